@@ -1,0 +1,70 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <teq/expr.hpp>
+#include <teq/tensor.hpp>
+
+namespace teq {
+
+struct CompileOptions {
+    /// Values for named sizes. Those left open are taken from the tensors of each call.
+    Sizes sizes{};
+    /// The most threads that one call may use; 0 means all usable cores.
+    int threads = 0;
+    /// Whether to simplify for least work first.
+    bool simplify = true;
+    /// The LLVM name of a processor that the host can stand in for; empty means the host.
+    std::string cpu{};
+};
+
+/// Native code for fixed sizes. It may be called from many threads at once, and copies share it.
+class Executable {
+public:
+    [[nodiscard]] std::span<const Type> input_types() const;
+    [[nodiscard]] std::span<const Type> output_types() const;
+    /// The working memory of one call, in bytes.
+    [[nodiscard]] std::size_t scratch_bytes() const;
+
+    /// Runs on the caller's row-major memory, which must fit the types and not overlap an output.
+    /// Nothing is copied or allocated.
+    void run(std::span<const void* const> inputs, std::span<void* const> outputs) const;
+
+private:
+    friend class Function;
+    struct State;
+
+    std::shared_ptr<const State> state_;
+};
+
+/// Expressions as a function of their inputs, compiled for each set of sizes that it meets.
+class Function {
+public:
+    Function(std::vector<Expr> inputs, std::vector<Expr> outputs, CompileOptions options = {});
+
+    /// The code for these sizes, compiled now unless it is at hand.
+    [[nodiscard]] Executable executable(const Sizes& sizes = {}) const;
+
+    /// The outputs for one tensor per input, in order.
+    std::vector<Tensor> operator()(std::span<const Tensor> arguments) const;
+    template <std::convertible_to<const Tensor&>... Arguments>
+    std::vector<Tensor> operator()(const Arguments&... arguments) const;
+
+private:
+    struct State;
+
+    std::shared_ptr<State> state_;
+};
+
+/// Compiles `outputs` as a function of `inputs`, which are symbols or any other subexpressions.
+inline Function compile(std::vector<Expr> inputs, std::vector<Expr> outputs,
+                        CompileOptions options = {}) {
+    return {std::move(inputs), std::move(outputs), std::move(options)};
+}
+
+}  // namespace teq

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <concepts>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+#include <teq/op_table.hpp>
+
+namespace teq {
+
+/// A user-defined op, called like any other function of expressions. Its derivative rule returns
+/// expressions, which may use the op itself, so it can be derived to any order.
+class CustomOp {
+public:
+    /// An elementwise op: its `value` on numbers, and the `slope` dy/d(operand i) of a node y.
+    static CustomOp pointwise(std::string name, int arity, decltype(OpInfo::value) value,
+                              decltype(OpInfo::slope) slope);
+
+    /// An op on whole tensors: the result's `shape`, a `kernel` that fills it, and a `pullback`.
+    static CustomOp tensor(std::string name, int arity,
+                           std::function<Shape(std::span<const Expr>)> shape,
+                           decltype(OpInfo::kernel) kernel, decltype(OpInfo::pullback) pullback);
+
+    template <std::convertible_to<Expr>... Operands>
+    Expr operator()(const Operands&... operands) const {
+        return make(Op::custom, {Expr{operands}...}, Custom{info_});
+    }
+
+private:
+    explicit CustomOp(OpInfo row);
+
+    std::shared_ptr<const OpInfo> info_;
+};
+
+}  // namespace teq

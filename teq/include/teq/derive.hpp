@@ -1,0 +1,88 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include <teq/expr.hpp>
+
+namespace teq {
+
+/// The calculus that `derive` applies. A functor is a node with operands.
+class GradientBuilder {
+public:
+    virtual ~GradientBuilder() = default;
+
+    /// The elementwise factor of d(functor)/d(operand i); 1 for an op that has none.
+    virtual Expr local_derivative(const Expr& functor, std::size_t i) = 0;
+    /// The gradient for operand i, in its shape, given the gradient `upstream` for the functor.
+    virtual Expr chain_rule(const Expr& functor, const Expr& local, const Expr& upstream,
+                            std::size_t i) = 0;
+    virtual Expr ones(const Type& type) = 0;
+    virtual Expr zeros(const Type& type) = 0;
+    /// The total of two or more gradients for one node.
+    virtual Expr add(std::span<const Expr> terms) = 0;
+};
+
+/// Follows the op table, and keeps the zeros of selections exact. Use one in one thread at a time.
+class DefaultGradientBuilder : public GradientBuilder {
+public:
+    using Rule = std::function<Expr(const Expr& functor, const Expr& upstream, std::size_t i)>;
+
+    DefaultGradientBuilder();
+    ~DefaultGradientBuilder() override;
+
+    /// Uses `rule` as the whole chain rule of one op.
+    void attach(Op op, Rule rule);
+
+    Expr local_derivative(const Expr& functor, std::size_t i) override;
+    Expr chain_rule(const Expr& functor, const Expr& local, const Expr& upstream,
+                    std::size_t i) override;
+    Expr ones(const Type& type) override;
+    Expr zeros(const Type& type) override;
+    Expr add(std::span<const Expr> terms) override;
+
+private:
+    struct State;
+
+    std::unique_ptr<State> state_;
+};
+
+/// The gradient of sum(root), in the target's shape. The target may be any subexpression, and
+/// stands for all its occurrences. The root is stabilised first.
+Expr derive(const Expr& root, const Expr& target);
+/// The gradients for all targets, in one sweep.
+std::vector<Expr> derive(const Expr& root, const std::vector<Expr>& targets);
+/// The same by another calculus, on the root just as it is written.
+std::vector<Expr> derive(const Expr& root, const std::vector<Expr>& targets,
+                         GradientBuilder& builder);
+
+/// v^T J: the gradient of sum(v*y) with v held fixed.
+Expr vjp(const Expr& y, const Expr& x, const Expr& v);
+/// For each x, the gradient of the total of all sum(v*y), with the vs held fixed.
+std::vector<Expr> vjp(const std::vector<Expr>& ys, const std::vector<Expr>& xs,
+                      const std::vector<Expr>& vs);
+/// J v: the change in y as x moves along v.
+Expr jvp(const Expr& y, const Expr& x, const Expr& v);
+/// For each y, its change as every x moves along its v.
+std::vector<Expr> jvp(const std::vector<Expr>& ys, const std::vector<Expr>& xs,
+                      const std::vector<Expr>& vs);
+/// H v, without forming the Hessian.
+Expr hvp(const Expr& y, const Expr& x, const Expr& v);
+
+/// The full derivative: y's axes, then x's.
+Expr jacobian(const Expr& y, const Expr& x);
+/// The full derivatives for all xs, in one sweep.
+std::vector<Expr> jacobian(const Expr& y, const std::vector<Expr>& xs);
+/// y's axes, then x's twice.
+Expr hessian(const Expr& y, const Expr& x);
+/// The full derivative of any order: y's axes, then x's once per order.
+Expr derivative(const Expr& y, const Expr& x, int order);
+
+/// Rewrites forms that overflow or cancel, such as log(1 + exp(x)), as the ops that do not.
+/// The `opaque` subexpressions stay as they are, with all their uses.
+std::vector<Expr> stabilize(std::span<const Expr> roots, std::span<const Expr> opaque = {});
+
+}  // namespace teq

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <compare>
+#include <concepts>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace teq {
+
+/// Values for named sizes.
+using Sizes = std::map<std::string, std::int64_t, std::less<>>;
+
+/// The size of an axis: a canonical integer polynomial in named sizes and rounded-down quotients.
+class Dim {
+public:
+    struct Factor;
+    struct Term;
+
+    Dim() = default;
+    template <std::integral T>
+    Dim(T value) : offset_{static_cast<std::int64_t>(value)} {}
+    explicit Dim(std::string name);
+
+    /// The value, if no name occurs.
+    [[nodiscard]] std::optional<std::int64_t> literal() const {
+        return terms_ ? std::nullopt : std::optional{offset_};
+    }
+    /// The value; throws ValueError, naming the size, if one is still open.
+    [[nodiscard]] std::int64_t value() const;
+    /// The name, if this is nothing but one named size.
+    [[nodiscard]] std::optional<std::string> name() const;
+    /// Every name that occurs, sorted.
+    [[nodiscard]] std::vector<std::string> names() const;
+    /// Replaces the names that `sizes` gives and keeps the others.
+    [[nodiscard]] Dim bind(const Sizes& sizes) const;
+
+    /// The polynomial is the sum of `terms()` plus `offset()`.
+    [[nodiscard]] std::span<const Term> terms() const;
+    [[nodiscard]] std::int64_t offset() const { return offset_; }
+
+    /// As the language spells it: `2*n - 1`, `(n + 1)//2`.
+    [[nodiscard]] std::string to_string() const;
+    [[nodiscard]] std::uint64_t hash() const;
+
+    Dim operator-() const { return *this * -1; }
+    friend Dim operator+(const Dim& a, const Dim& b);
+    friend Dim operator-(const Dim& a, const Dim& b) { return a + -b; }
+    friend Dim operator*(const Dim& a, const Dim& b);
+    friend bool operator==(const Dim& a, const Dim& b) { return compare(a, b) == 0; }
+    /// A fixed total order, numeric among literals.
+    friend std::strong_ordering compare(const Dim& a, const Dim& b);
+
+    /// floor(this / divisor), for a positive divisor.
+    [[nodiscard]] Dim divided_down(std::int64_t divisor) const;
+    /// The quotient, if `divisor` divides this for all values of the names.
+    [[nodiscard]] std::optional<Dim> divided_exactly(const Dim& divisor) const;
+
+private:
+    Dim(std::vector<Term> terms, std::int64_t offset);
+
+    std::int64_t offset_ = 0;
+    std::shared_ptr<const std::vector<Term>> terms_;
+};
+
+/// A named size or, if `name` is empty, floor(dividend / divisor).
+struct Dim::Factor {
+    std::string name;
+    Dim dividend{};
+    std::int64_t divisor = 1;
+};
+
+struct Dim::Term {
+    std::int64_t coefficient;
+    std::vector<Factor> factors;
+};
+
+}  // namespace teq
