@@ -1,0 +1,7 @@
+library_name = 'teq'
+
+foreach folder : ['tensor', 'linalg', 'reference', 'io', 'compiler']
+  if import('fs').exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach

@@ -1,0 +1,53 @@
+project(
+  'teq',
+  'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=3'],
+)
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments(
+  cpp.get_supported_arguments('-fno-semantic-interposition', '-fvisibility-inlines-hidden'),
+  language: 'cpp',
+)
+add_project_link_arguments(
+  cpp.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),
+  language: 'cpp',
+)
+
+private_headers = include_directories('.')
+boost = dependency('boost', version: '>=1.81', include_type: 'system')
+fmt = dependency('fmt', version: '>=9', include_type: 'system')
+threads = dependency('threads')
+
+# Each layer is one library, made of one part per subfolder, and may use the layers before it.
+layers = {}
+below = [fmt, threads]
+foreach layer : ['teq', 'opt', 'eteq']
+  parts = {}
+  subdir(layer)
+  headers = include_directories(layer / 'include')
+  archives = []
+  needs = []
+  foreach name, part : parts
+    needs += part.get('dependencies', [])
+    archives += static_library(
+      layer + '-' + name,
+      part['sources'],
+      include_directories: [headers, private_headers],
+      dependencies: [below, boost, part.get('dependencies', [])],
+      cpp_args: part.get('cpp_args', []),
+    )
+  endforeach
+  built = []
+  if archives.length() > 0
+    built = library(library_name, link_whole: archives, dependencies: [below, needs], install: true)
+  endif
+  below = declare_dependency(include_directories: headers, link_with: built, dependencies: below)
+  layers += {layer: below}
+endforeach
+
+subdir('tools')
+subdir('tests')

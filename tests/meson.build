@@ -1,0 +1,33 @@
+doctest = dependency('doctest', include_type: 'system')
+test_main = static_library('test-main', 'main.cpp', dependencies: doctest)
+
+suites = {}
+support = []
+foreach folder : [
+  'support',
+  'teq/core',
+  'teq/language',
+  'teq/print',
+  'opt',
+  'eteq/runtime',
+  'eteq/compiler',
+  'properties',
+  'tools',
+]
+  if import('fs').exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
+
+foreach name, suite : suites
+  program = executable(
+    'test-' + name,
+    suite['sources'],
+    include_directories: private_headers,
+    link_with: test_main,
+    dependencies: [layers['eteq'], boost, doctest, support, suite.get('dependencies', [])],
+    cpp_args: suite.get('cpp_args', []),
+    override_options: ['optimization=0'],
+  )
+  test(name, program, depends: suite.get('depends', []), timeout: 300)
+endforeach

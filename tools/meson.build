@@ -1,0 +1,5 @@
+foreach folder : ['derive', 'benchmark']
+  if import('fs').exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
