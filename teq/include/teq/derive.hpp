@@ -82,7 +82,6 @@ Expr hessian(const Expr& y, const Expr& x);
 Expr derivative(const Expr& y, const Expr& x, int order);
 
 /// Rewrites forms that overflow or cancel, such as log(1 + exp(x)), as the ops that do not.
-/// The `opaque` subexpressions stay as they are, with all their uses.
-std::vector<Expr> stabilize(std::span<const Expr> roots, std::span<const Expr> opaque = {});
+std::vector<Expr> stabilize(std::span<const Expr> roots);
 
 }  // namespace teq

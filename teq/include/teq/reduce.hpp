@@ -19,6 +19,10 @@ public:
 
     /// The axes, ascending and non-negative; throws ShapeError in the name of `function`.
     [[nodiscard]] std::vector<int> resolve(int rank, std::string_view function) const;
+    /// How many there are, of a tensor with `rank` axes.
+    [[nodiscard]] int count(int rank) const {
+        return axes_ ? static_cast<int>(axes_->size()) : rank;
+    }
 
 private:
     std::optional<std::vector<int>> axes_;

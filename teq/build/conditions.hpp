@@ -1,0 +1,14 @@
+#pragma once
+
+#include <teq/expr.hpp>
+
+// Logic on the masks that derivatives bring in, kept short as it is built.
+namespace teq::detail {
+
+Expr negation(const Expr& condition);
+/// a & b. An undefined side is left out.
+Expr both(const Expr& a, const Expr& b);
+/// a | b. An undefined side is left out.
+Expr either(const Expr& a, const Expr& b);
+
+}  // namespace teq::detail

@@ -1,0 +1,157 @@
+#include "teq/build/loop.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <teq/movement.hpp>
+#include <teq/pointwise.hpp>
+#include <teq/transform.hpp>
+
+#include "teq/ops/type_rules.hpp"
+
+namespace teq {
+namespace {
+
+Type item_type(const Expr& sequence) {
+    if (sequence.rank() == 0) throw detail::misfit("scan", "a sequence", {&sequence, 1});
+    return {sequence.dtype(), detail::splice(sequence.shape(), 0, 1)};
+}
+
+Expr convert(const Expr& x, const Type& type) {
+    return cast(broadcast_to(x, type.shape), type.dtype);
+}
+
+/// Widens each start, such as a bare 0, to the type of its next value. Returns whether any changed.
+bool widen_starts(std::vector<Expr>& starts, const std::vector<Expr>& next) {
+    if (next.size() != starts.size())
+        throw ShapeError{
+            fmt::format("scan has {} states, but its step gives {}", starts.size(), next.size())};
+    bool changed = false;
+    for (std::size_t k = 0; k < starts.size(); ++k) {
+        const std::array pair{starts[k], next[k]};
+        const Expr widened = convert(
+            starts[k], {detail::common_dtype(pair), detail::broadcast_shape("scan's state", pair)});
+        changed |= widened != std::exchange(starts[k], widened);
+    }
+    return changed;
+}
+
+/// Turns the `symbols` in `results` into parameters, and whatever else depends on inputs, but not
+/// on them, into further `operands`. That also moves invariant work out of the loop.
+Expr close_body(std::span<const Expr> results, std::span<const Expr> symbols,
+                std::vector<Expr>& operands) {
+    const Graph graph{results, [](const Expr& node) { return !node.has_fresh_symbols(); }};
+    const PathFinder varying{graph, symbols};
+    const auto parameter = [](std::size_t position, const Expr& like) {
+        return make(Op::parameter, {}, Parameter{static_cast<int>(position), like.type()});
+    };
+
+    std::vector<Expr> inside(graph.size());
+    for (std::size_t k = 0; k < symbols.size(); ++k)
+        if (const auto node = graph.find(symbols[k])) inside[*node] = parameter(k, symbols[k]);
+    const auto close = [&](std::span<const Graph::Index> nodes) {
+        std::vector<Expr> closed;
+        for (const Graph::Index node : nodes) {
+            if (!inside[node].defined() && graph[node].has_inputs()) {
+                inside[node] = parameter(operands.size(), graph[node]);
+                operands.push_back(graph[node]);
+            }
+            closed.push_back(inside[node].defined() ? inside[node] : graph[node]);
+        }
+        return closed;
+    };
+    for (Graph::Index node = 0; node < graph.size(); ++node)
+        if (varying.on_path(node) && !inside[node].defined())
+            inside[node] = rebuild(graph[node], close(graph.operands(node)));
+    return tuple(close(graph.roots()));
+}
+
+}  // namespace
+
+Expr tuple(std::span<const Expr> elements) { return make(Op::tuple, elements); }
+
+Expr project(const Expr& tuple, int position) {
+    if (tuple.op() == Op::tuple && position >= 0 && position < std::ssize(tuple.operands()))
+        return tuple.operand(position);
+    return make(Op::project, {tuple}, Position{position});
+}
+
+Expr detail::make_scan(const StepFunction& step, std::vector<Expr> starts,
+                       std::vector<Expr> sequences, const ScanOptions& options) {
+    std::vector<Expr> symbols(starts.size());
+    for (const Expr& sequence : sequences) symbols.push_back(fresh_symbol(item_type(sequence)));
+    if (sequences.empty() && !options.length) throw ShapeError{"scan needs a sequence or a length"};
+
+    // Each state can widen once in shape and twice in element type; one that goes on is growing.
+    Step next;
+    for (std::size_t attempt = 0; attempt == 0 || widen_starts(starts, next.states); ++attempt) {
+        if (attempt > 3 * starts.size())
+            throw ShapeError{"scan needs states that keep their shapes"};
+        for (std::size_t k = 0; k < starts.size(); ++k) symbols[k] = fresh_symbol(starts[k].type());
+        next = step(std::span{symbols}.first(starts.size()),
+                    std::span{symbols}.subspan(starts.size()));
+    }
+
+    std::vector<Expr> results;
+    for (std::size_t k = 0; k < starts.size(); ++k)
+        results.push_back(convert(next.states[k], starts[k].type()));
+    results.insert(results.end(), next.outputs.begin(), next.outputs.end());
+    Loop loop{{},
+              options.length ? *options.length : sequences.front().dim(0),
+              static_cast<int>(starts.size()),
+              static_cast<int>(sequences.size()),
+              options.reverse};
+    std::vector<Expr> operands = std::move(starts);
+    std::ranges::move(sequences, std::back_inserter(operands));
+    loop.body = close_body(results, symbols, operands);
+    return make(Op::scan, operands, std::move(loop));
+}
+
+std::vector<Type> detail::parameter_types(const Expr& loop) {
+    const auto& form = loop.attribute<Loop>();
+    std::vector<Type> types;
+    for (int k = 0; const Expr& operand : loop.operands()) {
+        if (k < form.states)
+            types.push_back(form.body.operand(k).type());
+        else
+            types.push_back(k < form.states + form.sequences ? item_type(operand) : operand.type());
+        ++k;
+    }
+    return types;
+}
+
+Step scan(const StepFunction& step, std::vector<Expr> starts, std::vector<Expr> sequences,
+          const ScanOptions& options) {
+    const Expr loop = detail::make_scan(step, std::move(starts), std::move(sequences), options);
+    const int states = loop.attribute<Loop>().states;
+    Step whole;
+    for (int k = 0; k < states; ++k) whole.states.push_back(project(loop, k));
+    for (int k = 2 * states; k < std::ssize(loop.type().elements); ++k)
+        whole.outputs.push_back(project(loop, k));
+    return whole;
+}
+
+Expr scan(const std::function<Expr(const Expr&, const Expr&)>& step, const Expr& start,
+          const Expr& xs) {
+    const auto keep_state = [&](std::span<const Expr> states, std::span<const Expr> items) {
+        const Expr next = step(states[0], items[0]);
+        return Step{{next}, {next}};
+    };
+    return scan(keep_state, {start}, {xs}).outputs.front();
+}
+
+Step apply_body(const Expr& loop, std::span<const Expr> arguments) {
+    if (loop.op() != Op::scan || arguments.size() != loop.operands().size())
+        throw ValueError{"apply_body needs a scan and one argument for each of its operands"};
+    const auto& form = loop.attribute<Loop>();
+    const std::vector<Expr> results = transform(
+        Graph{form.body.operands()}, [&](const Expr& node, std::span<const Expr> operands) {
+            if (node.op() != Op::parameter) return rebuild(node, operands);
+            return cast(arguments[node.attribute<Parameter>().position], node.dtype());
+        });
+    return {{results.begin(), results.begin() + form.states},
+            {results.begin() + form.states, results.end()}};
+}
+
+}  // namespace teq

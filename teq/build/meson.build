@@ -1,0 +1,14 @@
+parts += {
+  'build': {
+    'sources': files(
+      'conditions.cpp',
+      'convolution.cpp',
+      'einsum.cpp',
+      'index.cpp',
+      'linalg.cpp',
+      'loop.cpp',
+      'movement.cpp',
+      'reduce.cpp',
+    ),
+  },
+}

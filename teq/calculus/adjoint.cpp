@@ -1,0 +1,138 @@
+#include "teq/calculus/adjoint.hpp"
+
+#include <algorithm>
+
+#include <teq/loop.hpp>
+#include <teq/movement.hpp>
+#include <teq/pointwise.hpp>
+
+#include "teq/build/conditions.hpp"
+#include "teq/ops/type_rules.hpp"
+
+namespace teq::detail {
+namespace {
+
+bool is_uniformly(const Expr& x, int value) {
+    const Number* number = x.has_inputs() ? nullptr : uniform_value(x);
+    return number != nullptr && number->to_integer() == value;
+}
+
+/// A run of entries along one axis, and the gradient that an unslice puts there.
+struct Run {
+    Dim start;
+    Dim size;
+    const Expr* term;
+};
+
+/// Whether a <= b once the named sizes are large.
+bool eventually_at_most(const Dim& a, const Dim& b) {
+    const Dim gap = b - a;
+    return (gap.terms().empty() ? gap.offset() : gap.terms().front().coefficient) >= 0;
+}
+
+/// The runs of those terms that unslice along the same axis as the first such, in order.
+std::vector<Run> runs_of(std::span<const Expr> terms) {
+    std::vector<Run> runs;
+    for (const Expr& term : terms) {
+        if (term.op() != Op::unslice) continue;
+        const auto& window = term.attribute<Window>();
+        if (!runs.empty() && window.axis != runs.front().term->attribute<Window>().axis) continue;
+        if (window.steps.empty()) runs.push_back({window.start, 1, &term});
+        if (window.steps == std::vector<std::int64_t>{1})
+            runs.push_back({window.start, window.sizes[0], &term});
+    }
+    std::ranges::sort(
+        runs, [](const Run& a, const Run& b) { return !eventually_at_most(b.start, a.start); });
+    return runs;
+}
+
+}  // namespace
+
+Expr zeros_of(const Type& type) {
+    if (type.dtype != DType::tuple) return zeros(type.shape);
+    std::vector<Expr> elements;
+    std::ranges::transform(type.elements, std::back_inserter(elements), zeros_of);
+    return tuple(elements);
+}
+
+Masked::Masked(const Expr& value) {
+    const Expr* inner = &value;
+    if (inner->op() == Op::where && is_zero(inner->operand(2))) {
+        active = inner->operand(0);
+        inner = &inner->operand(1);
+    }
+    if (inner->op() == Op::zero_at) {
+        singular = inner->operand(0);
+        inner = &inner->operand(1);
+    }
+    core = *inner;
+}
+
+Expr Masked::whole() const {
+    Expr value = singular.defined() ? zero_at(singular, core) : core;
+    return active.defined() ? where(active, value, 0) : value;
+}
+
+void Masked::multiply(const Masked& slope) {
+    active = both(active, slope.active);
+    singular = either(singular, slope.singular);
+    if (is_uniformly(slope.core, 1)) return;
+    if (is_uniformly(core, 1))
+        core = slope.core;
+    else if (is_uniformly(slope.core, -1))
+        core = -core;
+    else if (slope.core.op() == Op::div && is_uniformly(slope.core.operand(0), 1))
+        core = core / slope.core.operand(1);
+    else
+        core = core * slope.core;
+}
+
+Expr join_disjoint(std::span<const Expr> terms) {
+    const std::vector<Run> runs = runs_of(terms);
+    if (runs.size() != terms.size()) return {};
+    const int axis = terms[0].attribute<Window>().axis;
+
+    std::vector<Expr> parts;
+    Dim end = 0;
+    const auto skip_to = [&](const Dim& start) {
+        const Dim gap = start - end;
+        if (gap.literal().value_or(-1) < 0) return false;
+        if (gap != 0) parts.push_back(zeros(splice(terms[0].shape(), axis, 1, {&gap, 1})));
+        return true;
+    };
+    for (auto run = runs.begin(); run != runs.end();) {
+        if (!skip_to(run->start)) return {};
+        end = run->start + run->size;
+        Expr part;
+        for (const Run& first = *run;
+             run != runs.end() && run->start == first.start && run->size == first.size; ++run) {
+            const Expr piece = run->term->operand(0);
+            const Expr aligned =
+                piece.rank() < run->term->rank() ? expand_dims(piece, axis) : piece;
+            part = part.defined() ? part + aligned : aligned;
+        }
+        parts.push_back(part);
+    }
+    if (!skip_to(terms[0].dim(axis))) return {};
+
+    const auto is_single = [](const Run& run) {
+        return run.term->attribute<Window>().steps.empty();
+    };
+    if (terms[0].dim(axis) != runs.size() || parts.size() != runs.size() ||
+        !std::ranges::all_of(runs, is_single))
+        return concat(parts, axis);
+    std::ranges::transform(runs, parts.begin(),
+                           [](const Run& run) { return run.term->operand(0); });
+    return stack(parts, axis);
+}
+
+bool unslices_cover(std::span<const Expr> terms) {
+    const std::vector<Run> runs = runs_of(terms);
+    Dim end = 0;
+    for (const auto& [start, size, term] : runs)
+        if (eventually_at_most(start, end) && eventually_at_most(end, start + size))
+            end = start + size;
+    return !runs.empty() && end == runs.front().term->attribute<Window>().whole;
+}
+
+}  // namespace teq::detail

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <teq/derive.hpp>
+
+// Arithmetic on gradients as they flow, which leaves out factors of 1 and keeps masks outermost.
+namespace teq::detail {
+
+Expr zeros_of(const Type& type);
+
+/// A value split as where(active, zero_at(singular, core), 0). Either mask may be undefined.
+struct Masked {
+    explicit Masked(const Expr& value);
+
+    /// Puts the masks back on.
+    [[nodiscard]] Expr whole() const;
+    /// Multiplies the cores and joins the masks, so that 0 * NaN never forms.
+    void multiply(const Masked& slope);
+
+    Expr active;
+    Expr singular;
+    Expr core;
+};
+
+/// If the terms are unslices of parts that do not overlap, the parts side by side; else undefined.
+Expr join_disjoint(std::span<const Expr> terms);
+/// Whether the terms include unslices that together reach every entry, once named sizes are large.
+bool unslices_cover(std::span<const Expr> terms);
+
+}  // namespace teq::detail

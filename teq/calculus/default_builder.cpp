@@ -1,0 +1,151 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <teq/error.hpp>
+#include <teq/loop.hpp>
+#include <teq/movement.hpp>
+#include <teq/op_table.hpp>
+#include <teq/pointwise.hpp>
+
+#include "teq/build/conditions.hpp"
+#include "teq/calculus/adjoint.hpp"
+#include "teq/calculus/derive.hpp"
+#include "teq/calculus/selection.hpp"
+
+namespace teq {
+namespace {
+
+using detail::Masked;
+using detail::Selected;
+using detail::Selection;
+
+/// upstream * local, in the given shape, with every mask outside the product.
+Selected scale(Masked upstream, Selection selection, const Expr& local, const Shape& shape) {
+    const Masked slope{local};
+    const Number* constant = slope.core.has_inputs() ? nullptr : uniform_value(slope.core);
+    if (selection && !selection.enforced && (constant == nullptr || !constant->is_finite())) {
+        upstream.singular = detail::either(upstream.singular, detail::negation(selection.mask));
+        selection.enforced = true;
+    }
+    upstream.multiply(slope);
+    return {broadcast_to(upstream.whole(), shape), selection};
+}
+
+Selected through_pointwise(const Expr& functor, const Expr& local, const Selected& upstream,
+                           std::size_t i) {
+    auto [gradient, selection] =
+        scale(Masked{upstream.gradient}, upstream.selection, local, functor.shape());
+    if (functor.op() == Op::where || functor.op() == Op::zero_at) {
+        const Expr& condition = functor.operand(0);
+        const Expr taken =
+            functor.op() == Op::where && i == 1 ? condition : detail::negation(condition);
+        selection = {detail::both(selection.mask, taken), false, !selection || selection.enforced};
+    }
+    selection.enforced &= gradient.op() == Op::where || gradient.op() == Op::zero_at;
+
+    const Expr& operand = functor.operand(i);
+    if (operand.shape() == functor.shape()) return {std::move(gradient), std::move(selection)};
+    std::vector<int> stretched;
+    for (int axis = -functor.rank(); axis < 0; ++axis)
+        if (axis < -operand.rank() || operand.dim(axis) != functor.dim(axis))
+            stretched.push_back(axis + functor.rank());
+    selection = merged_along(selection, functor.rank(), stretched);
+    if (selection)
+        selection.mask = reshape(selection.mask, {selection.mask.shape().end() - operand.rank(),
+                                                  selection.mask.shape().end()});
+    return {sum_to(gradient, operand.shape()), selection};
+}
+
+Selected through_reduction(const Expr& functor, const Expr& local, const Selected& upstream) {
+    const auto restore_axes = [&](Expr& part) {
+        if (!part.defined() || part.rank() == 0) return;
+        part = expand_dims(aligned_mask(Selection{part}, functor.rank()),
+                           functor.attribute<Along>().axes);
+    };
+    Masked masked{upstream.gradient};
+    Selection selection = upstream.selection;
+    for (Expr* part : {&masked.active, &masked.singular, &masked.core, &selection.mask})
+        restore_axes(*part);
+    return scale(masked, selection, local, functor.operand(0).shape());
+}
+
+Expr add_elements(std::span<const Expr> tuples, GradientBuilder& builder) {
+    std::vector<Expr> totals;
+    for (int k = 0; const Type& type : tuples.front().type().elements) {
+        std::vector<Expr> terms;
+        for (const Expr& each : tuples)
+            if (Expr term = project(each, k); !is_zero(term)) terms.push_back(std::move(term));
+        totals.push_back(terms.size() > 1 ? builder.add(terms)
+                         : terms.empty()  ? builder.zeros(type)
+                                          : terms.front());
+        ++k;
+    }
+    return tuple(totals);
+}
+
+}  // namespace
+
+struct DefaultGradientBuilder::State {
+    std::map<Op, Rule> attached;
+    detail::Selections selections;
+
+    // One backward loop serves all of a loop's operands.
+    std::pair<Expr, Expr> last_loop;
+    std::vector<Expr> last_loop_gradients;
+};
+
+DefaultGradientBuilder::DefaultGradientBuilder() : state_{std::make_unique<State>()} {}
+DefaultGradientBuilder::~DefaultGradientBuilder() = default;
+
+void DefaultGradientBuilder::attach(Op op, Rule rule) { state_->attached[op] = std::move(rule); }
+
+Expr DefaultGradientBuilder::local_derivative(const Expr& functor, std::size_t i) {
+    const OpInfo& row = functor.info();
+    if (!row.slope && !row.pullback && !state_->attached.contains(row.op))
+        throw UnsupportedError{row.name + " has no derivative rule"};
+    return row.slope ? row.slope(functor, i) : Expr{1};
+}
+
+Expr DefaultGradientBuilder::chain_rule(const Expr& functor, const Expr& local,
+                                        const Expr& upstream, std::size_t i) {
+    const auto checked = [&](Expr gradient) {
+        if (!gradient.defined() || gradient.shape() != functor.operand(i).shape())
+            throw ShapeError{
+                fmt::format("the derivative rule of {} must give operand {}'s shape, {}",
+                            functor.info().name, i, to_string(functor.operand(i).shape()))};
+        return gradient;
+    };
+    if (const auto rule = state_->attached.find(functor.op()); rule != state_->attached.end())
+        return checked(rule->second(functor, upstream, i));
+    if (is_zero(local)) return zeros(functor.operand(i).type());
+    if (functor.op() == Op::scan) {
+        if (state_->last_loop != std::pair{functor, upstream}) {
+            state_->last_loop_gradients = detail::loop_gradients(functor, upstream, *this);
+            state_->last_loop = {functor, upstream};
+        }
+        const Expr& gradient = state_->last_loop_gradients[i];
+        return gradient.defined() ? gradient : zeros(functor.operand(i).type());
+    }
+
+    const Selected arrived{upstream, state_->selections.of(upstream)};
+    const Family family = functor.info().family;
+    auto [gradient, selection] =
+        family == Family::pointwise   ? through_pointwise(functor, local, arrived, i)
+        : family == Family::reduction ? through_reduction(functor, local, arrived)
+                                      : selective_pullback(functor, arrived, i);
+    return state_->selections.note(checked(std::move(gradient)), selection);
+}
+
+Expr DefaultGradientBuilder::ones(const Type& type) { return teq::ones(type.shape); }
+
+Expr DefaultGradientBuilder::zeros(const Type& type) { return detail::zeros_of(type); }
+
+Expr DefaultGradientBuilder::add(std::span<const Expr> terms) {
+    if (terms.front().dtype() == DType::tuple) return add_elements(terms, *this);
+    Expr total = terms.front().op() == Op::unslice ? detail::join_disjoint(terms) : Expr{};
+    if (!total.defined()) total = make(Op::add, terms);
+    return state_->selections.note(std::move(total), state_->selections.of_total(terms));
+}
+
+}  // namespace teq

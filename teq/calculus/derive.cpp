@@ -1,0 +1,210 @@
+#include "teq/calculus/derive.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include <teq/error.hpp>
+#include <teq/movement.hpp>
+#include <teq/pointwise.hpp>
+#include <teq/transform.hpp>
+
+#include "teq/graph/above.hpp"
+#include "teq/ir/expr_map.hpp"
+
+namespace teq {
+namespace {
+
+using Index = Graph::Index;
+
+/// The gradients that have reached each node, as lists in one pool.
+class Arrivals {
+public:
+    explicit Arrivals(Index nodes) : latest_(nodes, none) {}
+
+    void push(Index node, Expr gradient) {
+        if (is_zero(gradient)) return;
+        if (unused_ == none) {
+            unused_ = static_cast<Index>(pool_.size());
+            pool_.push_back({{}, none});
+        }
+        const Index slot = std::exchange(unused_, pool_[unused_].earlier);
+        pool_[slot] = {std::move(gradient), std::exchange(latest_[node], slot)};
+    }
+
+    /// Removes the node's gradients and returns their total, undefined if there are none.
+    Expr take(Index node, GradientBuilder& builder) {
+        terms_.clear();
+        while (latest_[node] != none) {
+            const Index slot = latest_[node];
+            terms_.push_back(std::move(pool_[slot].gradient));
+            latest_[node] = std::exchange(pool_[slot].earlier, std::exchange(unused_, slot));
+        }
+        if (terms_.size() < 2) return terms_.empty() ? Expr{} : std::move(terms_.front());
+        std::ranges::reverse(terms_);
+        return builder.add(terms_);
+    }
+
+private:
+    static constexpr Index none = ~Index{0};
+
+    struct Slot {
+        Expr gradient;
+        Index earlier;
+    };
+
+    std::vector<Index> latest_;
+    std::vector<Slot> pool_;
+    Index unused_ = none;
+    std::vector<Expr> terms_;
+};
+
+/// The nodes on a path, tallest first, so that each comes after all its users. A counting sort.
+std::vector<Index> tallest_first(const Graph& graph, const PathFinder& paths) {
+    const GraphStat stat{graph};
+    std::vector<Index> ends(graph.size() + 1);
+    const auto end_of = [&](Index node) -> Index& {
+        return ends[graph.size() - stat.height(node).greatest];
+    };
+    for (Index node = 0; node < graph.size(); ++node)
+        if (paths.on_path(node)) ++end_of(node);
+    std::partial_sum(ends.begin(), ends.end(), ends.begin());
+    std::vector<Index> order(ends.back());
+    for (Index node = graph.size(); node-- > 0;)
+        if (paths.on_path(node)) order[--end_of(node)] = node;
+    return order;
+}
+
+bool carries_gradient(const Expr& node) {
+    return is_real(node.dtype()) || node.dtype() == DType::tuple;
+}
+
+void require_real_targets(std::span<const Expr> targets) {
+    for (const Expr& target : targets)
+        if (!target.defined() || !is_real(target.dtype()))
+            throw ShapeError{
+                fmt::format("a derivative needs a real target, but this one is {}",
+                            target.defined() ? to_string(target.type()) : "undefined")};
+}
+
+/// A target that the graph lacks has gradient 0, unless the graph has its name with another type.
+void require_unambiguous(std::vector<Expr> roots, const Graph& graph,
+                         std::span<const Expr> targets) {
+    const std::size_t count = roots.size();
+    std::ranges::copy_if(targets, std::back_inserter(roots), [&](const Expr& target) {
+        return !target.has_fresh_symbols() && !graph.find(target);
+    });
+    if (roots.size() > count) free_symbols(roots);
+}
+
+std::vector<Expr> stabilized_sweep(const std::vector<Expr>& roots, std::span<const Expr> seeds,
+                                   std::span<const Expr> targets) {
+    Graph graph = detail::graph_above(roots, targets);
+    require_unambiguous(roots, graph, targets);
+    if (const auto stable = detail::stabilized_roots(graph); stable != roots)
+        graph = detail::graph_above(stable, targets);
+    DefaultGradientBuilder builder;
+    return detail::sweep(graph, seeds, targets, builder);
+}
+
+/// Stabilising could remove an intermediate target, or make another occurrence of it. So each is
+/// nudged by a new symbol, whose gradient is the target's, and the nudges are dropped afterwards.
+std::vector<Expr> nudged_sweep(const std::vector<Expr>& roots, std::span<const Expr> seeds,
+                               std::vector<Expr> targets) {
+    const Graph graph = detail::graph_above(roots, targets);
+    ExprMap<Expr> nudge_of;
+    ExprSet nudges;
+    for (Expr& target : targets) {
+        if (target.op() == Op::symbol) continue;
+        target = nudge_of.try_emplace(target, fresh_symbol(target.type())).first->second;
+        nudges.insert(target);
+    }
+    const std::vector<Expr> nudged =
+        transform(graph, [&](const Expr& node, std::span<const Expr> operands) {
+            const auto nudge = nudge_of.find(node);
+            return nudge == nudge_of.end() ? rebuild(node, operands)
+                                           : rebuild(node, operands) + nudge->second;
+        });
+    return transform(detail::graph_above(stabilized_sweep(nudged, seeds, targets), nudges),
+                     [&](const Expr& node, std::span<const Expr> operands) {
+                         if (nudges.contains(node)) return cast(zeros(node.shape()), node.dtype());
+                         const bool is_nudged =
+                             node.op() == Op::add && nudges.contains(node.operands().back());
+                         return is_nudged ? operands.front() : rebuild(node, operands);
+                     });
+}
+
+}  // namespace
+
+std::vector<Expr> detail::sweep(const Graph& graph, std::span<const Expr> seeds,
+                                std::span<const Expr> targets, GradientBuilder& builder) {
+    const PathFinder paths{graph, targets};
+    Arrivals arrived{graph.size()};
+    for (std::size_t k = 0; k < seeds.size(); ++k)
+        if (carries_gradient(graph[graph.roots()[k]])) arrived.push(graph.roots()[k], seeds[k]);
+
+    std::vector<Expr> totals(graph.size());
+    for (const Index node : tallest_first(graph, paths)) {
+        const Expr& functor = graph[node];
+        const Expr& upstream = totals[node] = arrived.take(node, builder);
+        if (!upstream.defined()) continue;
+        for (std::size_t i = 0; const Index child : graph.operands(node)) {
+            if (paths.on_path(child) && carries_gradient(graph[child]))
+                arrived.push(
+                    child,
+                    builder.chain_rule(functor, builder.local_derivative(functor, i), upstream, i));
+            ++i;
+        }
+    }
+
+    std::vector<Expr> gradients;
+    gradients.reserve(targets.size());
+    for (const Expr& target : targets) {
+        const auto node = graph.find(target);
+        const bool reached = node && totals[*node].defined();
+        gradients.push_back(
+            cast(reached ? totals[*node] : builder.zeros(target.type()), target.dtype()));
+    }
+    return gradients;
+}
+
+std::vector<Expr> derive(const Expr& root, const std::vector<Expr>& targets,
+                         GradientBuilder& builder) {
+    require_real_targets(targets);
+    const Graph graph{root};
+    require_unambiguous({root}, graph, targets);
+    return detail::sweep(graph, std::array{builder.ones(root.type())}, targets, builder);
+}
+
+std::vector<Expr> derive(const Expr& root, const std::vector<Expr>& targets) {
+    if (!root.defined()) throw ValueError{"derive was given an undefined expression"};
+    return vjp({root}, targets, {ones(root.shape())});
+}
+
+Expr derive(const Expr& root, const Expr& target) {
+    return derive(root, std::vector{target}).front();
+}
+
+std::vector<Expr> vjp(const std::vector<Expr>& ys, const std::vector<Expr>& xs,
+                      const std::vector<Expr>& vs) {
+    require_real_targets(xs);
+    if (vs.size() != ys.size()) throw ValueError{"vjp needs one weight for each expression"};
+    for (std::size_t k = 0; k < ys.size(); ++k) {
+        if (ys[k].dtype() == DType::tuple)
+            throw ShapeError{"a tuple has no derivative", "pick one of its elements"};
+        if (vs[k].shape() != ys[k].shape())
+            throw ShapeError{
+                fmt::format("a derivative needs a direction of shape {}, but was given {}",
+                            to_string(ys[k].shape()), to_string(vs[k].shape()))};
+    }
+    const bool all_symbols =
+        std::ranges::all_of(xs, [](const Expr& x) { return x.op() == Op::symbol; });
+    return all_symbols ? stabilized_sweep(ys, vs, xs) : nudged_sweep(ys, vs, xs);
+}
+
+Expr vjp(const Expr& y, const Expr& x, const Expr& v) {
+    return vjp(std::vector{y}, std::vector{x}, std::vector{v}).front();
+}
+
+}  // namespace teq

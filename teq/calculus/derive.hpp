@@ -1,0 +1,18 @@
+#pragma once
+
+#include <teq/derive.hpp>
+#include <teq/graph.hpp>
+
+namespace teq::detail {
+
+/// The gradients for the targets, given one seed for each of the graph's roots.
+std::vector<Expr> sweep(const Graph& graph, std::span<const Expr> seeds,
+                        std::span<const Expr> targets, GradientBuilder& builder);
+
+/// The graph's roots, stabilised.
+std::vector<Expr> stabilized_roots(const Graph& graph);
+
+/// The gradients for all operands of a scan node, as one more loop that runs the other way.
+std::vector<Expr> loop_gradients(const Expr& loop, const Expr& upstream, GradientBuilder& builder);
+
+}  // namespace teq::detail

@@ -1,0 +1,72 @@
+#include <fmt/core.h>
+
+#include <teq/derive.hpp>
+#include <teq/error.hpp>
+#include <teq/linalg.hpp>
+#include <teq/transform.hpp>
+
+#include "teq/build/labels.hpp"
+#include "teq/ops/type_rules.hpp"
+
+namespace teq {
+namespace {
+
+Expr fresh_gradient(const Expr& y) {
+    return fresh_symbol({is_real(y.dtype()) ? y.dtype() : DType::untyped, y.shape()});
+}
+
+/// dx/dx for an x of this shape.
+Expr identity_tensor(const Shape& shape) {
+    const Labels axes = detail::consecutive(static_cast<int>(shape.size()));
+    return einsum({Expr{1}}, {Labels{}}, detail::joined(axes, axes),
+                  detail::splice(shape, 0, 0, shape));
+}
+
+}  // namespace
+
+// The pullback is linear in its seed, and its own pullback is the forward derivative. So each op's
+// rule serves both directions.
+std::vector<Expr> jvp(const std::vector<Expr>& ys, const std::vector<Expr>& xs,
+                      const std::vector<Expr>& vs) {
+    if (vs.size() != xs.size()) throw ValueError{"jvp needs one direction for each target"};
+    std::vector<Expr> seeds;
+    seeds.reserve(ys.size());
+    for (const Expr& y : ys) seeds.push_back(fresh_gradient(y));
+    return vjp(vjp(ys, xs, seeds), seeds, vs);
+}
+
+Expr jvp(const Expr& y, const Expr& x, const Expr& v) {
+    return jvp(std::vector{y}, std::vector{x}, std::vector{v}).front();
+}
+
+Expr hvp(const Expr& y, const Expr& x, const Expr& v) {
+    if (y.rank() != 0) throw detail::misfit("hvp", "a scalar", {&y, 1});
+    const Expr at = x.op() == Op::symbol ? x : fresh_symbol(x.type());
+    return substitute(vjp(derive(substitute(y, {{x, at}}), at), at, v), {{at, x}});
+}
+
+std::vector<Expr> jacobian(const Expr& y, const std::vector<Expr>& xs) {
+    if (!y.defined() || y.rank() == 0) return derive(y, xs);
+    const Expr seed = fresh_gradient(y);
+    return vmap(vjp({y}, xs, {seed}), {{seed, identity_tensor(y.shape())}});
+}
+
+Expr jacobian(const Expr& y, const Expr& x) { return jacobian(y, std::vector{x}).front(); }
+
+Expr hessian(const Expr& y, const Expr& x) { return derivative(y, x, 2); }
+
+Expr derivative(const Expr& y, const Expr& x, int order) {
+    if (order < 0) throw ValueError{fmt::format("a derivative cannot have order {}", order)};
+    // A slope can spell an intermediate target anew, as exp(x) does, so only a symbol can be
+    // reused.
+    if (x.op() != Op::symbol && order > 1) {
+        const Expr stand_in = fresh_symbol(x.type());
+        return substitute(derivative(substitute(y, {{x, stand_in}}), stand_in, order),
+                          {{stand_in, x}});
+    }
+    Expr result = y;
+    for (int k = 0; k < order; ++k) result = jacobian(result, x);
+    return result;
+}
+
+}  // namespace teq

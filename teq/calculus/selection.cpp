@@ -1,0 +1,173 @@
+#include "teq/calculus/selection.hpp"
+
+#include <algorithm>
+
+#include <teq/linalg.hpp>
+#include <teq/movement.hpp>
+#include <teq/op_table.hpp>
+#include <teq/pointwise.hpp>
+
+#include "teq/build/conditions.hpp"
+#include "teq/build/labels.hpp"
+#include "teq/calculus/adjoint.hpp"
+#include "teq/ops/type_rules.hpp"
+
+namespace teq::detail {
+namespace {
+
+bool has_label(const Labels& labels, int label) { return std::ranges::count(labels, label) > 0; }
+
+/// The union of two masks, undefined if that is everything. The two sides of a `where` rejoin.
+Expr mask_union(const Expr& a, const Expr& b) {
+    if (a == negation(b)) return {};
+    const bool siblings = a.op() == Op::logical_and && b.op() == Op::logical_and &&
+                          a.operand(0) == b.operand(0) && a.operand(1) == negation(b.operand(1));
+    return siblings ? a.operand(0) : either(a, b);
+}
+
+/// The entries of operand i that an op which only moves data takes to a selected place.
+Selection moved_selection(const Expr& functor, const Selection& selection, std::size_t i) {
+    const auto& pullback = functor.info().pullback;
+    if (selection)
+        return {pullback(functor,
+                         cast(broadcast_to(selection.mask, functor.shape()), DType::untyped),
+                         i) > 0};
+    if (functor.op() == Op::tril || functor.op() == Op::triu)
+        return {pullback(functor, ones({functor.dim(-2), functor.dim(-1)}), i) > 0, true};
+    if (functor.op() == Op::gather && functor.attribute<Indexed>().batch > 0)
+        return {pullback(functor, ones(functor.shape()), i) > 0, true};
+    if (functor.op() != Op::slice && functor.op() != Op::gather) return {};
+
+    // Only one axis is selected from, so the mask need not span the others.
+    const auto* window = std::get_if<Window>(&functor.attribute());
+    const int axis = window != nullptr ? window->axis : functor.attribute<Indexed>().axis;
+    const Shape& taken = window != nullptr ? window->sizes : functor.operand(1).shape();
+    if (window != nullptr && element_count(taken) == window->whole &&
+        std::ranges::count(window->steps, 1) > 0 &&
+        (taken.size() == 1 || window->steps.front() == taken.back()))
+        return {};
+    const Shape narrow = splice(Shape(functor.operand(0).shape().size(), 1), axis, 1, taken);
+    return {pullback(functor, ones(narrow), i) > 0, true};
+}
+
+/// The selection of an einsum's result, as it bears on a tensor with the given labels.
+Selection selection_on(const Selection& selection, const Labels& output, const Labels& labels) {
+    const int rank = static_cast<int>(output.size());
+    std::vector<int> foreign;
+    for (int axis = 0; axis < rank; ++axis)
+        if (!has_label(labels, output[axis]) ||
+            std::ranges::find(output, output[axis]) != output.begin() + axis)
+            foreign.push_back(axis);
+    Selection merged = merged_along(selection, rank, foreign);
+    if (!merged) return merged;
+
+    const Expr mask = aligned_mask(merged, rank);
+    Labels placed;
+    for (const int label : labels) {
+        const int axis = static_cast<int>(std::ranges::find(output, label) - output.begin());
+        const bool first = axis < rank && !has_label(placed, axis);
+        placed.push_back(first ? axis : rank + static_cast<int>(placed.size()));
+    }
+    merged.mask = einsum({mask}, {consecutive(rank)}, placed, Shape(placed.size(), 1));
+    return merged;
+}
+
+/// A factor is cleared along the labels that are summed, and the result along the others.
+Selected contraction_pullback(const Expr& functor, const Selected& upstream, std::size_t i) {
+    const auto& [inputs, output, sizes] = functor.attribute<Contraction>();
+    const auto varies_outside = [](const Selection& selection, const Labels& labels,
+                                   const Labels& ignored) {
+        for (int axis = 0; selection && axis < selection.mask.rank(); ++axis)
+            if (selection.mask.dim(axis) != 1 && !has_label(ignored, labels[axis])) return true;
+        return false;
+    };
+    Operands factors(functor.operands().begin(), functor.operands().end());
+    for (std::size_t k = 0; k < factors.size(); ++k) {
+        if (k == i || uniform_value(factors[k]) != nullptr) continue;
+        const Selection on_factor = selection_on(upstream.selection, output, inputs[k]);
+        if (varies_outside(on_factor, inputs[k], inputs[i]))
+            factors[k] = enforce(factors[k], on_factor);
+    }
+    const Expr gradient = functor.info().pullback(rebuild(functor, factors), upstream.gradient, i);
+    const Selection selection = selection_on(upstream.selection, output, inputs[i]);
+    return {factors.size() == 1 ? gradient : enforce(gradient, selection), selection};
+}
+
+/// The axes of the result across which the op mixes entries.
+std::vector<int> mixed_axes(const Expr& functor) {
+    if (const auto* along = std::get_if<Along>(&functor.attribute())) return along->axes;
+    int batch = 0;
+    if (functor.info().family == Family::linear_algebra)
+        batch = functor.operand(0).rank() - (functor.op() == Op::cross ? 1 : 2);
+    return consecutive(functor.rank() - batch, batch);
+}
+
+}  // namespace
+
+Selection Selections::of(const Expr& gradient) const {
+    if (table_.empty()) return {};
+    const auto found = table_.find(gradient);
+    return found == table_.end() ? Selection{} : found->second;
+}
+
+Expr Selections::note(Expr gradient, const Selection& selection) {
+    if (selection) table_.emplace(gradient, selection);
+    return gradient;
+}
+
+Selection Selections::of_total(std::span<const Expr> terms) const {
+    if (!std::ranges::all_of(terms, [&](const Expr& term) { return of(term).mask.defined(); }))
+        return {};
+    std::vector<Expr> plain;
+    std::ranges::copy_if(terms, std::back_inserter(plain), [&](const Expr& term) {
+        return term.op() == Op::unslice && !of(term.operand(0));
+    });
+    if (unslices_cover(plain)) return {};
+
+    Selection total{of(terms.front()).mask};
+    for (const Expr& term : terms) {
+        total.mask = mask_union(total.mask, of(term).mask);
+        if (!total) return {};
+        total.occupied |= of(term).occupied;
+    }
+    return total;
+}
+
+Expr aligned_mask(const Selection& selection, int rank) {
+    return expand_dims(selection.mask, consecutive(rank - selection.mask.rank()));
+}
+
+Selection merged_along(const Selection& selection, int rank, const std::vector<int>& axes) {
+    if (!selection) return {};
+    const Expr mask = aligned_mask(selection, rank);
+    const bool varies = std::ranges::any_of(axes, [&](int axis) { return mask.dim(axis) != 1; });
+    const Expr merged = varies ? any(mask, axes, true) : mask;
+    if (selection.occupied && element_count(merged.shape()) == 1) return {};
+    return {merged, selection.occupied};
+}
+
+Expr enforce(const Expr& gradient, const Selection& selection) {
+    return selection ? zero_at(negation(selection.mask), gradient) : gradient;
+}
+
+Selected selective_pullback(const Expr& functor, const Selected& upstream, std::size_t i) {
+    const OpInfo& row = functor.info();
+    if (row.family == Family::contraction && upstream.selection)
+        return contraction_pullback(functor, upstream, i);
+    const Expr gradient = row.pullback(functor, upstream.gradient, i);
+    const Op op = functor.op();
+    if (row.family == Family::movement || op == Op::tril || op == Op::triu || op == Op::cumsum ||
+        op == Op::reverse_cumsum)
+        return {gradient, moved_selection(functor, upstream.selection, i)};
+    if (!upstream.selection || row.family == Family::control) return {gradient, {}};
+
+    Selection selection = merged_along(upstream.selection, functor.rank(), mixed_axes(functor));
+    if (selection) {
+        Shape shape = selection.mask.shape();
+        shape.resize(gradient.shape().size(), 1);
+        selection.mask = reshape(selection.mask, shape);
+    }
+    return {enforce(gradient, selection), selection};
+}
+
+}  // namespace teq::detail

@@ -1,0 +1,115 @@
+#include <ranges>
+
+#include <fmt/core.h>
+
+#include <teq/error.hpp>
+#include <teq/loop.hpp>
+#include <teq/movement.hpp>
+#include <teq/pointwise.hpp>
+#include <teq/transform.hpp>
+
+#include "teq/graph/above.hpp"
+#include "teq/ir/expr_map.hpp"
+
+namespace teq {
+namespace {
+
+using Expansion = std::function<Expr(const Expr&)>;
+
+Expr rebuild_everywhere(const Expr& node, std::span<const Expr> operands,
+                        const Expansion& replace) {
+    if (node.op() != Op::scan) return rebuild(node, operands);
+    Loop loop = node.attribute<Loop>();
+    std::vector<Expr> results = transform_everywhere(loop.body.operands(), replace);
+    for (std::size_t k = 0; k < results.size(); ++k)
+        results[k] = cast(results[k], loop.body.operand(k).dtype());
+    loop.body = tuple(results);
+    return make(Op::scan, operands, std::move(loop));
+}
+
+/// Replaces `node` by the form that its row gives, and so on within that form.
+Expr expand(const Expr& node, Expansion OpInfo::* form, const Graph::Predicate& keep) {
+    const Expansion& rule = node.info().*form;
+    if (!rule || (keep && keep(node))) return node;
+    const auto is_operand = [&](const Expr& part) {
+        return std::ranges::count(node.operands(), part) > 0;
+    };
+    const Expr expanded =
+        transform(Graph{rule(node), is_operand}, [&](const Expr& part,
+                                                     std::span<const Expr> operands) {
+            return is_operand(part) ? part : expand(rebuild(part, operands), form, keep);
+        }).front();
+    return cast(broadcast_to(expanded, node.shape()), node.dtype());
+}
+
+}  // namespace
+
+std::vector<Expr> transform(const Graph& graph, const Replacer& replace) {
+    std::vector<Expr> replaced(graph.size());
+    std::vector<Expr> operands;
+    for (Graph::Index node = 0; node < graph.size(); ++node) {
+        operands.clear();
+        for (const Graph::Index operand : graph.operands(node))
+            operands.push_back(replaced[operand]);
+        replaced[node] = replace(graph[node], operands.empty() ? graph[node].operands() : operands);
+    }
+    std::vector<Expr> roots;
+    roots.reserve(graph.roots().size());
+    for (const Graph::Index root : graph.roots()) roots.push_back(replaced[root]);
+    return roots;
+}
+
+std::vector<Expr> transform_everywhere(std::span<const Expr> roots, const Expansion& replace) {
+    return transform(Graph{roots}, [&](const Expr& node, std::span<const Expr> operands) {
+        return replace(rebuild_everywhere(node, operands, replace));
+    });
+}
+
+std::vector<Expr> substitute(std::span<const Expr> roots, const Substitutions& substitutions) {
+    ExprMap<Expr> replacements;
+    for (const auto& [old, replacement] : substitutions) {
+        if (!old.defined() || !replacement.defined())
+            throw ValueError{"substitute was given an undefined expression"};
+        if (old.shape() != replacement.shape())
+            throw ShapeError{fmt::format("substitute needs equal shapes, but {} cannot replace {}",
+                                         to_string(replacement.shape()), to_string(old.shape()))};
+        replacements.emplace(old, replacement);
+    }
+    return transform(detail::graph_above(roots, std::views::keys(substitutions)),
+                     [&](const Expr& node, std::span<const Expr> operands) {
+                         const auto found = replacements.find(node);
+                         return found == replacements.end() ? rebuild(node, operands)
+                                                            : found->second;
+                     });
+}
+
+Expr substitute(const Expr& root, const Substitutions& substitutions) {
+    return substitute({&root, 1}, substitutions).front();
+}
+
+std::vector<Expr> bind_sizes(std::span<const Expr> roots, const Sizes& sizes) {
+    for (const auto& [name, value] : sizes)
+        if (value < 0) throw ValueError{fmt::format("the size {} cannot be {}", name, value)};
+    if (sizes.empty()) return {roots.begin(), roots.end()};
+    return transform(Graph{roots}, [&](const Expr& node, std::span<const Expr> operands) {
+        Expr bound = std::holds_alternative<std::monostate>(node.attribute())
+                         ? rebuild(node, operands)
+                         : make(node.op(), operands, node.attribute().bind(sizes));
+        if (bound.rank() > 0 && Attribute{bound.shape()} != Attribute{node.shape()}.bind(sizes))
+            throw ShapeError{fmt::format("the sizes are too small for a {} of shape {}",
+                                         node.info().name, to_string(node.shape()))};
+        return bound;
+    });
+}
+
+std::vector<Expr> expand_definitions(std::span<const Expr> roots, const Graph::Predicate& keep) {
+    return transform_everywhere(
+        roots, [&](const Expr& node) { return expand(node, &OpInfo::definition, keep); });
+}
+
+std::vector<Expr> textbook_form(std::span<const Expr> roots) {
+    return transform_everywhere(
+        roots, [](const Expr& node) { return expand(node, &OpInfo::textbook, {}); });
+}
+
+}  // namespace teq

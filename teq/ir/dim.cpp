@@ -1,0 +1,240 @@
+#include <algorithm>
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include <teq/dim.hpp>
+#include <teq/error.hpp>
+
+#include "teq/ir/hash.hpp"
+
+namespace teq {
+namespace {
+
+using Factors = std::vector<Dim::Factor>;
+
+std::strong_ordering compare_factor(const Dim::Factor& a, const Dim::Factor& b) {
+    if (const auto order = a.divisor <=> b.divisor; order != 0) return order;
+    return a.divisor == 1 ? a.name <=> b.name : compare(a.dividend, b.dividend);
+}
+
+bool factor_before(const Dim::Factor& a, const Dim::Factor& b) { return compare_factor(a, b) < 0; }
+
+/// Higher degrees first: a monomial order, as division needs.
+std::strong_ordering compare_monomial(const Factors& a, const Factors& b) {
+    if (a.size() != b.size()) return b.size() <=> a.size();
+    return std::lexicographical_compare_three_way(a.begin(), a.end(), b.begin(), b.end(),
+                                                  compare_factor);
+}
+
+LimitError size_overflow() { return LimitError{"a size does not fit in 64 bits"}; }
+
+std::int64_t checked_sum(std::int64_t a, std::int64_t b) {
+    if (__builtin_add_overflow(a, b, &a)) throw size_overflow();
+    return a;
+}
+
+std::int64_t checked_product(std::int64_t a, std::int64_t b) {
+    if (__builtin_mul_overflow(a, b, &a)) throw size_overflow();
+    return a;
+}
+
+std::int64_t floor_quotient(std::int64_t a, std::int64_t positive) {
+    return a / positive - static_cast<int>(a % positive < 0);
+}
+
+/// The terms with the offset as one more.
+std::vector<Dim::Term> all_terms(const Dim& dim) {
+    std::vector<Dim::Term> terms{dim.terms().begin(), dim.terms().end()};
+    if (dim.offset() != 0) terms.push_back({dim.offset(), {}});
+    return terms;
+}
+
+std::string spell_term(const Dim::Term& term, bool leading) {
+    const std::int64_t magnitude = std::abs(term.coefficient);
+    std::string text = magnitude != 1 || term.factors.empty() ? std::to_string(magnitude) : "";
+    const bool alone =
+        text.empty() && term.factors.size() == 1 && !(leading && term.coefficient < 0);
+    for (const auto& [name, dividend, divisor] : term.factors) {
+        if (!text.empty()) text += '*';
+        if (divisor == 1) {
+            text += name;
+            continue;
+        }
+        const std::string top = dividend.name().value_or("(" + dividend.to_string() + ")");
+        text += alone ? fmt::format("{}//{}", top, divisor) : fmt::format("({}//{})", top, divisor);
+    }
+    if (leading) return term.coefficient < 0 ? "-" + text : text;
+    return (term.coefficient < 0 ? " - " : " + ") + text;
+}
+
+}  // namespace
+
+Dim::Dim(std::string name) {
+    if (name.empty()) throw ValueError{"a named size needs a name"};
+    *this = Dim{{Term{1, {Factor{.name = std::move(name)}}}}, 0};
+}
+
+Dim::Dim(std::vector<Term> terms, std::int64_t offset) : offset_{offset} {
+    constexpr std::size_t max_terms = 10'000;
+    if (terms.size() > max_terms)
+        throw LimitError{fmt::format("a size has more than the limit of {} terms", max_terms)};
+    std::ranges::sort(terms, [](const Term& a, const Term& b) {
+        return compare_monomial(a.factors, b.factors) < 0;
+    });
+    std::vector<Term> merged;
+    for (Term& term : terms) {
+        if (term.factors.empty())
+            offset_ = checked_sum(offset_, term.coefficient);
+        else if (!merged.empty() && compare_monomial(merged.back().factors, term.factors) == 0)
+            merged.back().coefficient = checked_sum(merged.back().coefficient, term.coefficient);
+        else
+            merged.push_back(std::move(term));
+    }
+    std::erase_if(merged, [](const Term& term) { return term.coefficient == 0; });
+    if (!merged.empty()) terms_ = std::make_shared<const std::vector<Term>>(std::move(merged));
+}
+
+std::span<const Dim::Term> Dim::terms() const { return terms_ ? *terms_ : std::span<const Term>{}; }
+
+std::int64_t Dim::value() const {
+    if (terms_) throw ValueError{fmt::format("the size {} has no value", names().front())};
+    return offset_;
+}
+
+std::optional<std::string> Dim::name() const {
+    if (offset_ != 0 || terms().size() != 1) return std::nullopt;
+    const auto& [coefficient, factors] = terms().front();
+    if (coefficient != 1 || factors.size() != 1 || factors.front().divisor != 1)
+        return std::nullopt;
+    return factors.front().name;
+}
+
+std::vector<std::string> Dim::names() const {
+    std::vector<std::string> names;
+    for (const Term& term : terms())
+        for (const Factor& factor : term.factors) {
+            if (factor.divisor == 1) names.push_back(factor.name);
+            std::ranges::move(factor.dividend.names(), std::back_inserter(names));
+        }
+    std::ranges::sort(names);
+    names.erase(std::unique(names.begin(), names.end()), names.end());
+    return names;
+}
+
+Dim Dim::bind(const Sizes& sizes) const {
+    Dim total = offset_;
+    for (const Term& term : terms()) {
+        Dim product = term.coefficient;
+        for (const auto& [name, dividend, divisor] : term.factors) {
+            if (divisor != 1) {
+                product = product * dividend.bind(sizes).divided_down(divisor);
+            } else {
+                const auto given = sizes.find(name);
+                product = product * (given == sizes.end() ? Dim{name} : given->second);
+            }
+        }
+        total = total + product;
+    }
+    return total;
+}
+
+std::string Dim::to_string() const {
+    if (!terms_) return std::to_string(offset_);
+    std::vector<Term> ordered = all_terms(*this);
+    const auto positive =
+        std::ranges::find_if(ordered, [](const Term& term) { return term.coefficient > 0; });
+    if (positive != ordered.end()) std::rotate(ordered.begin(), positive, positive + 1);
+    std::string text;
+    for (const Term& term : ordered) text += spell_term(term, text.empty());
+    return text;
+}
+
+std::uint64_t Dim::hash() const {
+    using detail::mix;
+    std::uint64_t hash = mix(0, offset_);
+    for (const Term& term : terms()) {
+        hash = mix(hash, term.coefficient);
+        for (const auto& [name, dividend, divisor] : term.factors)
+            hash =
+                mix(hash, divisor == 1 ? detail::hash_text(name) : mix(dividend.hash(), divisor));
+    }
+    return hash;
+}
+
+Dim operator+(const Dim& a, const Dim& b) {
+    if (!a.terms_ || !b.terms_) {
+        Dim total = a.terms_ ? a : b;
+        total.offset_ = checked_sum(a.offset_, b.offset_);
+        return total;
+    }
+    std::vector<Dim::Term> terms = all_terms(a);
+    std::ranges::copy(b.terms(), std::back_inserter(terms));
+    return {std::move(terms), b.offset_};
+}
+
+Dim operator*(const Dim& a, const Dim& b) {
+    if (!a.terms_ && !b.terms_) return checked_product(a.offset_, b.offset_);
+    std::vector<Dim::Term> terms;
+    for (const Dim::Term& left : all_terms(a))
+        for (const Dim::Term& right : all_terms(b)) {
+            terms.push_back({checked_product(left.coefficient, right.coefficient), {}});
+            std::merge(left.factors.begin(), left.factors.end(), right.factors.begin(),
+                       right.factors.end(), std::back_inserter(terms.back().factors),
+                       factor_before);
+        }
+    return {std::move(terms), 0};
+}
+
+std::strong_ordering compare(const Dim& a, const Dim& b) {
+    if (a.terms_ != b.terms_) {
+        const auto order = std::lexicographical_compare_three_way(
+            a.terms().begin(), a.terms().end(), b.terms().begin(), b.terms().end(),
+            [](const Dim::Term& x, const Dim::Term& y) {
+                const auto monomials = compare_monomial(x.factors, y.factors);
+                return monomials != 0 ? monomials : x.coefficient <=> y.coefficient;
+            });
+        if (order != 0) return order;
+    }
+    return a.offset_ <=> b.offset_;
+}
+
+Dim Dim::divided_down(std::int64_t divisor) const {
+    if (divisor <= 0) throw ValueError{"a size can be divided only by a positive integer"};
+    if (!terms_) return floor_quotient(offset_, divisor);
+
+    // Whole multiples leave the floor, so that equal quotients look alike.
+    std::vector<Term> whole = all_terms(*this);
+    std::vector<Term> rest = whole;
+    std::int64_t common = divisor;
+    for (std::size_t i = 0; i < whole.size(); ++i) {
+        whole[i].coefficient = floor_quotient(rest[i].coefficient, divisor);
+        rest[i].coefficient -= whole[i].coefficient * divisor;
+        if (!rest[i].factors.empty()) common = std::gcd(common, rest[i].coefficient);
+    }
+    for (Term& term : rest) term.coefficient /= common;
+    if (Dim dividend{std::move(rest), 0}; dividend.terms_)
+        whole.push_back({1, {Factor{{}, std::move(dividend), divisor / common}}});
+    return {std::move(whole), 0};
+}
+
+std::optional<Dim> Dim::divided_exactly(const Dim& divisor) const {
+    if (divisor == 0) return std::nullopt;
+    const Term lead = all_terms(divisor).front();
+    Dim quotient;
+    for (Dim rest = *this; rest != 0;) {
+        const Term top = all_terms(rest).front();
+        Term step{top.coefficient / lead.coefficient, {}};
+        std::set_difference(top.factors.begin(), top.factors.end(), lead.factors.begin(),
+                            lead.factors.end(), std::back_inserter(step.factors), factor_before);
+        if (top.coefficient % lead.coefficient != 0 ||
+            step.factors.size() + lead.factors.size() != top.factors.size())
+            return std::nullopt;
+        const Dim part{{std::move(step)}, 0};
+        quotient = quotient + part;
+        rest = rest - part * divisor;
+    }
+    return quotient;
+}
+
+}  // namespace teq

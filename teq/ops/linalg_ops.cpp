@@ -1,0 +1,247 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <teq/linalg.hpp>
+#include <teq/loop.hpp>
+#include <teq/movement.hpp>
+#include <teq/pointwise.hpp>
+
+#include "teq/ops/rows.hpp"
+#include "teq/ops/type_rules.hpp"
+
+namespace teq::detail {
+namespace {
+
+Type einsum_type(const OpInfo& row, Args operands, const Attribute& attribute) {
+    const auto& [inputs, output, sizes] = std::get<Contraction>(attribute);
+    int unseen = 0;
+    const auto shape_of = [&](const Labels& labels) {
+        Shape shape;
+        for (const int label : labels) {
+            if (label < 0 || label > unseen || std::cmp_greater_equal(label, sizes.size()))
+                throw ShapeError{"einsum needs labels that count up from 0, each with a size"};
+            unseen = std::max(unseen, label + 1);
+            shape.push_back(sizes[label]);
+        }
+        return shape;
+    };
+    if (inputs.size() != operands.size()) throw ShapeError{"einsum needs labels for each operand"};
+    for (std::size_t k = 0; k < inputs.size(); ++k)
+        if (const Shape expected = shape_of(inputs[k]); operands[k].shape() != expected)
+            throw misfit(row.name, to_string(expected), operands.subspan(k, 1));
+
+    const bool only_moves = operands.size() == 1 && std::ranges::all_of(inputs[0], [&](int label) {
+                                return sizes[label] == 1 || std::ranges::count(output, label) > 0;
+                            });
+    return {only_moves ? operands[0].dtype() : arithmetic_dtype(operands), shape_of(output)};
+}
+
+/// The upstream gradient and operand i trade places.
+Expr einsum_pullback(const Expr& y, const Expr& upstream, std::size_t i) {
+    const auto& contraction = y.attribute<Contraction>();
+    std::vector<Expr> operands{y.operands().begin(), y.operands().end()};
+    std::vector<Labels> inputs = contraction.inputs;
+    operands[i] = upstream;
+    inputs[i] = contraction.output;
+    return einsum(operands, std::move(inputs), contraction.inputs[i], y.operand(i).shape());
+}
+
+Type square_type(const OpInfo& row, Args operands, const Attribute& /*attribute*/) {
+    const Expr& a = operands[0];
+    if (a.rank() < 2 || a.dim(-1) != a.dim(-2)) throw misfit(row.name, "a square matrix", {&a, 1});
+    require_equal_shapes(row, operands);
+    return {real_dtype(operands), a.shape()};
+}
+
+Type determinant_type(const OpInfo& row, Args operands, const Attribute& attribute) {
+    Type type = square_type(row, operands, attribute);
+    type.shape.resize(type.shape.size() - 2);
+    return type;
+}
+
+Type solve_type(const OpInfo& row, Args operands, const Attribute& attribute) {
+    const Shape square = square_type(row, operands.first(1), attribute).shape;
+    const Shape& b = operands[1].shape();
+    if (b.size() > square.size() || b.size() + 1 < square.size() ||
+        !std::equal(square.begin(), square.end() - 1, b.begin()))
+        throw misfit(row.name, "a right side with as many rows as the matrix", operands);
+    return {real_dtype(operands), b};
+}
+
+Type eigh_type(const OpInfo& row, Args operands, const Attribute& attribute) {
+    const Type vectors = square_type(row, operands, attribute);
+    const Type values{vectors.dtype, {vectors.shape.begin(), vectors.shape.end() - 1}};
+    return {DType::tuple, {}, {values, vectors}};
+}
+
+Type triangle_type(const OpInfo& row, Args operands, const Attribute& attribute) {
+    std::ignore = std::get<Position>(attribute);
+    if (operands[0].rank() < 2) throw misfit(row.name, "a matrix", operands);
+    return {arithmetic_dtype(operands), operands[0].shape()};
+}
+
+Type cross_type(const OpInfo& row, Args operands, const Attribute& /*attribute*/) {
+    require_equal_shapes(row, operands);
+    if (operands[0].rank() == 0 || operands[0].dim(-1) != 3)
+        throw misfit(row.name, "vectors of size 3", operands);
+    return {arithmetic_dtype(operands), operands[0].shape()};
+}
+
+/// For each entry of a matrix, how far right of the diagonal it is.
+Expr diagonal_offsets(const Expr& a) {
+    return arange(a.dim(-1)) - expand_dims(arange(a.dim(-2)), 1);
+}
+
+Expr triangle_definition(const Expr& y) {
+    const int k = y.attribute<Position>().value;
+    return where(y.op() == Op::tril ? diagonal_offsets(y) <= k : diagonal_offsets(y) >= k,
+                 y.operand(0), 0);
+}
+
+Expr cross_definition(const Expr& y) {
+    const auto entry = [&](std::size_t i, int k) {
+        return index(y.operand(i), {Ellipsis{}, Dim{k}});
+    };
+    const auto minor = [&](int j, int k) {
+        return entry(0, j) * entry(1, k) - entry(0, k) * entry(1, j);
+    };
+    return stack({minor(1, 2), minor(2, 0), minor(0, 1)}, -1);
+}
+
+Expr per_matrix(const Expr& scalars) {
+    return scalars.rank() == 0 ? scalars : expand_dims(scalars, {-2, -1});
+}
+
+Expr symmetric_part(const Expr& a) { return (a + matrix_transpose(a)) / 2; }
+
+// From A y = b follows A dy = db - dA y.
+Expr solve_pullback(const Expr& y, const Expr& upstream, std::size_t i) {
+    const Expr& a = y.operand(0);
+    Expr for_b = make(Op::solve, {matrix_transpose(a), upstream});
+    if (i == 1) return for_b;
+    return -einsum(y.rank() < a.rank() ? "...i,...j->...ij" : "...ik,...jk->...ij", {for_b, y});
+}
+
+// From L L^T = A follows dL = L Phi(L^-1 dA L^-T), where Phi is tril with the diagonal halved.
+Expr cholesky_pullback(const Expr& lower, const Expr& upstream, std::size_t /*i*/) {
+    const Expr upper = matrix_transpose(lower);
+    const Expr product = matmul(upper, upstream);
+    const Expr phi = (tril(product) + tril(product, -1)) / 2;
+    return symmetric_part(solve(upper, matrix_transpose(solve(upper, phi))));
+}
+
+// With B = V^T dA V: dw = diag(B), and (V^T dV)[i, j] = B[i, j]/(w[j] - w[i]) off the diagonal.
+Expr eigh_pullback(const Expr& y, const Expr& upstream, std::size_t /*i*/) {
+    const Expr w = project(y, 0);
+    const Expr v = project(y, 1);
+    Expr for_values = einsum("...ik,...k,...jk->...ij", {v, project(upstream, 0), v});
+    if (is_zero(project(upstream, 1))) return for_values;
+
+    const Expr turn = matmul(matrix_transpose(v), project(upstream, 1));
+    const Expr gaps = expand_dims(w, -2) - expand_dims(w, -1);
+    // Equal eigenvalues do no harm if their vectors are not used.
+    const Expr ratio = zero_at(equal(gaps, 0) & equal(turn, 0), turn / gaps);
+    const Expr off_diagonal = where(not_equal(diagonal_offsets(v), 0), ratio, 0);
+    const Expr for_vectors = symmetric_part(matmul(matmul(v, off_diagonal), matrix_transpose(v)));
+    return is_zero(project(upstream, 0)) ? for_vectors : for_values + for_vectors;
+}
+
+}  // namespace
+
+std::vector<OpInfo> linalg_rows() {
+    using In = const Expr&;
+    constexpr Family family = Family::linear_algebra;
+    const auto self_transposed = [](In y, In u, std::size_t) { return rebuild(y, {&u, 1}); };
+    return {
+        {.op = Op::einsum,
+         .name = "einsum",
+         .family = Family::contraction,
+         .spelling = {.numpy = "np.einsum", .onnx = "Einsum"},
+         .type = einsum_type,
+         .pullback = einsum_pullback},
+        {.op = Op::tril,
+         .name = "tril",
+         .family = family,
+         .arity = 1,
+         .spelling = {.numpy = "np.tril"},
+         .type = triangle_type,
+         .pullback = self_transposed,
+         .definition = triangle_definition},
+        {.op = Op::triu,
+         .name = "triu",
+         .family = family,
+         .arity = 1,
+         .spelling = {.numpy = "np.triu"},
+         .type = triangle_type,
+         .pullback = self_transposed,
+         .definition = triangle_definition},
+        {.op = Op::cross,
+         .name = "cross",
+         .family = family,
+         .arity = 2,
+         .spelling = {.numpy = "np.cross", .latex = "\\times"},
+         .type = cross_type,
+         .pullback =
+             [](In y, In u, std::size_t i) {
+                 return i == 0 ? cross(y.operand(1), u) : cross(u, y.operand(0));
+             },
+         .definition = cross_definition},
+        {.op = Op::det,
+         .name = "det",
+         .family = family,
+         .arity = 1,
+         .spelling = {.numpy = "np.linalg.det", .latex = "\\det", .onnx = "Det"},
+         .type = determinant_type,
+         .pullback = [](In y, In u,
+                        std::size_t) { return per_matrix(u) * make(Op::cofactor, y.operands()); }},
+        {.op = Op::logdet,
+         .name = "logdet",
+         .family = family,
+         .arity = 1,
+         .spelling = {.latex = "\\log\\det"},
+         .type = determinant_type,
+         .pullback =
+             [](In y, In u, std::size_t) {
+                 return per_matrix(u) * matrix_transpose(inv(y.operand(0)));
+             }},
+        {.op = Op::cofactor,
+         .name = "cofactor",
+         .family = family,
+         .type = square_type,
+         .pullback = directional_pullback,
+         .textbook =
+             [](In y) {
+                 return directional_textbook(
+                     y, [](In a) { return per_matrix(det(a)) * matrix_transpose(inv(a)); });
+             }},
+        {.op = Op::inv,
+         .name = "inv",
+         .family = family,
+         .arity = 1,
+         .spelling = {.numpy = "np.linalg.inv"},
+         .type = square_type,
+         .pullback = [](In y, In u,
+                        std::size_t) { return -einsum("...ki,...kl,...jl->...ij", {y, u, y}); }},
+        {.op = Op::solve,
+         .name = "solve",
+         .family = family,
+         .arity = 2,
+         .type = solve_type,
+         .pullback = solve_pullback},
+        {.op = Op::cholesky,
+         .name = "cholesky",
+         .family = family,
+         .arity = 1,
+         .type = square_type,
+         .pullback = cholesky_pullback},
+        {.op = Op::eigh,
+         .name = "eigh",
+         .family = family,
+         .arity = 1,
+         .type = eigh_type,
+         .pullback = eigh_pullback},
+    };
+}
+
+}  // namespace teq::detail

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "teq/ops/type_rules.hpp"
+
+// The kinds of row in the table of pointwise ops, and how each becomes an OpInfo.
+namespace teq::detail {
+
+using In = const Expr&;
+using DTypeRule = DType (*)(Args);
+
+/// y = f(x)
+struct Unary {
+    Op op;
+    std::string_view name;
+    Spelling spelling{};
+    DTypeRule dtype = real_dtype;
+    double (*value)(double x);
+    Expr (*slope)(In x, In y) = nullptr;
+    Expr (*definition)(In x) = nullptr;
+    Expr (*textbook)(In x) = nullptr;
+};
+
+/// y = f(a, b)
+struct Binary {
+    Op op;
+    std::string_view name;
+    Spelling spelling{};
+    DTypeRule dtype = real_dtype;
+    double (*value)(double a, double b);
+    Expr (*slope_a)(In a, In b, In y) = nullptr;
+    Expr (*slope_b)(In a, In b, In y) = nullptr;
+    Expr (*definition)(In a, In b) = nullptr;
+    Expr (*textbook)(In a, In b) = nullptr;
+};
+
+/// y = f(x[0], x[1], ...)
+struct Nary {
+    Op op;
+    std::string_view name;
+    int arity = OpInfo::variadic;
+    Spelling spelling{};
+    DTypeRule dtype = arithmetic_dtype;
+    double (*value)(std::span<const double> x);
+    Expr (*slope)(In y, std::size_t i);
+};
+
+inline OpInfo pointwise_info(Op op, std::string_view name, int arity, Spelling spelling,
+                             DTypeRule dtype) {
+    const auto type = [dtype](const OpInfo& row, Args operands, const Attribute&) {
+        const std::string_view shown = row.spelling.infix.empty() ? row.name : row.spelling.infix;
+        return Type{dtype(operands), broadcast_shape(shown, operands)};
+    };
+    return {op, std::string{name}, Family::pointwise, arity, spelling, type};
+}
+
+inline OpInfo to_info(const Unary& row) {
+    OpInfo info = pointwise_info(row.op, row.name, 1, row.spelling, row.dtype);
+    info.value = [f = row.value](std::span<const double> x) { return f(x[0]); };
+    info.slope = [f = row.slope](In y, std::size_t) { return f ? f(y.operand(0), y) : Expr{0}; };
+    if (row.definition) info.definition = [f = row.definition](In y) { return f(y.operand(0)); };
+    if (row.textbook) info.textbook = [f = row.textbook](In y) { return f(y.operand(0)); };
+    return info;
+}
+
+inline OpInfo to_info(const Binary& row) {
+    OpInfo info = pointwise_info(row.op, row.name, 2, row.spelling, row.dtype);
+    info.value = [f = row.value](std::span<const double> x) { return f(x[0], x[1]); };
+    info.slope = [f = std::array{row.slope_a, row.slope_b}](In y, std::size_t i) {
+        return f[i] ? f[i](y.operand(0), y.operand(1), y) : Expr{0};
+    };
+    const auto on_operands = [](auto f) {
+        return [f](In y) { return f(y.operand(0), y.operand(1)); };
+    };
+    if (row.definition) info.definition = on_operands(row.definition);
+    if (row.textbook) info.textbook = on_operands(row.textbook);
+    return info;
+}
+
+inline OpInfo to_info(const Nary& row) {
+    OpInfo info = pointwise_info(row.op, row.name, row.arity, row.spelling, row.dtype);
+    info.value = row.value;
+    info.slope = row.slope;
+    return info;
+}
+
+}  // namespace teq::detail

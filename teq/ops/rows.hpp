@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include <teq/op_table.hpp>
+
+// The op table, one part to a file.
+namespace teq::detail {
+
+std::vector<OpInfo> leaf_rows();
+std::vector<OpInfo> pointwise_rows();
+std::vector<OpInfo> reduction_rows();
+std::vector<OpInfo> movement_rows();
+std::vector<OpInfo> linalg_rows();
+std::vector<OpInfo> convolution_rows();
+std::vector<OpInfo> control_rows();
+
+/// The pullback of an op that is the gradient of a function of operand 0, derived along each of the
+/// other operands. Such a derivative is symmetric in its directions.
+Expr directional_pullback(const Expr& y, const Expr& upstream, std::size_t i);
+/// The same op's textbook form, given that of the plain gradient.
+Expr directional_textbook(const Expr& y, const std::function<Expr(const Expr&)>& gradient);
+
+}  // namespace teq::detail

@@ -1,0 +1,25 @@
+#include <teq/op_table.hpp>
+
+#include "teq/ops/rows.hpp"
+
+namespace teq {
+namespace {
+
+std::vector<OpInfo> assemble_table() {
+    using namespace detail;
+    std::vector<OpInfo> table(static_cast<std::size_t>(Op::custom) + 1);
+    for (const auto part : {leaf_rows, pointwise_rows, reduction_rows, movement_rows, linalg_rows,
+                            convolution_rows, control_rows})
+        for (OpInfo& row : part()) table[static_cast<std::size_t>(row.op)] = std::move(row);
+    table.back().name = "custom";
+    return table;
+}
+
+}  // namespace
+
+std::span<const OpInfo> op_table() {
+    static const std::vector<OpInfo> table = assemble_table();
+    return table;
+}
+
+}  // namespace teq

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include <teq/error.hpp>
+#include <teq/op_table.hpp>
+
+// What the type rules of several ops share.
+namespace teq::detail {
+
+using Args = std::span<const Expr>;
+
+/// The operands' common element type.
+DType common_dtype(Args operands);
+/// The same for arithmetic, in which booleans count as numbers.
+DType arithmetic_dtype(Args operands);
+/// The same for a function that leaves the integers.
+DType real_dtype(Args operands);
+
+/// The shape to which all operands broadcast.
+Shape broadcast_shape(std::string_view function, Args operands);
+
+/// "A is [m, n]" for a symbol, or else `role` in place of the name.
+std::string describe(const Expr& operand, std::string_view role);
+/// "f needs `requirement`, but A is [m, n] and b is [k]", for one or two operands.
+ShapeError misfit(std::string_view function, std::string_view requirement, Args operands,
+                  std::string hint = {});
+
+void require_equal_shapes(const OpInfo& row, Args operands);
+/// Requires ascending axes within the rank.
+void require_axes(const OpInfo& row, const std::vector<int>& axes, int rank);
+
+/// `shape` with `count` sizes, from `axis` on, replaced by `sizes`.
+Shape splice(Shape shape, int axis, std::size_t count, std::span<const Dim> sizes = {});
+
+}  // namespace teq::detail

@@ -1,0 +1,57 @@
+#include <doctest/doctest.h>
+
+#include <teq/derive.hpp>
+#include <teq/error.hpp>
+#include <teq/graph.hpp>
+#include <teq/linalg.hpp>
+#include <teq/loop.hpp>
+#include <teq/movement.hpp>
+#include <teq/pointwise.hpp>
+
+namespace teq {
+
+TEST_CASE("the root gives ones, and a stranger zeros, in the target's shape") {
+    const Expr x = symbol("x", {Dim{"n"}});
+    CHECK(derive(x, x) == cast(ones(x.shape()), DType::f64));
+    CHECK(derive(symbol("y"), x) == cast(zeros(x.shape()), DType::f64));
+    CHECK(is_zero(derive(stop_gradient(x), x)));
+    CHECK_THROWS_AS(derive(x, symbol("x")), ShapeError);
+}
+
+TEST_CASE("a target may be any intermediate, even one that stabilising would remove") {
+    const Expr x = symbol("x");
+    CHECK(derive(sin(exp(x)) + x, exp(x)) == cos(exp(x)));
+    CHECK(derive(log(1 + exp(x)), exp(x)) == 1 / (1 + exp(x)));
+    CHECK(derive(log(1 + exp(x)), x) == sigmoid(x));
+    CHECK(derive(sin(exp(x)), {exp(x), x}) == std::vector{cos(exp(x)), cos(exp(x)) * exp(x)});
+    CHECK(is_zero(derive(1 - sigmoid(x), -x)));
+}
+
+TEST_CASE("a rule attached to one op replaces its calculus") {
+    DefaultGradientBuilder builder;
+    builder.attach(Op::floor,
+                   [](const Expr&, const Expr& upstream, std::size_t) { return upstream; });
+    const Expr x = symbol("x");
+    CHECK(derive(sin(floor(x)), {x}, builder).front() == cos(floor(x)));
+}
+
+TEST_CASE("full derivatives have the root's axes, then the target's") {
+    const Dim m{"m"};
+    const Dim n{"n"};
+    const Expr a = symbol("A", {m, n});
+    const Expr y = softmax(matmul(a, symbol("x", {n})));
+    CHECK(jacobian(y, a).shape() == Shape{m, m, n});
+    CHECK(hessian(y[0], a).shape() == Shape{m, n, m, n});
+    CHECK(jvp(y, a, a).shape() == Shape{m});
+}
+
+TEST_CASE("the derivative of a loop does not grow with its length") {
+    const auto nodes = [](int length) {
+        const Expr w = symbol("w");
+        const auto step = [&](const Expr& state, const Expr& x) { return tanh(w * state + x); };
+        return Graph{hessian(scan(step, 0, symbol("xs", {length})), w)}.size();
+    };
+    CHECK(nodes(3) == nodes(1'000'000));
+}
+
+}  // namespace teq
