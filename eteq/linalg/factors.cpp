@@ -1,0 +1,316 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "eteq/linalg/blas.hpp"
+#include "eteq/linalg/dense.hpp"
+
+namespace teq::linalg {
+namespace {
+
+enum class Form : std::uint8_t {
+    /// a = L L^T
+    cholesky,
+    /// a = L U, up to swaps of columns
+    lu,
+    /// The same for a with its columns multiplied by powers of two
+    scaled_lu,
+    singular,
+    not_finite,
+};
+
+/// Below this size LU costs no more than Cholesky, and without square roots it is more often exact.
+constexpr Index least_cholesky_size = 9;
+
+/// The greatest magnitude, or NaN if some value is not finite.
+template <class T>
+T greatest_magnitude(const T* x, Index count) {
+    const T total = routine<T>(cblas_sasum, cblas_dasum)(narrow(count), x, 1);
+    if (!std::isfinite(total) && !all_finite(x, count)) return std::numeric_limits<T>::quiet_NaN();
+    return std::abs(x[routine<T>(cblas_isamax, cblas_idamax)(narrow(count), x, 1)]);
+}
+
+/// Whether the diagonal is positive and the two triangles agree up to rounding.
+template <class T>
+bool may_be_definite(Index n, const T* a) {
+    const auto differ = [=](Index i, Index j) {
+        return std::abs(a[i * n + j] - a[j * n + i]) >
+               4 * std::numeric_limits<T>::epsilon() * std::abs(a[i * n + j]);
+    };
+    for (Index i = 0; i < n; ++i)
+        if (a[i * n + i] <= 0 || differ(i, 0)) return false;
+    Index differences = 0;
+    for_each_below_diagonal(n, [&](Index i, Index j) { differences += differ(i, j) ? 1 : 0; });
+    return differences == 0;
+}
+
+/// Inverts a lower triangle in place, by halves, which leaves the work to matrix products.
+template <class T>
+void invert_lower(Index n, T* l, Index stride) {
+    if (n > 16) {
+        const Index half = (n / 2 + 7) / 8 * 8;
+        T* below = l + half * stride;
+        invert_lower(half, l, stride);
+        invert_lower(n - half, below + half, stride);
+        multiply_lower<T>(CblasRight, n - half, half, -1, l, below, stride);
+        multiply_lower<T>(CblasLeft, n - half, half, 1, below + half, below, stride);
+        return;
+    }
+    for (Index i = 0; i < n; ++i) {
+        T* row = l + i * stride;
+        const T reciprocal = 1 / row[i];
+        for (Index j = 0; j < i; ++j) {
+            T sum = 0;
+            for (Index m = j; m < i; ++m) sum -= row[m] * l[m * stride + j];
+            row[j] = sum * reciprocal;
+        }
+        row[i] = reciprocal;
+    }
+}
+
+/// A number as fraction * 2^exponent, so that a long product neither overflows nor underflows.
+struct WideProduct {
+    double fraction = 1;
+    int exponent = 0;
+
+    void multiply(double factor) {
+        if (std::isnormal(fraction * factor)) {
+            fraction *= factor;
+            return;
+        }
+        int first = 0;
+        int second = 0;
+        fraction = std::frexp(fraction, &first) * std::frexp(factor, &second);
+        exponent += first + second;
+    }
+    [[nodiscard]] double value() const { return std::ldexp(fraction, exponent); }
+    [[nodiscard]] double log_magnitude() const {
+        return std::log(std::abs(fraction)) + exponent * std::numbers::ln2;
+    }
+};
+
+/// A view of the memory that `Kernels::factor` fills.
+template <class T>
+class Factors {
+public:
+    Factors(Index n, const void* memory) : n_{n}, memory_{memory} {}
+
+    [[nodiscard]] std::size_t bytes() const { return memory_.used(); }
+
+    void compute(const T* a) {
+        *form_ = Form::lu;
+        if (n_ == 0) return;
+        const T greatest = greatest_magnitude(a, n_ * n_);
+        if (std::isnan(greatest)) {
+            *form_ = Form::not_finite;
+            return;
+        }
+        if (n_ >= least_cholesky_size && may_be_definite(n_, a) && potrf(n_, load(a)))
+            *form_ = Form::cholesky;
+        else
+            getrf(n_, load(a), swaps_);
+
+        // Pivots far above rounding errors settle it. Otherwise a is singular or badly scaled.
+        if (least_pivot() > greatest * (std::same_as<T, float> ? T{5e-3F} : T{1e-5F})) return;
+        if (*form_ == Form::lu) refactor_scaled(a);
+        if (least_pivot() == 0 || rounding_decides_solutions(a)) *form_ = Form::singular;
+    }
+
+    /// x = a^-1 x or x = a^-T x, for an n x k matrix x.
+    void divide(bool transposed, Index k, T* x) const {
+        if (n_ == 0 || k == 0) return;
+        if (!invertible()) {
+            fill_nan(x, n_ * k);
+        } else if (*form_ == Form::cholesky) {
+            divide_left(lower, n_, k, triangles_, x);
+            divide_left(lower.transposed(), n_, k, triangles_, x);
+        } else if (transposed) {
+            scale_rows(k, x);
+            for (Index i = 0; i < n_; ++i) swap_row(i, k, x);
+            divide_left(unit_upper.transposed(), n_, k, triangles_, x);
+            divide_left(lower.transposed(), n_, k, triangles_, x);
+        } else {
+            divide_left(lower, n_, k, triangles_, x);
+            divide_by_rest(k, x);
+        }
+    }
+
+    void invert(T* x) const {
+        if (n_ == 0 || !invertible()) {
+            fill_nan(x, n_ * n_);
+            return;
+        }
+        std::copy_n(triangles_, n_ * n_, x);
+        invert_lower(n_, x, n_);
+        if (*form_ == Form::cholesky) {
+            lauum(n_, x);
+            for_each_below_diagonal(n_,
+                                    [=, n = n_](Index i, Index j) { x[j * n + i] = x[i * n + j]; });
+        } else {
+            clear_upper(n_, x);
+            divide_by_rest(n_, x);
+        }
+    }
+
+    [[nodiscard]] WideProduct determinant() const {
+        if (*form_ == Form::singular) return {0};
+        if (*form_ == Form::not_finite) return {std::numeric_limits<double>::quiet_NaN()};
+        WideProduct product;
+        for (Index i = 0; i < n_; ++i) {
+            product.multiply(diagonal(i));
+            if (*form_ == Form::cholesky)
+                product.multiply(diagonal(i));
+            else if (swaps_[i] != i + 1)
+                product.multiply(-1);
+            if (*form_ == Form::scaled_lu) product.exponent -= exponents_[i];
+        }
+        return product;
+    }
+
+private:
+    [[nodiscard]] bool invertible() const { return *form_ < Form::singular; }
+    [[nodiscard]] T diagonal(Index i) const { return triangles_[i * n_ + i]; }
+
+    T* load(const T* a) {
+        std::copy_n(a, n_ * n_, triangles_);
+        return triangles_;
+    }
+
+    [[nodiscard]] T least_pivot() const {
+        T least = std::numeric_limits<T>::max();
+        for (Index i = 0; i < n_; ++i) least = std::min(least, std::abs(diagonal(i)));
+        return *form_ == Form::cholesky ? least * least : least;
+    }
+
+    void swap_row(Index i, Index k, T* x) const {
+        if (swaps_[i] != i + 1)
+            std::swap_ranges(x + i * k, x + (i + 1) * k, x + (swaps_[i] - 1) * k);
+    }
+
+    void scale_rows(Index k, T* x) const {
+        if (*form_ != Form::scaled_lu) return;
+        for (Index i = 0; i < n_; ++i)
+            for (Index j = 0; j < k; ++j) x[i * k + j] = std::ldexp(x[i * k + j], exponents_[i]);
+    }
+
+    /// Divides by all that follows L in an LU form.
+    void divide_by_rest(Index k, T* x) const {
+        divide_left(unit_upper, n_, k, triangles_, x);
+        for (Index i = n_; i-- > 0;) swap_row(i, k, x);
+        scale_rows(k, x);
+    }
+
+    /// Pivoting compares entries of a row, which misleads it if columns are in different units.
+    void refactor_scaled(const T* a) {
+        T* heights = probe_;
+        std::fill_n(heights, n_, T{0});
+        for (Index i = 0; i < n_; ++i) {
+            const T width = greatest_magnitude(a + i * n_, n_);
+            for (Index j = 0; j < n_ && width > 0; ++j)
+                heights[j] = std::max(heights[j], std::abs(a[i * n_ + j]) / width);
+        }
+        for (Index j = 0; j < n_; ++j)
+            exponents_[j] = -std::ilogb(std::max(heights[j], std::numeric_limits<T>::min()));
+        if (*std::max_element(exponents_, exponents_ + n_) < 8) return;
+        for (Index i = 0; i < n_; ++i)
+            for (Index j = 0; j < n_; ++j)
+                triangles_[i * n_ + j] = std::ldexp(a[i * n_ + j], exponents_[j]);
+        getrf(n_, triangles_, swaps_);
+        *form_ = Form::scaled_lu;
+    }
+
+    /// Whether rounding each entry of a could change a typical solution v entirely. Skeel's
+    /// condition number |a^-1| |a| |v| / |v| tells, as it does not depend on the scale of rows or
+    /// columns. It is taken at the largest entry of v, which needs one row w of the inverse.
+    bool rounding_decides_solutions(const T* a) {
+        T* v = probe_;
+        T* w = probe_ + n_;
+        for (Index i = 0; i < n_; ++i) {
+            const double irregular =
+                1 + std::fmod(std::sqrt(2 + 3 * static_cast<double>(i)) * 97, 1);
+            v[i] = static_cast<T>(irregular) / 2 * greatest_magnitude(a + i * n_, n_);
+        }
+        divide(false, 1, v);
+        const T* largest =
+            std::max_element(v, v + n_, [](T x, T y) { return std::abs(x) < std::abs(y); });
+        std::fill_n(w, n_, T{0});
+        w[largest - v] = 1;
+        divide(true, 1, w);
+
+        double condition = 0;
+        for (Index i = 0; i < n_; ++i) {
+            double row = 0;
+            for (Index j = 0; j < n_; ++j) row += std::abs(double{a[i * n_ + j]} * v[j]);
+            condition += std::abs(w[i]) * (row / std::abs(*largest));
+        }
+        return std::isfinite(condition) && condition * std::numeric_limits<T>::epsilon() > 0.25;
+    }
+
+    Index n_;
+    Workspace memory_;
+    T* triangles_ = memory_.take<T>(n_ * n_);
+    T* probe_ = memory_.take<T>(2 * n_);
+    lapack_int* swaps_ = memory_.take<lapack_int>(n_);
+    int* exponents_ = memory_.take<int>(n_);
+    Form* form_ = memory_.take<Form>(1);
+};
+
+}  // namespace
+
+template <class T>
+void Kernels<T>::factor(Index n, const T* a, void* factors) noexcept {
+    Factors<T>{n, factors}.compute(a);
+}
+
+template <class T>
+std::size_t Kernels<T>::factor_bytes(Index n) noexcept {
+    return Factors<T>{n, nullptr}.bytes();
+}
+
+template <class T>
+void Kernels<T>::solve(Index n, Index k, const void* factors, const T* b, T* x) noexcept {
+    std::copy_n(b, n * k, x);
+    Factors<T>{n, factors}.divide(false, k, x);
+}
+
+template <class T>
+void Kernels<T>::solve_transposed(Index n, Index k, const void* factors, const T* b,
+                                  T* x) noexcept {
+    std::copy_n(b, n * k, x);
+    Factors<T>{n, factors}.divide(true, k, x);
+}
+
+template <class T>
+void Kernels<T>::inverse(Index n, const void* factors, T* result) noexcept {
+    Factors<T>{n, factors}.invert(result);
+}
+
+template <class T>
+void Kernels<T>::det(Index n, const void* factors, T* result) noexcept {
+    *result = static_cast<T>(Factors<T>{n, factors}.determinant().value());
+}
+
+template <class T>
+void Kernels<T>::logdet(Index n, const void* factors, T* result) noexcept {
+    *result = static_cast<T>(Factors<T>{n, factors}.determinant().log_magnitude());
+}
+
+template void Kernels<float>::factor(Index, const float*, void*) noexcept;
+template std::size_t Kernels<float>::factor_bytes(Index) noexcept;
+template void Kernels<float>::solve(Index, Index, const void*, const float*, float*) noexcept;
+template void Kernels<float>::solve_transposed(Index, Index, const void*, const float*,
+                                               float*) noexcept;
+template void Kernels<float>::inverse(Index, const void*, float*) noexcept;
+template void Kernels<float>::det(Index, const void*, float*) noexcept;
+template void Kernels<float>::logdet(Index, const void*, float*) noexcept;
+template void Kernels<double>::factor(Index, const double*, void*) noexcept;
+template std::size_t Kernels<double>::factor_bytes(Index) noexcept;
+template void Kernels<double>::solve(Index, Index, const void*, const double*, double*) noexcept;
+template void Kernels<double>::solve_transposed(Index, Index, const void*, const double*,
+                                                double*) noexcept;
+template void Kernels<double>::inverse(Index, const void*, double*) noexcept;
+template void Kernels<double>::det(Index, const void*, double*) noexcept;
+template void Kernels<double>::logdet(Index, const void*, double*) noexcept;
+
+}  // namespace teq::linalg

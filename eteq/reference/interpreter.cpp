@@ -1,0 +1,247 @@
+#include "eteq/reference/interpreter.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include <fmt/format.h>
+
+#include <teq/error.hpp>
+
+namespace teq::reference {
+namespace {
+
+Value rounded(const Call& call, Numbers numbers) {
+    if (const DType dtype = call.context.precision(call.node.dtype()); dtype != DType::f64)
+        for (double& number : numbers) number = round_to(dtype, number);
+    return numbers;
+}
+
+/// An untyped integer is not rounded, since it may meet an i64.
+double round_constant(const Call& call, double number) {
+    if (call.node.dtype() == DType::untyped && number == std::trunc(number) &&
+        std::abs(number) <= 0x1p53)
+        return number;
+    return round_to(call.context.precision(call.node.dtype()), number);
+}
+
+Value compute_leaf(const Call& call) {
+    const Expr& node = call.node;
+    switch (node.op()) {
+        case Op::constant: return round_constant(call, node.attribute<Number>().to_double());
+        case Op::pi: return round_constant(call, std::numbers::pi);
+        case Op::size: return static_cast<double>(call.context.value(node.attribute<Dim>()));
+        case Op::literal: {
+            Numbers numbers = node.attribute<Literal>().values;
+            for (double& number : numbers) number = round_constant(call, number);
+            return numbers;
+        }
+        default: {
+            Numbers numbers = call.zeros();
+            std::iota(numbers.begin(), numbers.end(), 0.0);
+            return numbers;
+        }
+    }
+}
+
+Numbers run_custom_kernel(const Call& call) {
+    std::vector<std::span<const double>> operands;
+    std::vector<Shape> shapes;
+    for (std::size_t i = 0; i < call.operands.size(); ++i) {
+        const Extents extents = call.extents(i);
+        operands.push_back(call.numbers(i));
+        shapes.emplace_back(extents.begin(), extents.end());
+    }
+    Numbers result = call.zeros();
+    call.node.info().kernel(operands, shapes, result);
+    return result;
+}
+
+Value tuple_of(std::vector<Numbers> elements) {
+    return Value{std::vector<Value>(std::make_move_iterator(elements.begin()),
+                                    std::make_move_iterator(elements.end()))};
+}
+
+}  // namespace
+
+double round_to(DType dtype, double number) {
+    switch (dtype) {
+        case DType::boolean: return number != 0 ? 1 : 0;
+        case DType::i64: return std::trunc(number) + 0.0;
+        case DType::f32: return static_cast<float>(number);
+        default: return number;
+    }
+}
+
+Extents Context::extents(const Shape& shape) const {
+    Extents result;
+    result.reserve(shape.size());
+    for (const Dim& dim : shape) {
+        result.push_back(value(dim));
+        if (result.back() < 0)
+            throw ShapeError{fmt::format("the sizes are too small: an axis would have size {} = {}",
+                                         dim.to_string(), result.back())};
+    }
+    return result;
+}
+
+Numbers Call::zeros(const Extents& extents) const {
+    Numbers result(checked_size(extents, sizeof(double), "the result of " + node.info().name));
+    return result;
+}
+
+Interpreter::Interpreter(std::span<const Expr> roots, const Graph::Predicate& is_given)
+    : graph_{roots, is_given} {
+    for (Graph::Index node = 0; node < graph_.size(); ++node) {
+        const Expr& expr = graph_[node];
+        if (!graph_.operands(node).empty()) continue;
+        if (expr.op() == Op::symbol || expr.op() == Op::parameter || is_given(expr)) {
+            inputs_.push_back(expr);
+            input_nodes_.push_back(node);
+        }
+    }
+}
+
+std::vector<Value> Interpreter::run(std::span<const Value> inputs, const Context& context) {
+    const std::vector<Value> values = compute_all(inputs, context, graph_.use_counts());
+    std::vector<Value> results;
+    for (const Graph::Index root : graph_.roots()) results.push_back(values[root]);
+    return results;
+}
+
+std::vector<Value> Interpreter::trace(std::span<const Value> inputs, const Context& context) {
+    std::vector<Graph::Index> uses = graph_.use_counts();
+    for (Graph::Index& count : uses) ++count;
+    return compute_all(inputs, context, std::move(uses));
+}
+
+std::vector<Value> Interpreter::compute_all(std::span<const Value> inputs, const Context& context,
+                                            std::vector<Graph::Index> uses_left) {
+    std::vector<Value> values(graph_.size());
+    std::vector<Value> operands;
+    std::size_t next_input = 0;
+    for (Graph::Index node = 0; node < graph_.size(); ++node) {
+        if (next_input < input_nodes_.size() && input_nodes_[next_input] == node) {
+            values[node] = inputs[next_input++];
+            continue;
+        }
+        operands.clear();
+        for (const Graph::Index operand : graph_.operands(node)) {
+            operands.push_back(values[operand]);
+            if (--uses_left[operand] == 0) values[operand] = {};
+        }
+        values[node] = compute({graph_[node], operands, context});
+    }
+    return values;
+}
+
+Value Interpreter::compute(const Call& call) {
+    const OpInfo& row = call.node.info();
+    if (row.family == Family::leaf) return compute_leaf(call);
+    if (row.value)
+        return call.node.rank() == 0 ? compute_scalar(call) : rounded(call, pointwise(call));
+    if (row.kernel) return rounded(call, run_custom_kernel(call));
+    switch (call.node.op()) {
+        case Op::einsum: return rounded(call, einsum(call));
+        case Op::prod:
+        case Op::max:
+        case Op::min:
+        case Op::argmax:
+        case Op::argmin:
+        case Op::cumsum:
+        case Op::reverse_cumsum:
+        case Op::coproduct: return rounded(call, along_axes(call));
+        case Op::reshape:
+            if (count(call.result_extents()) != call.numbers(0).size())
+                throw ShapeError{fmt::format("reshape cannot turn {} into {}",
+                                             to_string(call.extents(0)),
+                                             to_string(call.result_extents()))};
+            return call.operands[0];
+        case Op::slice:
+        case Op::unslice:
+        case Op::gather:
+        case Op::scatter_add: return rounded(call, select(call));
+        case Op::concat:
+        case Op::stack: return rounded(call, join(call));
+        case Op::det:
+        case Op::logdet:
+        case Op::cofactor:
+        case Op::inv:
+        case Op::solve:
+        case Op::cholesky: return std::move(linear_algebra(call).front());
+        case Op::eigh: return tuple_of(linear_algebra(call));
+        case Op::tuple:
+            return Value{std::vector<Value>(call.operands.begin(), call.operands.end())};
+        case Op::project: return call.operands[0].elements()[call.node.attribute<Position>().value];
+        case Op::scan: return compute_loop(call);
+        default: return compute_definition(call);
+    }
+}
+
+Value Interpreter::compute_scalar(const Call& call) {
+    arguments_.clear();
+    for (const Value& operand : call.operands) arguments_.push_back(operand.numbers().front());
+    return round_to(call.context.precision(call.node.dtype()), call.node.info().value(arguments_));
+}
+
+Interpreter& Interpreter::nested(const Expr& node) {
+    std::unique_ptr<Interpreter>& interpreter = nested_[node];
+    if (interpreter) return *interpreter;
+    const bool is_loop = node.op() == Op::scan;
+    if (!is_loop && !node.info().definition)
+        throw UnsupportedError{fmt::format("{} has no way to compute its value", node.info().name)};
+    const Expr root = is_loop ? node.attribute<Loop>().body : node.info().definition(node);
+    interpreter = std::make_unique<Interpreter>(std::span{&root, 1}, [&](const Expr& expr) {
+        return !is_loop && std::ranges::count(node.operands(), expr) > 0;
+    });
+    return *interpreter;
+}
+
+Value Interpreter::compute_definition(const Call& call) {
+    Interpreter& definition = nested(call.node);
+    const auto operands = call.node.operands();
+    std::vector<Value> inputs;
+    for (const Expr& input : definition.inputs())
+        inputs.push_back(call.operands[std::ranges::find(operands, input) - operands.begin()]);
+    return definition.run(inputs, call.context).front();
+}
+
+Value Interpreter::compute_loop(const Call& call) {
+    const auto& loop = call.node.attribute<Loop>();
+    const auto length = static_cast<std::size_t>(call.context.extents({loop.length}).front());
+    const auto states = static_cast<std::size_t>(loop.states);
+    const auto sequences = static_cast<std::size_t>(loop.sequences);
+    Interpreter& body = nested(call.node);
+
+    std::vector<Numbers> stacks;
+    for (const Type& type : std::span{call.node.type().elements}.subspan(states))
+        stacks.push_back(call.zeros(call.context.extents(type.shape)));
+
+    std::vector<Value> parameters(call.operands.begin(), call.operands.end());
+    std::vector<Value> inputs;
+    for (std::size_t step = 0; step < length; ++step) {
+        const std::size_t position = loop.reverse ? length - 1 - step : step;
+        for (std::size_t i = states; i < states + sequences; ++i) {
+            const std::size_t size = call.numbers(i).size() / length;
+            const auto item = call.numbers(i).subspan(position * size, size);
+            parameters[i] = Numbers(item.begin(), item.end());
+        }
+        inputs.clear();
+        for (const Expr& input : body.inputs())
+            inputs.push_back(parameters[input.attribute<Parameter>().position]);
+        const Value next = body.run(inputs, call.context).front();
+
+        for (std::size_t i = 0; i < stacks.size(); ++i) {
+            const auto item = (i < states ? parameters[i] : next.elements()[i]).numbers();
+            std::ranges::copy(item, std::span{stacks[i]}.subspan(position * item.size()).begin());
+        }
+        std::copy_n(next.elements().begin(), states, parameters.begin());
+    }
+
+    parameters.resize(states);
+    for (Numbers& stack : stacks) parameters.emplace_back(std::move(stack));
+    return Value{std::move(parameters)};
+}
+
+}  // namespace teq::reference

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include <teq/tensor.hpp>
+
+namespace teq::reference {
+
+/// How far apart neighbours along each axis lie in memory.
+using Strides = std::vector<std::size_t>;
+
+/// The number of elements along these axes.
+std::size_t count(std::span<const std::int64_t> extents);
+Strides row_major_strides(const Extents& extents);
+/// The strides that read `extents` as if stretched to a shape with `rank` axes.
+Strides broadcast_strides(const Extents& extents, std::size_t rank);
+
+/// Goes through the positions of a shape in row-major order, and calls `visit` with the offset of
+/// each position under every one of the `strides`.
+template <class Visit>
+void for_each_position(const Extents& extents, const std::vector<Strides>& strides, Visit visit) {
+    std::vector<std::size_t> offsets(strides.size());
+    Extents position(extents.size());
+    for (std::size_t left = count(extents); left > 0; --left) {
+        visit(std::span<const std::size_t>{offsets});
+        for (std::size_t axis = extents.size(); axis-- > 0;) {
+            for (std::size_t k = 0; k < strides.size(); ++k) offsets[k] += strides[k][axis];
+            if (++position[axis] < extents[axis]) break;
+            position[axis] = 0;
+            for (std::size_t k = 0; k < strides.size(); ++k)
+                offsets[k] -= strides[k][axis] * static_cast<std::size_t>(extents[axis]);
+        }
+    }
+}
+
+/// The row-major offsets, in a tensor of `extents`, of all positions that are 0 off the given axes.
+std::vector<std::size_t> offsets_along(const Extents& extents, const std::vector<int>& axes);
+
+}  // namespace teq::reference

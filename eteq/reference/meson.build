@@ -1,0 +1,16 @@
+parts += {
+  'reference': {
+    'sources': files(
+      'along_axes.cpp',
+      'check.cpp',
+      'einsum.cpp',
+      'evaluate.cpp',
+      'interpreter.cpp',
+      'layout.cpp',
+      'linear_algebra.cpp',
+      'movement.cpp',
+      'non_finite.cpp',
+      'pointwise.cpp',
+    ),
+  },
+}

@@ -1,0 +1,185 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <optional>
+
+#include <fmt/format.h>
+
+#include <teq/error.hpp>
+#include <teq/evaluate.hpp>
+#include <teq/op_table.hpp>
+
+#include "eteq/tensor/elements.hpp"
+
+namespace teq {
+namespace {
+
+std::string input_name(const Expr& input) {
+    if (input.op() == Op::symbol) return input.attribute<Symbol>().name;
+    return fmt::format("the bound {}", input.info().name);
+}
+
+std::string describe_shape(const Shape& shape) {
+    return shape.empty() ? "a scalar" : to_string(shape);
+}
+
+std::string describe_mismatch(const Expr& input, const Tensor& value) {
+    return fmt::format("{} is {}, but its value is {}", input_name(input),
+                       describe_shape(input.shape()),
+                       describe_shape({value.extents().begin(), value.extents().end()}));
+}
+
+void require_values(std::span<const Expr> inputs, std::span<const Tensor* const> values) {
+    if (inputs.size() != values.size())
+        throw ValueError{fmt::format("{} inputs need as many values, but there are {}",
+                                     inputs.size(), values.size())};
+    std::vector<std::string> missing;
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+        if (values[i] == nullptr) missing.push_back(input_name(inputs[i]));
+    std::ranges::sort(missing);
+    if (!missing.empty())
+        throw ValueError{fmt::format("no value is given for {}", fmt::join(missing, ", "))};
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+        if (inputs[i].rank() != values[i]->rank())
+            throw ValueError{describe_mismatch(inputs[i], *values[i])};
+}
+
+/// The one value of `name` at which `dim`, taken to be monotonic in it, equals `extent`.
+std::optional<std::int64_t> solve_size(const Dim& dim, const std::string& name,
+                                       std::int64_t extent) {
+    if (dim.name()) return extent;
+    const auto at = [&](std::int64_t size) { return dim.bind({{name, size}}).value(); };
+    const bool falls = at(1) < at(0);
+    const auto reached = [&](std::int64_t size) {
+        return falls ? at(size) <= extent : at(size) >= extent;
+    };
+    constexpr std::int64_t largest = std::int64_t{1} << 40;
+    std::int64_t low = 0;
+    std::int64_t high = 1;
+    while (high < largest && !reached(high)) high *= 2;
+    while (low < high) {
+        const std::int64_t middle = (low + high) / 2;
+        if (reached(middle))
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    if (at(low) != extent || at(low + 1) == extent) return std::nullopt;
+    return low;
+}
+
+/// Finds named sizes from axes, and remembers where each came from.
+class SizeSolver {
+public:
+    explicit SizeSolver(Sizes known) : sizes_{std::move(known)} {
+        for (const auto& [name, size] : sizes_)
+            if (size < 0) throw ValueError{fmt::format("the size {} = {} is negative", name, size)};
+    }
+
+    /// Solves each axis in which one size is open, and tells whether there was any.
+    bool learn(const Expr& input, const Tensor& value) {
+        bool learned = false;
+        for (std::size_t axis = 0; axis < value.extents().size(); ++axis) {
+            const Dim dim = input.shape()[axis].bind(sizes_);
+            const auto open = dim.names();
+            if (open.size() != 1) continue;
+            if (const auto size = solve_size(dim, open.front(), value.extents()[axis])) {
+                sizes_.emplace(open.front(), *size);
+                sources_.emplace(open.front(), input);
+                learned = true;
+            }
+        }
+        return learned;
+    }
+
+    void require_fit(const Expr& input, const Tensor& value) const {
+        for (std::size_t axis = 0; axis < value.extents().size(); ++axis) {
+            const Dim& dim = input.shape()[axis];
+            if (dim.bind(sizes_).literal() == value.extents()[axis]) continue;
+            std::string cause = describe_mismatch(input, value);
+            for (const std::string& name : dim.names()) cause += ", and " + explain(name);
+            throw ValueError{cause};
+        }
+    }
+
+    Sizes take() && { return std::move(sizes_); }
+
+private:
+    [[nodiscard]] std::string explain(const std::string& name) const {
+        const auto size = sizes_.find(name);
+        if (size == sizes_.end()) return fmt::format("no single {} follows from that", name);
+        const auto source = sources_.find(name);
+        return source == sources_.end() ? fmt::format("{} = {} is given", name, size->second)
+                                        : fmt::format("{} = {} follows from {}", name, size->second,
+                                                      input_name(source->second));
+    }
+
+    Sizes sizes_;
+    std::map<std::string, Expr> sources_;
+};
+
+/// Rounding errors pass, as matrices that were computed, such as an inverse, have them.
+template <class T>
+void require_symmetric(const Expr& input, std::span<const T> a, std::size_t n) {
+    const double tolerance = std::sqrt(std::same_as<T, float> || input.dtype() == DType::f32
+                                           ? std::numeric_limits<float>::epsilon()
+                                           : std::numeric_limits<double>::epsilon());
+    const auto at = [&](std::size_t i, std::size_t j) { return static_cast<double>(a[i * n + j]); };
+    for (std::size_t i = 0; i < n; ++i) {
+        for (std::size_t j = i + 1; j < n; ++j) {
+            if (at(i, j) == at(j, i) || (std::isnan(at(i, j)) && std::isnan(at(j, i)))) continue;
+            const double scale = std::max(std::min(std::abs(at(i, j)), std::abs(at(j, i))),
+                                          std::sqrt(std::abs(at(i, i) * at(j, j))));
+            if (std::abs(at(i, j) - at(j, i)) <= tolerance * scale) continue;
+            throw ValueError{fmt::format(
+                "{0} is declared symmetric, but {0}[{1}, {2}] = {3} and {0}[{2}, {1}] = {4}",
+                input_name(input), i, j, at(i, j), at(j, i))};
+        }
+    }
+}
+
+void require_content(const Expr& input, const Tensor& value) {
+    if (input.dtype() == DType::i64 && is_real(value.dtype()))
+        for (const double number : value.values())
+            if (number != std::trunc(number) || std::isinf(number))
+                throw ValueError{fmt::format("{} holds integers, but its value has {}",
+                                             input_name(input), number)};
+    if (input.op() == Op::symbol && input.attribute<Symbol>().symmetric)
+        with_elements(value, [&](auto elements) {
+            require_symmetric(input, elements, static_cast<std::size_t>(value.extents().back()));
+        });
+}
+
+}  // namespace
+
+Sizes infer_sizes(std::span<const Expr> inputs, std::span<const Tensor* const> values,
+                  Sizes known) {
+    require_values(inputs, values);
+    SizeSolver solver{std::move(known)};
+    for (bool learned = true; learned;) {
+        learned = false;
+        for (std::size_t i = 0; i < inputs.size(); ++i)
+            if (solver.learn(inputs[i], *values[i])) learned = true;
+    }
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+        solver.require_fit(inputs[i], *values[i]);
+        require_content(inputs[i], *values[i]);
+    }
+    return std::move(solver).take();
+}
+
+Sizes infer_sizes(std::span<const Expr> inputs, const Bindings& bindings, Sizes known) {
+    std::vector<const Tensor*> values;
+    values.reserve(inputs.size());
+    for (const Expr& input : inputs) values.push_back(bindings.find(input));
+    return infer_sizes(inputs, values, std::move(known));
+}
+
+DType untyped_dtype(std::span<const Expr> inputs) {
+    const auto has = [&](DType dtype) {
+        return std::ranges::find(inputs, dtype, &Expr::dtype) != inputs.end();
+    };
+    return has(DType::f32) && !has(DType::f64) ? DType::f32 : DType::f64;
+}
+
+}  // namespace teq

@@ -1,0 +1,1 @@
+parts += {'tensor': {'sources': files('bindings.cpp', 'inputs.cpp', 'memory.cpp', 'tensor.cpp')}}
