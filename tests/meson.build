@@ -1,4 +1,7 @@
-doctest = dependency('doctest', include_type: 'system')
+doctest = declare_dependency(
+  dependencies: dependency('doctest', include_type: 'system'),
+  compile_args: '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
+)
 test_main = static_library('test-main', 'main.cpp', dependencies: doctest)
 
 suites = {}
