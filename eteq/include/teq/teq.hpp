@@ -1,0 +1,24 @@
+#pragma once
+
+// All of teq: building, reading, deriving, simplifying, printing and evaluating expressions.
+
+#include <teq/check.hpp>
+#include <teq/compile.hpp>
+#include <teq/convolution.hpp>
+#include <teq/custom.hpp>
+#include <teq/derive.hpp>
+#include <teq/error.hpp>
+#include <teq/evaluate.hpp>
+#include <teq/expr.hpp>
+#include <teq/graph.hpp>
+#include <teq/io.hpp>
+#include <teq/linalg.hpp>
+#include <teq/loop.hpp>
+#include <teq/movement.hpp>
+#include <teq/pointwise.hpp>
+#include <teq/print.hpp>
+#include <teq/program.hpp>
+#include <teq/reduce.hpp>
+#include <teq/simplify.hpp>
+#include <teq/tensor.hpp>
+#include <teq/transform.hpp>
