@@ -15,9 +15,9 @@
 #include <teq/linalg.hpp>
 #include <teq/loop.hpp>
 #include <teq/movement.hpp>
+#include <teq/parse.hpp>
 #include <teq/pointwise.hpp>
 #include <teq/print.hpp>
-#include <teq/program.hpp>
 #include <teq/reduce.hpp>
 #include <teq/simplify.hpp>
 #include <teq/tensor.hpp>
