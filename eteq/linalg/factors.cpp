@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <numeric>
 
 #include "eteq/linalg/blas.hpp"
 #include "eteq/linalg/dense.hpp"
@@ -113,7 +114,8 @@ public:
 
         // Pivots far above rounding errors settle it. Otherwise a is singular or badly scaled.
         if (least_pivot() > greatest * (std::same_as<T, float> ? T{5e-3F} : T{1e-5F})) return;
-        if (*form_ == Form::lu) refactor_scaled(a);
+        for (const bool rows_first : {false, true})
+            if (*form_ != Form::cholesky && !solves_accurately(a)) refactor_scaled(a, rows_first);
         if (least_pivot() == 0 || rounding_decides_solutions(a)) *form_ = Form::singular;
     }
 
@@ -202,36 +204,62 @@ private:
     }
 
     /// Pivoting compares entries of a row, which misleads it if columns are in different units.
-    void refactor_scaled(const T* a) {
+    /// This brings the greatest entry of each column near 1, after that of each row if asked.
+    void refactor_scaled(const T* a, bool rows_first) {
         T* heights = probe_;
-        std::fill_n(heights, n_, T{0});
+        std::fill_n(heights, n_, std::numeric_limits<T>::min());
         for (Index i = 0; i < n_; ++i) {
-            const T width = greatest_magnitude(a + i * n_, n_);
+            const T width = rows_first ? greatest_magnitude(a + i * n_, n_) : 1;
             for (Index j = 0; j < n_ && width > 0; ++j)
                 heights[j] = std::max(heights[j], std::abs(a[i * n_ + j]) / width);
         }
-        for (Index j = 0; j < n_; ++j)
-            exponents_[j] = -std::ilogb(std::max(heights[j], std::numeric_limits<T>::min()));
-        if (*std::max_element(exponents_, exponents_ + n_) < 8) return;
+        for (Index j = 0; j < n_; ++j) {
+            exponents_[j] = -std::ilogb(heights[j]);
+            heights[j] = std::ldexp(T{1}, exponents_[j]);
+        }
         for (Index i = 0; i < n_; ++i)
-            for (Index j = 0; j < n_; ++j)
-                triangles_[i * n_ + j] = std::ldexp(a[i * n_ + j], exponents_[j]);
+            for (Index j = 0; j < n_; ++j) triangles_[i * n_ + j] = a[i * n_ + j] * heights[j];
         getrf(n_, triangles_, swaps_);
         *form_ = Form::scaled_lu;
+    }
+
+    /// Solves a v = b for a right side without pattern, and returns v and b.
+    std::pair<T*, T*> probe(const T* a) {
+        T* v = probe_;
+        T* b = probe_ + n_;
+        for (Index i = 0; i < n_; ++i) {
+            const double irregular = 97 * std::sqrt(2 + 3 * static_cast<double>(i));
+            v[i] = b[i] = static_cast<T>((1 + irregular - std::floor(irregular)) / 2) *
+                          greatest_magnitude(a + i * n_, n_);
+        }
+        divide(false, 1, v);
+        return {v, b};
+    }
+
+    [[nodiscard]] double sum_of_magnitudes(const T* row, const T* v) const {
+        double sum = 0;
+        for (Index j = 0; j < n_; ++j) sum += std::abs(double{row[j]} * v[j]);
+        return sum;
+    }
+
+    /// Whether each equation's residual is as small as rounding its own terms would make it.
+    bool solves_accurately(const T* a) {
+        const auto [v, b] = probe(a);
+        for (Index i = 0; i < n_; ++i) {
+            const T* row = a + i * n_;
+            const double residual = b[i] - std::inner_product(row, row + n_, v, 0.0);
+            const double allowed =
+                64 * std::numeric_limits<T>::epsilon() * sum_of_magnitudes(row, v);
+            if (!std::isfinite(residual) || std::abs(residual) > allowed) return false;
+        }
+        return true;
     }
 
     /// Whether rounding each entry of a could change a typical solution v entirely. Skeel's
     /// condition number |a^-1| |a| |v| / |v| tells, as it does not depend on the scale of rows or
     /// columns. It is taken at the largest entry of v, which needs one row w of the inverse.
     bool rounding_decides_solutions(const T* a) {
-        T* v = probe_;
-        T* w = probe_ + n_;
-        for (Index i = 0; i < n_; ++i) {
-            const double irregular =
-                1 + std::fmod(std::sqrt(2 + 3 * static_cast<double>(i)) * 97, 1);
-            v[i] = static_cast<T>(irregular) / 2 * greatest_magnitude(a + i * n_, n_);
-        }
-        divide(false, 1, v);
+        const auto [v, w] = probe(a);
         const T* largest =
             std::max_element(v, v + n_, [](T x, T y) { return std::abs(x) < std::abs(y); });
         std::fill_n(w, n_, T{0});
@@ -239,11 +267,8 @@ private:
         divide(true, 1, w);
 
         double condition = 0;
-        for (Index i = 0; i < n_; ++i) {
-            double row = 0;
-            for (Index j = 0; j < n_; ++j) row += std::abs(double{a[i * n_ + j]} * v[j]);
-            condition += std::abs(w[i]) * (row / std::abs(*largest));
-        }
+        for (Index i = 0; i < n_; ++i)
+            condition += std::abs(w[i]) * (sum_of_magnitudes(a + i * n_, v) / std::abs(*largest));
         return std::isfinite(condition) && condition * std::numeric_limits<T>::epsilon() > 0.25;
     }
 

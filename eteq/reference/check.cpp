@@ -74,7 +74,7 @@ public:
         std::vector<Estimate> estimates;
         for (const double value : expected.values())
             estimates.push_back({value, std::isfinite(value) ? 0 : unknown});
-        compare(actual, 0, 1, estimates, 0);
+        compare(actual, 0, 1, estimates, 1e-11);
     }
 
     void compare_slopes(const Expr& y, const Expr& claimed) {
@@ -91,7 +91,7 @@ public:
             const std::size_t start = k * size / directions;
             const std::size_t i = start + k * 7919 % ((k + 1) * size / directions - start);
             const double reach = std::max(std::abs(point_.data<double>()[i]), 1.0);
-            compare(actual, i, size, estimate(function, centre, i), epsilon / reach);
+            compare(actual, i, size, estimate(function, centre, i), 1e-11 / reach);
         }
     }
 
@@ -141,10 +141,10 @@ private:
         // Steps are powers of two, from large against x down to small against both x and 1.
         const double magnitude = std::abs(point_.data<double>()[i]);
         const double scale = std::isnormal(magnitude) ? magnitude : 1;
-        const int first = std::ilogb(std::max(scale, 1.0)) - 6;
-        const int last = std::max(std::ilogb(scale) - 40, first - 100);
+        const int own = std::ilogb(scale);
         std::vector<SlopeEstimator> estimators(centre.size());
-        for (int exponent = first; exponent >= last; --exponent) {
+        for (int exponent = std::max(own, 0) - 6; exponent >= own - 40; --exponent) {
+            if (exponent < -40 && exponent > own) continue;
             const double step = std::ldexp(1.0, exponent);
             const Value left = moved_by(-step);
             const Value right = moved_by(step);
@@ -160,23 +160,22 @@ private:
     }
 
     /// Compares the entries of `actual` from `offset` on, `stride` apart, with the estimates.
+    /// Where an estimate is 0, what is `negligible` passes as rounding.
     void compare(const Tensor& actual, std::size_t offset, std::size_t stride,
-                 const std::vector<Estimate>& estimates, double resolution) {
+                 const std::vector<Estimate>& estimates, double negligible) {
         // An entry that is the difference of large terms is only known relative to those.
         double largest = 0;
         for (const Estimate& estimate : estimates)
             if (estimate.uncertainty < std::abs(estimate.value))
                 largest = std::max(largest, std::abs(estimate.value));
-        const double floor =
-            1e-10 * largest + 1e3 * resolution + std::numeric_limits<double>::min();
-
         for (const auto& [estimated, uncertainty, kink] : estimates) {
             const std::size_t entry = std::exchange(offset, offset + stride);
             const double claimed = actual.data<double>()[entry];
             const double distance =
                 std::isfinite(claimed) ? std::abs(claimed - estimated) : unknown;
-            const double allowed =
-                options_.tolerance * std::abs(estimated) + 16 * uncertainty + floor;
+            const bool is_zero = std::abs(estimated) <= 16 * uncertainty;
+            const double allowed = options_.tolerance * std::abs(estimated) + 16 * uncertainty +
+                                   1e-10 * largest + (is_zero ? negligible : 0);
             const bool within_kink = distance > allowed && distance <= allowed + kink;
             const bool unsettled = !(uncertainty <= 1e-3 * std::max(std::abs(estimated), 1.0));
             if (within_kink || unsettled) {

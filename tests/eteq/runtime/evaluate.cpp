@@ -131,8 +131,7 @@ TEST_CASE("a loop carries its states in either direction") {
 TEST_CASE("linear algebra works on each matrix of a batch") {
     const Expr a = given("[[[2, 0], [0, 4]], [[1, 2], [2, 4]], [[0, 1], [1, 0]]]");
     CHECK(evaluate(det(a)) == near("[8, 0, -1]"));
-    CHECK(evaluate(solve(a, given("[[2, 2], [1, 1], [3, 4]]"))) ==
-          near("[[1, 0.5], [nan, nan], [4, 3]]"));
+    CHECK(evaluate(solve(a, given("[2, 3]"))) == near("[[1, 0.75], [nan, nan], [3, 2]]"));
     CHECK(evaluate(eigh(a).values) == near("[[2, 4], [0, 5], [-1, 1]]"));
     CHECK(evaluate(det(zeros({2, 0, 0}))) == near("[1, 1]"));
     CHECK(evaluate(inv(zeros({0, 2, 2}))).extents() == Extents{0, 2, 2});
