@@ -1,0 +1,241 @@
+#include <array>
+
+#include <fmt/core.h>
+
+#include <teq/convolution.hpp>
+#include <teq/linalg.hpp>
+#include <teq/movement.hpp>
+#include <teq/pointwise.hpp>
+
+#include "teq/language/call.hpp"
+
+namespace teq::language {
+namespace {
+
+using Reduction = Expr (*)(const Expr&, const Axes&, bool);
+
+constexpr std::string_view reducing = "x, axis=None, keepdims=False";
+
+template <Reduction reduce>
+Value reduced(const Call& call) {
+    return {reduce(call.tensor(), call.axes(), call.flag("keepdims"))};
+}
+
+template <Expr (*function)(const Expr&)>
+Value of_one(const Call& call) {
+    return {function(call.tensor())};
+}
+
+template <Expr (*function)(const Expr&, const Expr&)>
+Value of_two(const Call& call) {
+    const Expr a = call.tensor("a");
+    return {function(a, call.tensor("b"))};
+}
+
+Expr all(const Expr& condition, const Axes& axes, bool keepdims) {
+    return ~any(~condition, axes, keepdims);
+}
+
+/// `max(x, 0)` compares with 0, as in Python. NumPy would take the 0 as an axis.
+template <Reduction reduce, Op pairwise>
+Value extreme(const Call& call) {
+    if (!call.is_positional("axis")) return reduced<reduce>(call);
+    const std::string_view name = call.typed_name();
+    const std::string& other = info(pairwise).name;
+    if (call.has("keepdims"))
+        throw call.fault("keepdims", fmt::format("{} compares two values, or reduces one", name),
+                         fmt::format("write {0}(a, {0}(b, c)), or give axis= by name", other));
+    if (name.find('.') != std::string_view::npos && !name.starts_with("Math."))
+        throw call.fault(
+            "axis", fmt::format("the second argument of {} could be an axis or a value", name),
+            fmt::format("write {0}({1}, {2}) to compare, or {3}({1}, axis={2}) to reduce", other,
+                        call.interpreter().quote(call.value("x")),
+                        call.interpreter().quote(call.value("axis")), other.substr(0, 3)));
+    return {make(pairwise, {call.tensor(), call.tensor("axis")})};
+}
+
+template <Expr (*locate)(const Expr&, int, bool)>
+Value position_of_extreme(const Call& call) {
+    const Expr x = call.tensor();
+    if (call.has("axis")) return {locate(x, call.integer("axis", 0), call.flag("keepdims"))};
+    const Expr position = locate(reshape(x, {-1}), 0, false);
+    return {call.flag("keepdims") ? reshape(position, Shape(x.rank(), 1)) : position};
+}
+
+/// The last axis by default, but all of them in SciPy's functions of the same names.
+template <Expr (*normalise)(const Expr&, const Axes&)>
+Value normalised(const Call& call) {
+    const bool scipy = call.typed_name().find("special.") != std::string_view::npos;
+    return {normalise(call.tensor(), call.axes(scipy ? Axes{} : Axes{-1}))};
+}
+
+Value norm_of_order(const Call& call) {
+    if (!call.has("ord") || (call.value("ord").as<Text>() != nullptr && call.text("ord") == "fro"))
+        return reduced<norm>(call);
+    const Expr x = call.tensor();
+    const Expr order = call.tensor("ord");
+    const Number* p = constant_of(order);
+    if (call.axes().resolve(x.rank(), "norm").size() != 1 || p == nullptr || !(*p > 0))
+        throw call.fault("ord",
+                         "ord must be a positive number or inf, and is for norms along one axis",
+                         "write axis= to name an axis, or leave ord out for the Frobenius norm");
+    if (*p == 2) return reduced<norm>(call);
+    const bool keepdims = call.flag("keepdims");
+    if (!p->is_finite()) return {max(abs(x), call.axes(), keepdims)};
+    if (*p == 1) return {sum(abs(x), call.axes(), keepdims)};
+    return {pow(sum(pow(abs(x), order), call.axes(), keepdims), Number{1} / *p)};
+}
+
+Value clipped(const Call& call) {
+    Expr x = call.tensor();
+    if (call.has("min")) x = maximum(x, call.tensor("min"));
+    return {call.has("max") ? minimum(x, call.tensor("max")) : x};
+}
+
+/// NumPy's trace is over the first two axes.
+Value first_trace(const Call& call) {
+    const Expr x = call.tensor();
+    return {trace(x.rank() > 2 ? move_axis(move_axis(x, 0, -1), 0, -1) : x)};
+}
+
+Value identity_matrix(const Call& call) {
+    const Shape shape = call.shape("n");
+    if (shape.size() != 1) throw call.fault("n", "eye needs one size", "write eye(n)");
+    return {eye(shape.front())};
+}
+
+Value counted(const Call& call) {
+    if (!call.has("stop") && !call.has("step")) return {arange(call.size("start"))};
+    const Dim start = call.has("stop") ? call.size("start") : 0;
+    const Dim distance = call.size(call.has("stop") ? "stop" : "start") - start;
+    const int step = call.integer("step", 1);
+    if (step == 0)
+        throw call.fault("step", "arange cannot have step 0", "leave it out for steps of 1");
+    const Dim count =
+        ((step > 0 ? distance : -distance) + (std::abs(step) - 1)).divided_down(std::abs(step));
+    const Expr steps = arange(count.literal().value_or(0) < 0 ? 0 : count);
+    return {(step == 1 ? steps : step * steps) +
+            (start.literal() ? Expr{start.value()} : Expr{start})};
+}
+
+/// With `shape=`, the output may have labels of its own, along which the result is broadcast.
+Value contracted(const Call& call) {
+    const std::string_view subscripts = call.text("subscripts");
+    const std::vector<Expr> operands = call.tensors("operands");
+    if (!call.has("shape")) return {einsum(subscripts, operands)};
+    const std::size_t arrow = subscripts.find("->");
+    if (arrow == std::string_view::npos || subscripts.find('.') != std::string_view::npos)
+        throw call.fault("subscripts", "with a shape, einsum needs every label written out",
+                         "write \"i->ij\"");
+    std::vector<Labels> terms(1);
+    for (const char letter : subscripts) {
+        if (letter == ',' || letter == '>')
+            terms.emplace_back();
+        else if (letter != ' ' && letter != '-')
+            terms.back().push_back(letter);
+    }
+    const Labels output = std::move(terms.back());
+    terms.pop_back();
+    const Shape shape = call.shape("shape");
+    const Expr result = einsum(operands, terms, output, shape);
+    if (result.shape() != shape)
+        throw call.fault("shape", "the labels give the shape " + to_string(result.shape()),
+                         "correct this one");
+    return {result};
+}
+
+Value eigensystem(const Call& call) {
+    const auto [values, vectors] = eigh(call.tensor());
+    return tuple_value(std::array{values, vectors}, call.span());
+}
+
+Value convolved_plane(const Call& call) {
+    const Expr x = call.tensor();
+    const Expr w = call.tensor("w");
+    if (x.rank() != 4 || w.rank() != 4) return {conv2d(x, w)};
+    return {conv(x, w, call.sliding(), call.integer("groups", 1))};
+}
+
+/// One number is a square window.
+Shape pool_window(const Call& call) {
+    const Shape window = call.shape("k");
+    return call.value("k").sequence() == nullptr && window.size() == 1 ? Shape(2, window.front())
+                                                                       : window;
+}
+
+constexpr std::string_view pooling = "x, k, stride=k, padding=0, dilation=1, padding_after=padding";
+
+constexpr auto array_table = std::to_array<Builtin>({
+    {"clip", "x, min=None, max=None", clipped},
+    {"square", "x", [](const Call& c) -> Value { return {pow(c.tensor(), 2)}; }},
+
+    {"sum", reducing, reduced<sum>},
+    {"mean", reducing, reduced<mean>},
+    {"prod", reducing, reduced<prod>},
+    {"max", reducing, extreme<max, Op::maximum>},
+    {"min", reducing, extreme<min, Op::minimum>},
+    {"logsumexp", reducing, reduced<logsumexp>},
+    {"any", reducing, reduced<any>},
+    {"all", reducing, reduced<all>},
+    {"argmax", reducing, position_of_extreme<argmax>},
+    {"argmin", reducing, position_of_extreme<argmin>},
+    {"norm", "x, ord=None, axis=None, keepdims=False", norm_of_order},
+    {"softmax", "x, axis=-1", normalised<softmax>},
+    {"log_softmax", "x, axis=-1", normalised<log_softmax>},
+    {"cumsum", "x, axis=None",
+     [](const Call& c) -> Value {
+         return {cumsum(c.tensor(),
+                        c.has("axis") ? std::optional{c.integer("axis", 0)} : std::nullopt)};
+     }},
+
+    {"dot", "a, b", of_two<dot>},
+    {"matmul", "a, b", of_two<matmul>},
+    {"outer", "a, b", of_two<outer>},
+    {"cross", "a, b", of_two<cross>},
+    {"solve", "a, b", of_two<solve>},
+    {"trace", "x", first_trace},
+    {"diag", "x", of_one<diag>},
+    {"inv", "x", of_one<inv>},
+    {"det", "x", of_one<det>},
+    {"logdet", "x", of_one<logdet>},
+    {"cholesky", "x", of_one<cholesky>},
+    {"eigh", "x", eigensystem},
+    {"eigvalsh", "x", [](const Call& c) -> Value { return {eigh(c.tensor()).values}; }},
+    {"tril", "x, k=0",
+     [](const Call& c) -> Value { return {tril(c.tensor(), c.integer("k", 0))}; }},
+    {"triu", "x, k=0",
+     [](const Call& c) -> Value { return {triu(c.tensor(), c.integer("k", 0))}; }},
+    {"einsum", "subscripts, *operands, shape=None", contracted},
+
+    {"array", "x", [](const Call& c) -> Value { return {c.tensor()}; }},
+    {"eye", "n", identity_matrix},
+    {"ones", "*shape", [](const Call& c) -> Value { return {ones(c.shape("shape"))}; }},
+    {"zeros", "*shape", [](const Call& c) -> Value { return {zeros(c.shape("shape"))}; }},
+    {"ones_like", "x", [](const Call& c) -> Value { return {ones(c.tensor().shape())}; }},
+    {"zeros_like", "x", [](const Call& c) -> Value { return {zeros(c.tensor().shape())}; }},
+    {"arange", "start, stop=None, step=1", counted},
+
+    {"reshape", "x, *shape",
+     [](const Call& c) -> Value { return {reshape(c.tensor(), c.shape("shape", true))}; }},
+    {"transpose", "x, axes=None",
+     [](const Call& c) -> Value { return {transpose(c.tensor(), c.integers("axes"))}; }},
+    {"broadcast_to", "x, shape",
+     [](const Call& c) -> Value { return {broadcast_to(c.tensor(), c.shape("shape"))}; }},
+    {"concat", "parts, axis=0",
+     [](const Call& c) -> Value { return {concat(c.tensors("parts"), c.integer("axis", 0))}; }},
+    {"stack", "parts, axis=0",
+     [](const Call& c) -> Value { return {stack(c.tensors("parts"), c.integer("axis", 0))}; }},
+
+    {"conv2d", "x, w, stride=1, padding=0, dilation=1, groups=1, padding_after=padding",
+     convolved_plane},
+    {"max_pool", pooling,
+     [](const Call& c) -> Value { return {max_pool(c.tensor(), pool_window(c), c.sliding())}; }},
+    {"avg_pool", pooling,
+     [](const Call& c) -> Value { return {avg_pool(c.tensor(), pool_window(c), c.sliding())}; }},
+});
+
+}  // namespace
+
+std::span<const Builtin> array_functions() { return array_table; }
+
+}  // namespace teq::language

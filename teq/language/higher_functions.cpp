@@ -1,0 +1,144 @@
+#include <array>
+
+#include <fmt/core.h>
+
+#include <teq/derive.hpp>
+#include <teq/loop.hpp>
+
+#include "teq/build/loop.hpp"
+#include "teq/language/call.hpp"
+
+namespace teq::language {
+namespace {
+
+/// Calls the function that an argument names, and returns its tensor or the parts of its tuple.
+std::vector<Expr> results_of(const Call& call, std::string_view function,
+                             std::span<const Expr> arguments) {
+    std::vector<Value> values;
+    for (const Expr& argument : arguments) values.push_back({argument, call.span()});
+    const Value result = call.interpreter().call(call.value(function), values, call.span());
+    const Group* parts = result.group(Action::tuple);
+    std::vector<Expr> tensors;
+    for (const Value& part : parts != nullptr ? std::span{parts->items} : std::span{&result, 1})
+        tensors.push_back(call.interpreter().tensor(part));
+    return tensors;
+}
+
+Expr result_of(const Call& call, std::string_view function, std::span<const Expr> arguments) {
+    const std::vector<Expr> results = results_of(call, function, arguments);
+    if (results.size() != 1)
+        throw call.fault(
+            function, fmt::format("{} needs a function that gives one tensor", call.typed_name()),
+            "join the parts with stack or concat");
+    return results.front();
+}
+
+using Derivative = Expr (*)(const Call&, const Expr& f, const Expr& x);
+
+/// `f` is an expression in which x occurs, or a function, whose derivative is then taken at x.
+template <Derivative derivative>
+Value derived(const Call& call) {
+    Interpreter& interpreter = call.interpreter();
+    const Value& f = call.value("f");
+    const auto* name = f.as<Unbound>();
+    const Expr x = call.tensor();
+    Expr result;
+    if (f.as<std::shared_ptr<UserFunction>>() != nullptr ||
+        (name != nullptr && find_pointwise(name->name) != nullptr)) {
+        const Expr point = interpreter.stand_in(x);
+        result =
+            substitute(derivative(call, result_of(call, "f", {&point, 1}), point), {{point, x}});
+    } else if (x.has_inputs() && is_real(x.dtype())) {
+        result = derivative(call, call.tensor("f"), x);
+    } else {
+        throw call.fault("x",
+                         fmt::format("no derivative can be taken by {}, which is {}",
+                                     interpreter.quote(call.value("x")),
+                                     x.has_inputs() ? "not a real number" : "a constant"),
+                         "give a variable, or an expression that depends on one");
+    }
+    interpreter.check_growth(result, call.span());
+    return {result};
+}
+
+Expr gradient_of(const Call& call, const Expr& f, const Expr& x) {
+    if (f.rank() != 0)
+        throw call.fault(
+            "f",
+            fmt::format("grad needs a scalar, but {} is {}",
+                        call.interpreter().quote(call.value("f")), to_string(f.shape())),
+            "write jacobian(f, x), or grad(sum(f), x)");
+    return derive(f, x);
+}
+Expr jacobian_of(const Call& /*call*/, const Expr& f, const Expr& x) { return jacobian(f, x); }
+Expr hessian_of(const Call& /*call*/, const Expr& f, const Expr& x) { return hessian(f, x); }
+
+template <Expr (*product)(const Expr&, const Expr&, const Expr&)>
+Expr product_with(const Call& call, const Expr& f, const Expr& x) {
+    return product(f, x, call.tensor("v"));
+}
+
+Value mapped(const Call& call) {
+    const std::vector<Expr> batches = call.tensors("xs");
+    if (batches.empty())
+        throw call.fault("xs", "vmap needs a tensor to map over", "write vmap(f, xs)");
+    std::vector<Expr> items;
+    Substitutions substitutions;
+    for (const Expr& batch : batches) {
+        if (batch.rank() == 0 || batch.dim(0) != batches.front().dim(0))
+            throw call.fault("xs", "vmap needs tensors whose first axes have one size",
+                             "declare them as in X: [n, d]");
+        const Expr item =
+            fresh_symbol({batch.dtype(), {batch.shape().begin() + 1, batch.shape().end()}});
+        items.push_back(item);
+        substitutions.emplace_back(item, batch);
+    }
+    const std::vector<Expr> results = vmap(results_of(call, "f", items), substitutions);
+    return results.size() == 1 ? Value{results.front()} : tuple_value(results, call.span());
+}
+
+Value scanned(const Call& call) {
+    const auto step = [&](const Expr& state, const Expr& x) {
+        return result_of(call, "step", std::array{state, x});
+    };
+    const Expr start = call.tensor("start");
+    return {scan(step, start, call.tensor("xs"))};
+}
+
+Value looped(const Call& call) {
+    const std::vector<Expr> starts = call.tensors("starts");
+    const std::vector<Expr> captures = call.tensors("captures");
+    const auto step = [&](std::span<const Expr> states, std::span<const Expr> items) {
+        std::vector<Expr> arguments{states.begin(), states.end()};
+        arguments.insert(arguments.end(), items.begin(), items.end());
+        arguments.insert(arguments.end(), captures.begin(), captures.end());
+        const std::vector<Expr> results = results_of(call, "body", arguments);
+        const auto outputs = results.begin() + std::min(std::ssize(starts), std::ssize(results));
+        return Step{{results.begin(), outputs}, {outputs, results.end()}};
+    };
+    const ScanOptions options{
+        call.has("length") ? std::optional{call.size("length")} : std::nullopt,
+        call.flag("reverse")};
+    const Expr loop = detail::make_scan(step, starts, call.tensors("sequences"), options);
+    std::vector<Expr> parts;
+    for (int k = 0; k < std::ssize(loop.type().elements); ++k) parts.push_back(project(loop, k));
+    return tuple_value(parts, call.span());
+}
+
+constexpr auto higher_table = std::to_array<Builtin>({
+    {"grad", "f, x", derived<gradient_of>, true},
+    {"jacobian", "f, x", derived<jacobian_of>, true},
+    {"hessian", "f, x", derived<hessian_of>, true},
+    {"jvp", "f, x, v", derived<product_with<jvp>>, true},
+    {"vjp", "f, x, v", derived<product_with<vjp>>, true},
+    {"hvp", "f, x, v", derived<product_with<hvp>>, true},
+    {"vmap", "f, *xs", mapped},
+    {"scan", "step, start, xs", scanned},
+    {"loop", "body, starts, sequences=[], captures=[], length=None, reverse=False", looped},
+});
+
+}  // namespace
+
+std::span<const Builtin> higher_functions() { return higher_table; }
+
+}  // namespace teq::language

@@ -1,0 +1,297 @@
+#include "teq/language/interpreter.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <teq/loop.hpp>
+#include <teq/pointwise.hpp>
+
+#include "teq/language/advice.hpp"
+#include "teq/language/functions.hpp"
+#include "teq/language/operators.hpp"
+
+namespace teq::language {
+namespace {
+
+using Role = Scope::Role;
+
+std::size_t operand_count(const Instruction& instruction) {
+    switch (instruction.action) {
+        case Action::prefix:
+        case Action::attribute: return 1;
+        case Action::infix:
+        case Action::link: return 2;
+        case Action::subscript: return instruction.count + 1;
+        default: return instruction.count;
+    }
+}
+
+bool takes_derivative(const FunctionSyntax& function) {
+    const auto derives = [](const Instruction& step) {
+        const Builtin* builtin = step.action == Action::call ? find_builtin(step.text) : nullptr;
+        return builtin != nullptr && builtin->differentiates;
+    };
+    return std::ranges::any_of(function.body, [&](const Statement& statement) {
+        return statement.form == Statement::Form::function
+                   ? takes_derivative(*statement.function)
+                   : std::ranges::any_of(statement.code, derives);
+    });
+}
+
+}  // namespace
+
+Interpreter::Interpreter(std::string_view source, const ParseOptions& options)
+    : source_{source},
+      dtype_{options.dtype},
+      expansion_limit_{max_expansion + 16 * source.size()} {}
+
+Value Interpreter::execute(const Statement& statement) {
+    switch (statement.form) {
+        case Statement::Form::expression: return settled(run(statement.code));
+        case Statement::Form::definition: return define(statement);
+        case Statement::Form::declaration: declare(statement); return {};
+        case Statement::Form::function: break;
+    }
+    const FunctionSyntax& syntax = *statement.function;
+    const Value function{std::make_shared<UserFunction>(
+                             UserFunction{statement.function, scope_, takes_derivative(syntax)}),
+                         syntax.name.span};
+    scope_->define(syntax.name, function);
+    return function;
+}
+
+Value Interpreter::define(const Statement& statement) {
+    Value value = settled(run(statement.code));
+    const std::vector<Token>& names = statement.names;
+    if (names.size() == 1) {
+        scope_->define(names.front(), value);
+        return value;
+    }
+    const Group* parts = value.sequence();
+    const Expr whole = parts == nullptr ? tensor(value) : Expr{};
+    if (parts != nullptr ? parts->items.size() != names.size()
+                         : whole.rank() == 0 || whole.dim(0) != names.size())
+        throw Fault{value.span.begin,
+                    fmt::format("{} does not have {} parts", quote(value), names.size()),
+                    "give one name for each part"};
+    for (std::size_t k = 0; k < names.size(); ++k)
+        scope_->define(names[k], parts != nullptr ? parts->items[k] : Value{whole[k], value.span});
+    return value;
+}
+
+void Interpreter::declare(const Statement& statement) {
+    if (scope_ != &globals_)
+        throw Fault{statement.begin, "a function cannot declare variables",
+                    "move this line above the function"};
+    declaring_ = true;
+    const Value sizes = run(statement.code);
+    declaring_ = false;
+    Shape shape;
+    for (const Value& item : sizes.sequence()->items) shape.push_back(axis_size(*this, item));
+
+    DType dtype = dtype_;
+    bool symmetric = false;
+    for (const Token& word : statement.qualifiers) {
+        if (word.text == "symmetric") {
+            symmetric = true;
+            if (shape.size() != 2 || shape[0] != shape[1])
+                throw Fault{
+                    word.span.begin,
+                    "a symmetric matrix must be square, but this one is " + to_string(shape),
+                    "write S: [n, n] symmetric"};
+        } else if (const auto named = dtype_named(word.text); named && *named != DType::untyped) {
+            dtype = *named;
+        } else {
+            throw Fault{
+                word.span.begin, fmt::format("a declaration cannot say {}", abridged(word.text)),
+                "write a shape such as [m, n], and then any of symmetric, int, bool, f32 and f64"};
+        }
+    }
+
+    for (const Token& name : statement.names) {
+        const Expr declared = symmetric ? symmetric_symbol(std::string{name.text}, shape[0], dtype)
+                                        : symbol(std::string{name.text}, shape, dtype);
+        Scope::Entry* entry = globals_.own(name.text);
+        if (entry == nullptr)
+            globals_.add(name.text, Role::declared, {declared, name.span});
+        else if (entry->role == Role::undeclared)
+            throw Fault{name.span.begin,
+                        fmt::format("{} is declared after its first use", abridged(name.text)),
+                        "move the declaration up"};
+        else if (entry->role != Role::declared || *entry->value.as<Expr>() != declared)
+            throw Fault{name.span.begin,
+                        fmt::format("{} already means something else", abridged(name.text)),
+                        "choose another name"};
+    }
+}
+
+Value Interpreter::run(const Code& code) {
+    if (call_depth_ > 0 && (expanded_ += code.size()) > expansion_limit_)
+        throw Fault{
+            code.back().span.begin,
+            fmt::format(
+                "the calls of functions expand to more than {} operations, which is the limit",
+                expansion_limit_),
+            "write a long repetition as scan(step, start, xs)"};
+    std::vector<Value> stack = std::move(spare_stack_);
+    for (const Instruction& instruction : code) {
+        const std::size_t base = stack.size() - operand_count(instruction);
+        const std::span<Value> operands = std::span{stack}.subspan(base);
+        Value result;
+        try {
+            result = step(instruction, operands);
+        } catch (const Fault&) {
+            throw;
+        } catch (const Error& error) {
+            throw located(*this, error, instruction, operands);
+        }
+        result.span = instruction.span;
+        stack.resize(base + (instruction.action == Action::link ? 2 : 1));
+        stack[base] = std::move(result);
+    }
+    Value result = std::move(stack.back());
+    stack.clear();
+    spare_stack_ = std::move(stack);
+    return result;
+}
+
+Value Interpreter::step(const Instruction& instruction, std::span<Value> operands) {
+    switch (instruction.action) {
+        case Action::atom: return atom(instruction);
+        case Action::prefix: return {apply_prefix(instruction.kind, tensor(operands[0]))};
+        case Action::infix:
+        case Action::link: return {apply_infix(*this, instruction, operands[0], operands[1])};
+        case Action::attribute: return apply_attribute(instruction, tensor(operands[0]));
+        case Action::subscript: return apply_subscript(*this, operands[0], operands.subspan(1));
+        case Action::call:
+            return call_named(instruction.text, operands, {instruction.at, instruction.span.end});
+        default:
+            return make_group(instruction.action, {operands.begin(), operands.end()},
+                              instruction.span);
+    }
+}
+
+Value Interpreter::atom(const Instruction& instruction) {
+    switch (instruction.kind) {
+        case Kind::name:
+            if (const Value* value = scope_->find(instruction.text)) return *value;
+            if (declaring_) return {Expr{size_named(instruction.text, instruction.span)}};
+            return {Unbound{instruction.text}};
+        case Kind::number: return {Expr{Number::parse(instruction.text)}};
+        case Kind::text: return {Text{instruction.text}};
+        case Kind::pi: return {pi()};
+        case Kind::infinity: return {infinity()};
+        case Kind::yes: return {cast(1, DType::boolean)};
+        case Kind::no: return {cast(0, DType::boolean)};
+        case Kind::ellipsis: return {Dots{}};
+        default: return {};
+    }
+}
+
+Value Interpreter::settled(const Value& value) {
+    if (const auto* unbound = value.as<Unbound>())
+        return {variable(unbound->name, value.span), value.span};
+    if (Group* group = value.sequence(); group != nullptr && !std::exchange(group->settled, true))
+        for (Value& item : group->items) item = settled(item);
+    return value;
+}
+
+Expr Interpreter::variable(std::string_view name, Span span) {
+    if (const Scope::Entry* entry = globals_.own(name)) return tensor(entry->value);
+    if (name == "nan") note("nan is a variable here; write 0/0 for NaN");
+    if (find_pointwise(name) != nullptr)
+        note(fmt::format("{0} is a variable here; write {0}(x) to call the function", name));
+    const Expr scalar = symbol(std::string{name}, {}, dtype_);
+    globals_.add(name, Role::undeclared, {scalar, span});
+    return scalar;
+}
+
+Expr Interpreter::tensor(const Value& value) {
+    if (const auto* expr = value.as<Expr>()) return *expr;
+    if (const auto* unbound = value.as<Unbound>()) return variable(unbound->name, value.span);
+    if (Group* list = value.group(Action::list)) {
+        if (list->tensor.defined()) return list->tensor;
+        std::vector<Expr> entries;
+        for (const Value& item : list->items) entries.push_back(tensor(item));
+        try {
+            return list->tensor = stack_entries(entries);
+        } catch (const Error& error) {
+            throw Fault{value.span.begin, error.what(), error.hint()};
+        }
+    }
+    if (const Group* parts = value.group(Action::tuple)) {
+        const std::string hint =
+            parts->items.empty() ? "" : decimal_comma_hint(source_, parts->items.front().span.end);
+        throw Fault{value.span.begin, fmt::format("{} is a tuple, and not a tensor", quote(value)),
+                    hint.empty() ? "write [a, b] for a vector, or pick one part with [0]" : hint};
+    }
+    if (value.as<std::shared_ptr<UserFunction>>() != nullptr)
+        throw Fault{value.span.begin,
+                    fmt::format("{} is a function, and not a tensor", quote(value)),
+                    fmt::format("call it, as in {}(x)", quote(value))};
+    throw Fault{value.span.begin, fmt::format("{} is not a number or a tensor", quote(value)),
+                "write a number, a name or a list here"};
+}
+
+bool Interpreter::is_undeclared(const Value& value) {
+    const Scope::Entry* entry = globals_.own(value.span.in(source_));
+    return value.as<Unbound>() != nullptr || (entry != nullptr && entry->role == Role::undeclared &&
+                                              &entry->value == scope_->find(entry->name));
+}
+
+std::string Interpreter::quote(const Value& value) const {
+    return abridged(value.span.in(source_));
+}
+
+void Interpreter::note(std::string remark) {
+    if (std::ranges::find(notes_, remark) == notes_.end()) notes_.push_back(std::move(remark));
+}
+
+Expr Interpreter::root_of(const Statement& last, const Value& value) {
+    if (last.form == Statement::Form::declaration)
+        throw Fault{last.begin, "the program ends in a declaration",
+                    "add the expression to work on, as in x: [n]; sum(x^2)"};
+    if (last.form == Statement::Form::function) {
+        std::vector<Value> arguments;
+        for (const Token& name : last.function->parameters)
+            arguments.push_back({variable(name.text, name.span), name.span});
+        return root_of({}, call(value, arguments, value.span));
+    }
+    const Group* parts = value.group(Action::tuple);
+    if (parts == nullptr) return tensor(value);
+    std::vector<Expr> elements;
+    for (const Value& part : parts->items) elements.push_back(tensor(part));
+    return tuple(elements);
+}
+
+Program Interpreter::finish(const Statement& last, const Value& value) {
+    Program program;
+    std::vector<Expr> values{root_of(last, value)};
+    std::vector<const Scope::Entry*> variables;
+    for (const Scope::Entry& entry : globals_.entries()) {
+        const Group* list = entry.value.group(Action::list);
+        const Expr* named = list != nullptr ? &list->tensor : entry.value.as<Expr>();
+        if (entry.role == Role::size) {
+            program.sizes.emplace_back(entry.name);
+        } else if (entry.role != Role::defined) {
+            variables.push_back(&entry);
+        } else if (named != nullptr && named->defined()) {
+            program.definitions.push_back({std::string{entry.name}, {}});
+            values.push_back(*named);
+        }
+    }
+    if (!late_sizes_.empty()) values = substitute(values, late_sizes_);
+    program.root = values.front();
+    for (std::size_t k = 1; k < values.size(); ++k)
+        program.definitions[k - 1].value = std::move(values[k]);
+
+    std::ranges::sort(program.sizes);
+    std::ranges::sort(variables, {}, &Scope::Entry::name);
+    for (const Scope::Entry* entry : variables) program.symbols.push_back(*entry->value.as<Expr>());
+    program.notes = std::move(notes_);
+    return program;
+}
+
+}  // namespace teq::language

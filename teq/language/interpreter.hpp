@@ -1,0 +1,79 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include <teq/parse.hpp>
+#include <teq/transform.hpp>
+
+#include "teq/language/scope.hpp"
+
+namespace teq::language {
+
+/// Runs statements, building the expressions that they denote. All its errors are Faults.
+class Interpreter {
+public:
+    Interpreter(std::string_view source, const ParseOptions& options);
+
+    /// Runs a statement in the current scope, and returns its value if it has one.
+    Value execute(const Statement& statement);
+    /// The program whose last statement this was, with the value that it gave.
+    Program finish(const Statement& last, const Value& value);
+
+    /// Calls a function, which is a value or just a name, as if written at `span`.
+    Value call(const Value& function, std::span<const Value> arguments, Span span);
+    /// The tensor that a value stands for. An unbound name becomes a scalar variable.
+    Expr tensor(const Value& value);
+    /// The size that a value stands for. An undeclared scalar in it becomes a named size.
+    Dim size(const Value& value);
+    /// A value as an integer tensor.
+    Expr indices(const Value& value);
+    /// A new symbol that can be derived by, and will later be replaced by `argument`.
+    Expr stand_in(const Expr& argument);
+    /// Refuses a derivative that has outgrown the limit on expansion.
+    void check_growth(const Expr& derivative, Span span) const;
+
+    /// Whether the value is a bare name that no statement declared or defined.
+    [[nodiscard]] bool is_undeclared(const Value& value);
+    [[nodiscard]] std::string_view source() const { return source_; }
+    /// How a value was written, for a message.
+    [[nodiscard]] std::string quote(const Value& value) const;
+    void note(std::string remark);
+
+private:
+    void declare(const Statement& statement);
+    Value define(const Statement& statement);
+    Value run(const Code& code);
+    Value step(const Instruction& instruction, std::span<Value> operands);
+    Value atom(const Instruction& instruction);
+    /// Gives an unbound name its default meaning, so that the value can be kept.
+    Value settled(const Value& value);
+    Expr variable(std::string_view name, Span span);
+    Dim size_named(std::string_view name, Span span);
+    std::optional<Dim> size_of(const Expr& expr, Span span);
+
+    Value call_named(std::string_view name, std::span<const Value> arguments, Span span);
+    Value call_user(UserFunction& function, std::span<const Value> arguments, Span span);
+    Value run_body(UserFunction& function, std::span<const Value> arguments, Span span);
+    Value substituted(const Value& value, const Substitutions& substitutions);
+    Expr root_of(const Statement& last, const Value& value);
+
+    std::string_view source_;
+    DType dtype_;
+    Scope globals_;
+    Scope* scope_ = &globals_;
+    std::vector<Value> spare_stack_;
+    std::vector<std::string> notes_;
+    /// Undeclared scalars that turned out to be sizes, with those sizes.
+    Substitutions late_sizes_;
+    std::unordered_map<Expr, Expr> constant_arguments_;
+    bool declaring_ = false;
+    int call_depth_ = 0;
+    std::size_t expansion_limit_;
+    std::size_t expanded_ = 0;
+};
+
+}  // namespace teq::language

@@ -1,0 +1,228 @@
+#include "teq/language/operators.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include <fmt/core.h>
+
+#include <teq/linalg.hpp>
+#include <teq/movement.hpp>
+#include <teq/pointwise.hpp>
+
+#include "teq/language/advice.hpp"
+#include "teq/language/functions.hpp"
+
+namespace teq::language {
+namespace {
+
+Expr fraction(const Expr& a, const Expr& b) {
+    const Number* top = constant_of(a);
+    const Number* bottom = constant_of(b);
+    if (top != nullptr && bottom != nullptr && top->bits() + bottom->bits() <= Number::max_bits)
+        return *top / *bottom;
+    return a / b;
+}
+
+Expr floor_quotient(const Expr& a, const Expr& b) {
+    const Expr quotient = fraction(a, b);
+    if (const Number* exact = constant_of(quotient); exact != nullptr && exact->is_finite())
+        return exact->rounded_down();
+    return (a - b).dtype() == DType::i64 ? cast(floor(quotient), DType::i64) : floor(quotient);
+}
+
+Expr raised(const Expr& a, const Expr& b) {
+    const Number* base = constant_of(a);
+    const Number* exponent = constant_of(b);
+    if (base == nullptr || exponent == nullptr || !base->is_finite() || base->sign() == 0 ||
+        !exponent->is_integer())
+        return pow(a, b);
+    if (const auto exact = base->power(*exponent)) return *exact;
+    if (std::isinf(std::pow(base->to_double(), exponent->to_double())))
+        throw LimitError{
+            fmt::format("this power has more than {} bits, which is the limit", Number::max_bits),
+            "write inf, or work with its logarithm"};
+    return pow(a, b);
+}
+
+/// Refuses or remarks on powers that mean something else in mathematics than in NumPy.
+void review_power(Interpreter& interpreter, const Instruction& sign, const Value& left,
+                  const Value& right) {
+    const Expr base = interpreter.tensor(left);
+    const std::string_view exponent = right.span.in(interpreter.source());
+    if (base.rank() > 0 && exponent == "T" && interpreter.is_undeclared(right))
+        throw Fault{sign.at, "^T would raise each entry to the power of a scalar T",
+                    fmt::format("write {0}.T for the transpose, or {0}^(T) for the power",
+                                interpreter.quote(left))};
+    if (base.op() == Op::symbol && left.span.in(interpreter.source()) == "e" &&
+        interpreter.is_undeclared(left))
+        interpreter.note("e is a variable here; write exp(x) for the exponential");
+    if (base.rank() != 2 || base.dim(0) != base.dim(1) ||
+        (exponent != "-1" && exponent != "(-1)" && exponent != "⁻¹"))
+        return;
+    const std::string hint = fmt::format(
+        "write inv({0}) for the inverse, or 1/{0} for the reciprocals", interpreter.quote(left));
+    if (sign.kind == Kind::superscript)
+        throw Fault{sign.at, "a power acts on each entry of a matrix", hint};
+    interpreter.note("^-1 acts on each entry of a matrix; " + hint);
+}
+
+std::optional<Dim> slice_bound(Interpreter& interpreter, const Value& bound) {
+    return bound.is_none() ? std::nullopt : std::optional{interpreter.size(bound)};
+}
+
+Subscript subscript_of(Interpreter& interpreter, const Value& value) {
+    if (value.is_none()) return NewAxis{};
+    if (value.as<Dots>() != nullptr) return Ellipsis{};
+    if (const Group* range = value.group(Action::slice)) {
+        const std::vector<Value>& bounds = range->items;
+        const bool stepped = bounds.size() == 3 && !bounds[2].is_none();
+        return Slice{slice_bound(interpreter, bounds[0]), slice_bound(interpreter, bounds[1]),
+                     stepped ? fixed_integer(interpreter, bounds[2]) : 1};
+    }
+    const Expr positions = interpreter.indices(value);
+    if (positions.rank() == 0 && interpreter.tensor(value).dtype() != DType::i64)
+        return interpreter.size(value);
+    return positions;
+}
+
+std::string shape_in_words(const Expr& operand) {
+    return operand.rank() == 0 ? "a scalar" : to_string(operand.shape());
+}
+
+std::string transpose_hint(Interpreter& interpreter, const Instruction& sign, const Value& left,
+                           const Value& right) {
+    const Expr a = interpreter.tensor(left);
+    const Expr b = interpreter.tensor(right);
+    const auto transposed = [&](const Value& value) {
+        const std::string text = interpreter.quote(value);
+        if (text.ends_with(".T") &&
+            quote_name(text.substr(0, text.size() - 2)).size() + 2 == text.size())
+            return text.substr(0, text.size() - 2);
+        return quote_name(text) == text ? text + ".T" : "(" + text + ").T";
+    };
+    if (sign.kind != Kind::at || a.rank() == 0 || b.rank() == 0 || a.rank() > 2 || b.rank() > 2)
+        return {};
+    if (a.rank() == 2 && a.dim(0) == b.dim(0))
+        return fmt::format("did you mean {} @ {}?", transposed(left), interpreter.quote(right));
+    if (b.rank() == 2 && a.dim(-1) == b.dim(1))
+        return fmt::format("did you mean {} @ {}?", interpreter.quote(left), transposed(right));
+    return {};
+}
+
+}  // namespace
+
+Expr apply_prefix(Kind sign, const Expr& operand) {
+    if (sign == Kind::plus) return operand;
+    if (sign == Kind::tilde) return ~operand;
+    const Number* number = constant_of(operand);
+    return number != nullptr ? Expr{-*number} : -operand;
+}
+
+Expr apply_infix(Interpreter& interpreter, const Instruction& sign, const Value& left,
+                 const Value& right) {
+    if (sign.kind == Kind::power || sign.kind == Kind::superscript)
+        review_power(interpreter, sign, left, right);
+    const Expr a = interpreter.tensor(left);
+    const Expr b = interpreter.tensor(right);
+    switch (sign.kind) {
+        case Kind::plus: return a + b;
+        case Kind::minus: return a - b;
+        case Kind::star: return a * b;
+        case Kind::times:
+            if (a.rank() == 0 || b.rank() == 0) return a * b;
+            throw Fault{sign.at,
+                        fmt::format("{} between two tensors has several meanings", sign.text),
+                        "write a*b for the elementwise product, a @ b for the dot or matrix "
+                        "product, or cross(a, b)"};
+        case Kind::slash: return fraction(a, b);
+        case Kind::floor_slash: return floor_quotient(a, b);
+        case Kind::percent: return mod(a, b);
+        case Kind::at: return matmul(a, b);
+        case Kind::less: return a < b;
+        case Kind::less_equal: return a <= b;
+        case Kind::greater: return a > b;
+        case Kind::greater_equal: return a >= b;
+        case Kind::equal: return equal(a, b);
+        case Kind::not_equal: return not_equal(a, b);
+        case Kind::ampersand: return a & b;
+        case Kind::bar: return a | b;
+        default: return raised(a, b);
+    }
+}
+
+Value apply_attribute(const Instruction& attribute, const Expr& operand) {
+    if (attribute.text == "T") return {transpose(operand)};
+    if (attribute.text == "mT") return {matrix_transpose(operand)};
+    std::vector<Expr> sizes;
+    for (const Dim& size : operand.shape())
+        sizes.push_back(size.literal() ? Expr{size.value()} : Expr{size});
+    return tuple_value(sizes, attribute.span);
+}
+
+Value apply_subscript(Interpreter& interpreter, const Value& operand,
+                      std::span<const Value> subscripts) {
+    if (subscripts.empty())
+        throw ShapeError{"a subscript cannot be empty",
+                         "write an index, or declare a tensor as in x: [n]"};
+    if (const auto* unbound = operand.as<Unbound>();
+        unbound != nullptr && is_function_name(unbound->name))
+        throw ShapeError{"a function takes its arguments in round brackets",
+                         fmt::format("write {}(...)", lower_case(unbound->name))};
+    if (const Group* parts = operand.group(Action::tuple)) {
+        const int count = static_cast<int>(parts->items.size());
+        const int position = fixed_integer(interpreter, subscripts.front());
+        if (subscripts.size() > 1 || position < -count || position >= count)
+            throw ShapeError{fmt::format("{} is a tuple of {}", interpreter.quote(operand), count),
+                             fmt::format("use one index below {}", count)};
+        return parts->items[position < 0 ? position + count : position];
+    }
+    const Expr x = interpreter.tensor(operand);
+    std::vector<Subscript> converted;
+    for (const Value& each : subscripts) converted.push_back(subscript_of(interpreter, each));
+    return {index(x, converted)};
+}
+
+Dim axis_size(Interpreter& interpreter, const Value& value) {
+    Dim size = interpreter.size(value);
+    if (size.literal().value_or(0) < 0)
+        throw Fault{value.span.begin,
+                    fmt::format("a size cannot be negative, but this is {}", size.value()),
+                    "write a number from 0 up, or a name"};
+    return size;
+}
+
+int fixed_integer(Interpreter& interpreter, const Value& value) {
+    constexpr std::int64_t greatest = std::numeric_limits<int>::max() / 2;
+    const auto number = interpreter.size(value).literal();
+    if (!number || *number < -greatest || *number > greatest)
+        throw Fault{
+            value.span.begin,
+            fmt::format("{} must be a fixed whole number below 2^30", interpreter.quote(value)),
+            "write the number itself"};
+    return static_cast<int>(*number);
+}
+
+Fault located(Interpreter& interpreter, const Error& error, const Instruction& instruction,
+              std::span<const Value> operands) {
+    std::string cause = error.what();
+    const auto name = [&](std::string_view role, const Value& operand) {
+        const Group* list = operand.group(Action::list);
+        const Expr* expr = list != nullptr ? &list->tensor : operand.as<Expr>();
+        if (expr == nullptr || !expr->defined()) return;
+        const std::string shape = " is " + shape_in_words(*expr);
+        cause = replaced(cause, std::string{role} + shape, interpreter.quote(operand) + shape);
+    };
+    for (const Value& operand : operands) {
+        name("its operand", operand);
+        name("the first operand", operand);
+    }
+    for (std::size_t k = operands.size(); k-- > 0;) name("the second operand", operands[k]);
+
+    const std::string hint =
+        instruction.action == Action::infix
+            ? transpose_hint(interpreter, instruction, operands[0], operands[1])
+            : "";
+    return {instruction.at, cause, hint.empty() ? error.hint() : hint};
+}
+
+}  // namespace teq::language

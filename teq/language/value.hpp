@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include <teq/expr.hpp>
+
+#include "teq/language/syntax.hpp"
+
+namespace teq::language {
+
+struct Group;
+struct UserFunction;
+
+/// A name that means nothing yet: its use decides whether it is a scalar, a size or a function.
+struct Unbound {
+    std::string_view name;
+};
+struct Text {
+    std::string_view text;
+};
+struct None {};
+struct Dots {};
+
+/// What an expression gives, and where it was written.
+struct Value {
+    std::variant<None, Expr, Unbound, Text, Dots, std::shared_ptr<Group>,
+                 std::shared_ptr<UserFunction>>
+        content;
+    Span span{};
+
+    template <class T>
+    [[nodiscard]] const T* as() const {
+        return std::get_if<T>(&content);
+    }
+    [[nodiscard]] bool is_none() const { return as<None>() != nullptr; }
+    /// The group, if this is one that `kind` made.
+    [[nodiscard]] Group* group(Action kind) const;
+    /// The list or tuple, if this is one.
+    [[nodiscard]] Group* sequence() const;
+};
+
+/// A list, a tuple, the bounds of a slice, or a keyword with its argument.
+struct Group {
+    Action kind;
+    std::vector<Value> items;
+    int depth = 1;
+    /// Whether it is known to hold no unbound name.
+    bool settled = false;
+    /// A list as a tensor, once it has been used as one.
+    Expr tensor{};
+};
+
+/// Throws Fault if groups are then nested too deeply.
+Value make_group(Action kind, std::vector<Value> items, Span span);
+Value tuple_value(std::span<const Expr> elements, Span span);
+
+/// The entries stacked along a new first axis: one literal if that holds them exactly.
+Expr stack_entries(const std::vector<Expr>& entries);
+
+/// The exact number in a scalar constant, or null.
+const Number* constant_of(const Expr& expr);
+
+}  // namespace teq::language
