@@ -1,0 +1,155 @@
+#include "teq/print/numpy_helpers.hpp"
+
+#include <array>
+
+namespace teq::printing {
+namespace {
+
+constexpr auto all_numpy_helpers = std::to_array<NumpyHelper>({
+    {"norm", R"(def _norm(x, axis=None, keepdims=False):
+    """sqrt(sum(x**2)), without overflow."""
+    scale = np.max(np.abs(x), axis, keepdims=True, initial=0)
+    scale = np.where(np.isfinite(scale) & (scale > 0), scale, 1)
+    norm = scale*np.sqrt(np.sum((x/scale)**2, axis, keepdims=True))
+    return norm if keepdims else np.squeeze(norm, axis)
+)"},
+    {"or_nan", R"(def _or_nan(function, a, *others):
+    """The function of each matrix in a stack, or NaN for those that it refuses."""
+    try:
+        return function(a, *others)
+    except np.linalg.LinAlgError:
+        if a.ndim == 2:
+            return np.full((a, *others)[-1].shape, np.nan)
+        return np.stack([_or_nan(function, *each) for each in zip(a, *others)])
+)"},
+    {"inv", R"(def _inv(a):
+    return _or_nan(np.linalg.inv, a)
+)",
+     "or_nan"},
+    {"solve", R"(def _solve(a, b):
+    if b.ndim < a.ndim:
+        return _solve(a, b[..., None])[..., 0]
+    return _or_nan(np.linalg.solve, a, b)
+)",
+     "or_nan"},
+    {"cholesky", R"(def _cholesky(a):
+    return _or_nan(np.linalg.cholesky, a/2 + np.swapaxes(a, -1, -2)/2)
+)",
+     "or_nan"},
+    {"logdet", R"(def _logdet(a):
+    return np.linalg.slogdet(a)[1]
+)"},
+    {"eigh", R"(def _eigh(a):
+    """The eigensystem of the symmetric part, with the largest entry of each vector positive."""
+    values, vectors = np.linalg.eigh(a/2 + np.swapaxes(a, -1, -2)/2)
+    if vectors.size:
+        largest = np.argmax(np.abs(vectors), -2)[..., None, :]
+        vectors = vectors*np.sign(np.take_along_axis(vectors, largest, -2))
+    return values, vectors
+)"},
+    {"along", R"(def _along(gradient, axis, x, direction, *others):
+    """Derives the gradient of a function that is linear in each slice of x along an axis."""
+    total = np.zeros_like(x)
+    for here in np.eye(x.shape[axis], dtype=bool):
+        here = here.reshape(-1, *[1]*(-1 - axis))
+        rest = [np.where(here, 0, other) for other in others]
+        total += np.where(here, 0, gradient(np.where(here, direction, x), *rest))
+    return total
+)"},
+    {"cofactor", R"(def _cofactor(a, *directions):
+    """The gradient of det(a), derived along each direction. It is right for singular a too."""
+    if directions:
+        return _along(_cofactor, -2, a, *directions)
+    if a.size and np.all(np.isfinite(a)) and np.all(np.linalg.cond(a) < 1e4):
+        return np.linalg.det(a)[..., None, None]*np.swapaxes(np.linalg.inv(a), -1, -2)
+    result = np.empty_like(a)
+    for i, j in np.ndindex(a.shape[-2:]):
+        result[..., i, j] = (-1)**(i + j)*np.linalg.det(np.delete(np.delete(a, i, -2), j, -1))
+    return result
+)",
+     "along"},
+    {"coproduct", R"(def _coproduct(x, *directions, axis=-1):
+    """The gradient of prod(x), derived along each direction. It is right at zeros too."""
+    if x.size == 0:
+        return x
+    if axis != -1:
+        last = range(-np.size(axis), 0)
+        moved = [np.moveaxis(each, axis, last) for each in (x, *directions)]
+        flat = [each.reshape(*each.shape[:last[0]], -1) for each in moved]
+        return np.moveaxis(_coproduct(*flat).reshape(moved[0].shape), last, axis)
+    if directions:
+        return _along(_coproduct, -1, x, *directions)
+    result = np.ones_like(x)
+    result[..., 1:] = np.cumprod(x[..., :-1], -1)
+    result[..., :-1] *= np.cumprod(x[..., :0:-1], -1)[..., ::-1]
+    return result
+)",
+     "along"},
+    {"entries", R"(def _entries(shape, indices, axis, batch):
+    """The subscript that applies indices at an axis, the first `batch` axes being shared."""
+    indices = np.expand_dims(indices, tuple(range(batch, axis)))
+    counters = [np.arange(n).reshape(-1, *[1]*(indices.ndim - 1 - k))
+                for k, n in enumerate(shape[:axis])]
+    return (*counters, indices)
+)"},
+    {"gather", R"(def _gather(x, indices, axis=0, batch=0):
+    return x[_entries(x.shape, indices, axis, batch)]
+)",
+     "entries"},
+    {"scatter_add", R"(def _scatter_add(updates, indices, size, axis=0, batch=0):
+    shape = np.shape(updates)
+    result = np.zeros((*shape[:axis], size, *shape[axis + np.ndim(indices) - batch:]))
+    np.add.at(result, _entries(shape, indices, axis, batch), updates)
+    return result
+)",
+     "entries"},
+    {"correlate",
+     R"(def _correlate(x, w, y, wanted, stride=1, dilation=1, padding=0, padding_after=None, groups=1):
+    """Adds up one of input, filter and output, which is given as zeros, from the other two."""
+    after = padding if padding_after is None else padding_after
+    stride, dilation, before, after = (
+        np.broadcast_to(each, x.ndim - 2) for each in (stride, dilation, padding, after))
+    inner = (..., *(slice(start, start + n) for start, n in zip(before, x.shape[2:])))
+    padded = np.pad(x, [(0, 0), (0, 0), *zip(before, after)])
+    xs, ys = (a.reshape(len(a), groups, a.shape[1]//groups, *a.shape[2:]) for a in (padded, y))
+    ws = w.reshape(groups, len(w)//groups, *w.shape[1:])
+    space = "pqrstuvw"[:x.ndim - 2]
+    for tap in np.ndindex(w.shape[2:]):
+        window = [slice(k*d, k*d + n*s, s) for k, d, n, s in zip(tap, dilation, y.shape[2:], stride)]
+        parts, labels = [xs[(..., *window)], ws[(..., *tap)], ys], ["ngc" + space, "goc", "ngo" + space]
+        total, result = parts.pop(wanted), labels.pop(wanted)
+        total += np.einsum(",".join(labels) + "->" + result, *parts, optimize=True)
+    return (xs.reshape(padded.shape)[inner], w, y)[wanted]
+)"},
+    {"conv", R"(def _conv(x, w, shape, **options):
+    return _correlate(x, w, np.zeros(shape), 2, **options)
+)",
+     "correlate"},
+    {"conv_input", R"(def _conv_input(w, y, shape, **options):
+    return _correlate(np.zeros(shape), w, y, 0, **options)
+)",
+     "correlate"},
+    {"conv_filter", R"(def _conv_filter(x, y, shape, **options):
+    return _correlate(x, np.zeros(shape), y, 1, **options)
+)",
+     "correlate"},
+    {"loop", R"(def _loop(step, states, sequences, length=None, reverse=False, outputs=()):
+    """The final states, each state as it entered every step, and each output of every step."""
+    length = len(sequences[0]) if sequences else length
+    stacks = [[None]*length for _ in (*states, *outputs)]
+    shapes = [*map(np.shape, states), *outputs]
+    for i in reversed(range(length)) if reverse else range(length):
+        results = step(*map(np.asarray, states), *(sequence[i] for sequence in sequences))
+        for stack, value in zip(stacks, (*states, *results[len(states):])):
+            stack[i] = value
+        states = results[:len(states)]
+    return (*map(np.asarray, states),
+            *(np.reshape(stack, (length, *shape)) for stack, shape in zip(stacks, shapes)))
+)"},
+});
+
+}  // namespace
+
+std::span<const NumpyHelper> numpy_helpers() { return all_numpy_helpers; }
+
+}  // namespace teq::printing

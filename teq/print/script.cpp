@@ -1,0 +1,101 @@
+#include "teq/print/script.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "teq/print/layout.hpp"
+#include "teq/print/recover.hpp"
+
+namespace teq::printing {
+namespace {
+
+/// The letters that a textbook might give a term.
+std::string_view suitable_stems(const Syntax& syntax, Id id) {
+    const Traits traits = syntax.traits(id);
+    if (traits.kind == Kind::function) return "step body";
+    if (traits.kind == Kind::variable) {
+        if (syntax.text(id) == "h") return "h state";
+        return syntax.text(id) == "x" ? "x u item" : "v w";
+    }
+    switch (traits.op) {
+        case Op::sigmoid:
+        case Op::softmax: return "s p";
+        case Op::tanh: return "h a";
+        case Op::sqrt:
+        case Op::hypot:
+        case Op::norm: return "r d";
+        case Op::cholesky: return "L R";
+        default: break;
+    }
+    if (traits.rank >= 2) return "M N Z";
+    return traits.rank == 1 && traits.kind == Kind::subtract ? "r d" : "t u w z";
+}
+
+/// The name without a number at its end: `t` for `t_12`.
+std::string_view stem_of(std::string_view name) {
+    return name.substr(0, name.find_last_not_of("0123456789_") + 1);
+}
+
+}  // namespace
+
+Script::Script(Audience audience, std::span<const Formula> formulas,
+               const std::vector<std::string>& reserved)
+    : notation_{audience} {
+    std::vector<Expr> values;
+    for (const Formula& formula : formulas) values.push_back(formula.value);
+    roots_ = recover(notation_, values);
+
+    const Layout layout{notation_, roots_};
+    definitions_.resize(notation_.scope_count());
+    sort_of_.resize(notation_.size());
+    numbers_.resize(notation_.size());
+    for (Id id = 0; id < notation_.size(); ++id) {
+        if (!layout.is_used(id)) continue;
+        if (notation_.kind(id) == Kind::name) free_names_.push_back(notation_.text(id));
+        if (layout.is_named(id))
+            definitions_[notation_.scope(id)].push_back(id);
+        else if (notation_.kind(id) != Kind::variable)
+            continue;
+        const std::string_view choices = suitable_stems(notation_, id);
+        auto sort = std::ranges::find(sorts_, choices, &Sort::choices);
+        if (sort == sorts_.end()) sort = sorts_.insert(sort, {choices});
+        sort_of_[id] = static_cast<std::uint8_t>(sort - sorts_.begin());
+        numbers_[id] = ++sort->members;
+    }
+    std::ranges::sort(free_names_);
+    free_names_.erase(std::unique(free_names_.begin(), free_names_.end()), free_names_.end());
+
+    std::vector<std::string_view> taken = free_names_;
+    taken.insert(taken.end(), reserved.begin(), reserved.end());
+    for (const Formula& formula : formulas)
+        taken.insert(taken.end(), {formula.label, formula.target});
+    choose_stems(taken);
+}
+
+// Avoiding whole stems keeps `t3` from looking like a relative of the user's `t1`.
+void Script::choose_stems(const std::vector<std::string_view>& taken) {
+    std::set<std::string_view> stems;
+    for (const std::string_view name : taken) stems.insert(stem_of(name));
+    for (Sort& sort : sorts_) {
+        std::string_view left = sort.choices;
+        do {
+            const std::size_t length = std::min(left.find(' '), left.size());
+            sort.stem =
+                left.empty() ? sort.stem + sort.stem.back() : std::string{left.substr(0, length)};
+            left.remove_prefix(std::min(length + 1, left.size()));
+        } while (stems.contains(sort.stem));
+        stems.insert(sort.stem);
+    }
+}
+
+std::string Script::name(Id id) const {
+    const Sort& sort = sorts_[sort_of_[id]];
+    return sort.members == 1 ? sort.stem : sort.stem + std::to_string(numbers_[id]);
+}
+
+Ids Script::locals(Id function) const {
+    const auto parts = notation_.children(function);
+    return parts.size() > 1 ? definitions_[notation_.scope(parts[1])] : Ids{};
+}
+
+}  // namespace teq::printing

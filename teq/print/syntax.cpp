@@ -1,0 +1,77 @@
+#include "teq/print/syntax.hpp"
+
+#include <algorithm>
+
+#include <boost/container_hash/hash.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
+
+namespace teq::printing {
+
+struct Syntax::Table {
+    struct Hash {
+        const Syntax* syntax;
+
+        std::size_t operator()(Id id) const {
+            const std::string_view text = syntax->text(id);
+            auto hash = static_cast<std::size_t>(syntax->kind(id));
+            if (!text.empty()) boost::hash_range(hash, text.begin(), text.end());
+            for (const Id child : syntax->children(id)) boost::hash_combine(hash, child);
+            return hash;
+        }
+    };
+    struct Equal {
+        const Syntax* syntax;
+
+        bool operator()(Id a, Id b) const {
+            const Traits first = syntax->traits(a);
+            const Traits second = syntax->traits(b);
+            return first.kind == second.kind && first.rank == second.rank &&
+                   first.integer == second.integer && syntax->text(a) == syntax->text(b) &&
+                   std::ranges::equal(syntax->children(a), syntax->children(b));
+        }
+    };
+
+    boost::unordered_flat_set<Id, Hash, Equal> ids;
+};
+
+Syntax::Syntax() {
+    constexpr std::size_t usual_size = 48;
+    table_ = std::make_unique<Table>(
+        Table{decltype(Table::ids)(usual_size, Table::Hash{this}, Table::Equal{this})});
+    terms_.reserve(usual_size);
+    characters_.reserve(2 * usual_size);
+    children_.reserve(2 * usual_size);
+}
+
+Syntax::~Syntax() = default;
+
+Id Syntax::make(Traits traits, std::string_view text, std::span<const Id> children) {
+    Scope innermost = 0;
+    for (const Id child : children) innermost = std::max(innermost, scope(child));
+    const auto [known, is_new] =
+        table_->ids.insert(make_distinct(traits, text, children, innermost));
+    if (!is_new) {
+        characters_.resize(terms_.back().first_character);
+        children_.resize(terms_.back().first_child);
+        terms_.pop_back();
+    }
+    return *known;
+}
+
+Id Syntax::make_distinct(Traits traits, std::string_view text, std::span<const Id> children,
+                         Scope scope) {
+    const auto narrow = [](std::size_t count) { return static_cast<std::uint32_t>(count); };
+    terms_.push_back({traits, scope, narrow(characters_.size()), narrow(text.size()),
+                      narrow(children_.size()), narrow(children.size())});
+    characters_ += text;
+    children_.insert(children_.end(), children.begin(), children.end());
+    return size() - 1;
+}
+
+bool Syntax::is_whole_range(Id id) const {
+    return kind(id) == Kind::range && std::ranges::all_of(children(id), [this](Id bound) {
+               return is(bound, Kind::word, "");
+           });
+}
+
+}  // namespace teq::printing

@@ -1,0 +1,41 @@
+#include <set>
+
+#include <doctest/doctest.h>
+
+#include <teq/graph.hpp>
+#include <teq/op_table.hpp>
+#include <teq/print.hpp>
+
+#include "tests/support/near.hpp"
+#include "tests/teq/print/samples.hpp"
+
+namespace teq {
+namespace {
+
+void check_round_trip(const Expr& root) {
+    const std::string text = to_string(root);
+    CAPTURE(text);
+    Expr again;
+    REQUIRE_NOTHROW(again = samples::read(text));
+    REQUIRE(to_string(again.shape()) == to_string(root.shape()));
+    const Bindings inputs = samples::values_for(root);
+    const Tensor expected = evaluate(root, inputs, samples::sizes);
+    CHECK(evaluate(again, inputs, samples::sizes) == test::near(expected, 1e-6));
+}
+
+TEST_CASE("the text of every op reads back to the same value") {
+    const std::vector<Expr> roots = samples::every_op();
+    for (const Expr& root : roots) check_round_trip(root);
+
+    std::set<Op> met{Op::parameter, Op::tuple, Op::custom};
+    const Graph graph{roots};
+    for (Graph::Index node = 0; node < graph.size(); ++node) met.insert(graph[node].op());
+    for (const OpInfo& row : op_table()) CHECK_MESSAGE(met.contains(row.op), row.name);
+}
+
+TEST_CASE("the text of a random einsum reads back to the same value") {
+    for (const Expr& root : samples::random_einsums(1500)) check_round_trip(root);
+}
+
+}  // namespace
+}  // namespace teq
