@@ -141,10 +141,15 @@ void CodeWriter::write_form(Id id, bool bare_matmul) {
                   Binding::sum);
             break;
         }
-        case Kind::negate:
+        case Kind::negate: {
+            // The sign binds to the first factor, and NumPy negates no condition.
+            Id first = parts[0];
+            while (binding(first) == Binding::product) first = syntax_.child(first);
             text_ += '-';
-            write(parts[0], Binding::product, bare_matmul);
+            write(parts[0], syntax_.traits(first).boolean ? Binding::sign : Binding::product,
+                  bare_matmul);
             break;
+        }
         case Kind::invert:
             text_ += spell_function(id);
             regroups() ? write(parts[0], Binding::sign) : write_all("(", parts, ")");

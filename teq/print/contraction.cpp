@@ -21,26 +21,20 @@ public:
         const Labels& output = form_.output;
         if (output.size() == 2 && output[0] == output[1]) return unstretched(diagonal_matrix());
         // Each repeat of a label becomes a new label, tied to the first by an identity.
-        std::optional<Id> mask;
+        std::vector<Labels> ties;
         for (std::size_t axis = 0; axis < output.size(); ++axis) {
-            const int label = output[axis];
-            if (axis_of(output, label) == static_cast<int>(axis)) continue;
-            const Labels tied{label, static_cast<int>(form_.sizes.size())};
-            form_.output[axis] = tied[1];
+            if (axis_of(output, output[axis]) == static_cast<int>(axis)) continue;
+            ties.push_back({output[axis], static_cast<int>(form_.sizes.size())});
+            form_.output[axis] = ties.back()[1];
             form_.sizes.push_back(shape_[axis]);
-            const Id identity = notation_.eye(shape_[axis]);
-            if (notation_.for_reader()) {
-                operands_.push_back(identity);
-                form_.inputs.push_back(tied);
-            } else {
-                const Id aligned = align(notation_, identity, tied, output);
-                mask = mask ? notation_.multiply(*mask, aligned) : aligned;
-            }
         }
-        Stretched result = broadcast();
-        if (!mask) return result;
-        return unstretched(
-            notation_.call(Op::where, rank(), {*mask, result.whole, notation_.number(0)}));
+        if (ties.empty()) return broadcast();
+        if (!notation_.for_reader()) return unstretched(masked(ties));
+        for (const Labels& tie : ties) {
+            operands_.push_back(notation_.eye(size_of(tie[0])));
+            form_.inputs.push_back(tie);
+        }
+        return broadcast();
     }
 
 private:
@@ -58,6 +52,16 @@ private:
         return contract(notation_, operands_, form_.inputs, output, form_.sizes);
     }
     Id product(const Ids& factors) { return notation_.scale(coefficient_, factors); }
+
+    /// Selects the entries on the diagonals, since a product with zeros would spread any NaN.
+    Id masked(const std::vector<Labels>& ties) {
+        Ids identities;
+        for (const Labels& tie : ties)
+            identities.push_back(
+                align(notation_, notation_.eye(size_of(tie[0])), tie, form_.output));
+        const Id mask = notation_.scale(1, identities);
+        return notation_.call(Op::where, rank(), {mask, broadcast().whole, notation_.number(0)});
+    }
 
     Id diagonal_matrix() {
         const int label = form_.output[0];

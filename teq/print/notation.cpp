@@ -118,6 +118,8 @@ Id Notation::multiply(Id a, Id b) {
     b = unsigned_part(b, negative);
     if (is(a, Kind::number, "1")) return with_sign(b, negative);
     if (is(b, Kind::number, "1")) return with_sign(a, negative);
+    if (for_reader() && kind(b) == Kind::divide && is(child(b), Kind::number, "1"))
+        return with_sign(divide(a, child(b, 1)), negative);
     const bool are_conditions = traits(a).boolean && traits(b).boolean;
     return with_sign(are_conditions ? infix(Op::logical_and, a, b) : binary(Kind::multiply, a, b),
                      negative);
@@ -259,6 +261,14 @@ Id Notation::range(std::optional<Id> start, std::optional<Id> stop, std::optiona
 }
 
 Id Notation::subscript(Id x, int axis, Id item) {
+    if (const auto found = reductions_.find(x);
+        found != reductions_.end() && is(item, Kind::number, "0")) {
+        if (Reduction dropped = found->second;
+            dropped.keepdims && dropped.axes == std::vector{axis}) {
+            dropped.keepdims = false;
+            return reduce(dropped);
+        }
+    }
     const Id whole = range();
     const Id none = word("None");
     const auto axes_made = [&](Id made) {

@@ -51,7 +51,7 @@ private:
             case Family::contraction: return contraction(index);
             case Family::movement: return write_movement(notation_, node, operands_);
             case Family::convolution: return write_convolution(notation_, node, operands_);
-            case Family::control: return control(node);
+            case Family::control: return control(index);
             case Family::reduction: return reduction(node);
             case Family::along_axes: return along_axes(node);
             default: return linear_algebra(node);
@@ -274,11 +274,13 @@ private:
         return call(node);
     }
 
-    Id control(const Expr& node) {
+    Id control(Graph::Index index) {
+        const Expr& node = graph_[index];
         if (node.op() == Op::tuple) return notation_.make({Kind::tuple}, {}, operands_);
         if (node.op() == Op::scan) return loop(node);
         const int position = node.attribute<Position>().value;
-        if (const auto short_form = as_scan(node.operand(0), position)) return *short_form;
+        if (const auto short_form = as_scan(graph_.operands(index)[0], position))
+            return *short_form;
         return notation_.make(traits_of(Kind::subscript, node.type()), {},
                               {operands_[0], notation_.size(Dim{position})});
     }
@@ -318,13 +320,15 @@ private:
         return notation_.call("loop", 0, arguments);
     }
 
-    /// `scan(step, start, xs)`, if this element of the loop is its successive states.
-    std::optional<Id> as_scan(const Expr& node, int position) {
+    /// `scan(step, start, xs)`, if the successive states are all that is read of the loop.
+    std::optional<Id> as_scan(Graph::Index index, int position) {
+        const Expr& node = graph_[index];
         if (node.op() != Op::scan || !notation_.for_reader()) return std::nullopt;
+        if (use_counts_.empty()) use_counts_ = graph_.use_counts();
         const auto& form = node.attribute<Loop>();
         const auto results = form.body.operands();
         if (form.states != 1 || form.sequences != 1 || form.reverse || position != 2 ||
-            form.body.op() != Op::tuple || results[0] != results[1])
+            use_counts_[index] != 1 || form.body.op() != Op::tuple || results[0] != results[1])
             return std::nullopt;
         const Id general = operands_[0];
         const auto function = notation_.children(notation_.child(general));
@@ -344,6 +348,8 @@ private:
     /// The terms of the operands of the node at hand.
     Ids operands_;
     std::map<Graph::Index, Stretched> stretched_;
+    /// Empty until a loop needs them.
+    std::vector<Graph::Index> use_counts_;
 };
 
 /// Whether NumPy is given the op itself, rather than its definition.
