@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+#include "job.hpp"
+
+// What the command says about its results, on standard error.
+namespace command {
+
+/// Shows one rewrite.
+void report_step(std::string_view rule, const teq::Expr& before, const teq::Expr& after);
+/// If the values hold a NaN or an infinity that was not put in, says where it arose.
+void report_non_finite(Job& job);
+/// Compares each result with finite differences, and returns whether all agree.
+bool report_check(Job& job);
+
+}  // namespace command

@@ -1,0 +1,126 @@
+#include "evaluation.hpp"
+
+#include <algorithm>
+
+#include <teq/compile.hpp>
+#include <teq/graph.hpp>
+#include <teq/op_table.hpp>
+
+#include "streams.hpp"
+
+namespace command {
+namespace {
+
+/// What compiling costs, as a number of the reference evaluator's steps: once, and for each node.
+constexpr double compile_steps = 500'000;
+constexpr double compile_steps_per_node = 200;
+
+double entry_count(const teq::Shape& shape, const teq::Sizes& sizes) {
+    double count = 1;
+    for (const teq::Dim& size : shape)
+        count *= static_cast<double>(size.bind(sizes).literal().value_or(1));
+    return count;
+}
+
+/// Roughly how many steps plain loops need for a graph.
+double reference_steps(const teq::Graph& graph, const teq::Sizes& sizes) {
+    constexpr double steps_per_node = 20;
+    double steps = 0;
+    for (teq::Graph::Index index = 0; index < graph.size(); ++index) {
+        const teq::Expr& node = graph[index];
+        steps += steps_per_node + entry_count(node.shape(), sizes);
+        if (node.op() == teq::Op::einsum) {
+            steps += entry_count(node.attribute<teq::Contraction>().sizes, sizes);
+        } else if (node.op() == teq::Op::scan) {
+            const auto& loop = node.attribute<teq::Loop>();
+            steps +=
+                entry_count({loop.length}, sizes) * reference_steps(teq::Graph{loop.body}, sizes);
+        } else if (node.op() == teq::Op::conv) {
+            const auto& form = node.attribute<teq::Convolution>();
+            steps += entry_count(form.input, sizes) * entry_count(form.filter, sizes) /
+                     std::max(entry_count({form.input[1]}, sizes), 1.0);
+        } else if (node.info().family == teq::Family::linear_algebra) {
+            steps += entry_count(node.operand(0).shape(), sizes) *
+                     entry_count({node.operand(0).dim(-1)}, sizes);
+        }
+    }
+    return steps;
+}
+
+bool is_worth_compiling(const std::vector<teq::Expr>& roots, const teq::Sizes& sizes) {
+    const teq::Graph graph{roots};
+    return reference_steps(graph, sizes) > compile_steps + compile_steps_per_node * graph.size();
+}
+
+std::vector<teq::Tensor> run_reference(Job& job) {
+    const std::vector<teq::Expr>& roots = job.simplified(teq::Goal::work);
+    const auto run = [&] { return teq::evaluate(roots, job.inputs().values, job.inputs().sizes); };
+    std::vector<teq::Tensor> results = run();
+    if (job.request().time) job.stopwatch().time_runs(run);
+    return results;
+}
+
+#ifdef TEQ_HAS_COMPILER
+std::vector<teq::Tensor> run_native(Job& job, const std::vector<teq::Expr>& roots) {
+    const Request& request = job.request();
+    const std::vector<teq::Expr> symbols = teq::free_symbols(roots);
+    const teq::Executable executable = job.stopwatch().time(Phase::compile, [&] {
+        return teq::compile(symbols, roots, {job.inputs().sizes, request.threads, !request.raw})
+            .executable();
+    });
+
+    std::vector<teq::Tensor> converted;
+    std::vector<const void*> inputs;
+    for (const teq::Expr& symbol : symbols) {
+        const teq::Tensor* value = job.inputs().values.find(symbol);
+        if (value->dtype() != symbol.dtype())
+            value = &converted.emplace_back(value->cast(symbol.dtype()));
+        inputs.push_back(value->bytes().data());
+    }
+    std::vector<teq::Tensor> results;
+    std::vector<void*> outputs;
+    for (const teq::Type& type : executable.output_types())
+        outputs.push_back(results
+                              .emplace_back(teq::Tensor::uninitialized(
+                                  type.dtype, teq::extents(type.shape), "the result"))
+                              .bytes()
+                              .data());
+
+    const auto run = [&] { executable.run(inputs, outputs); };
+    run();
+    if (request.time) job.stopwatch().time_runs(run);
+    return results;
+}
+
+#else
+std::vector<teq::Tensor> run_native(Job& job, const std::vector<teq::Expr>& /*roots*/) {
+    if (job.request().backend == Backend::native)
+        print_remark("note: this build has no compiler, so the reference evaluator is used");
+    return run_reference(job);
+}
+#endif
+
+}  // namespace
+
+std::vector<teq::Tensor> evaluate(Job& job) {
+    // A variable without a value may yet cancel, and only our own simplifying can show its steps.
+    const bool simplify_first =
+        job.request().steps || !unbound_symbols(job.derivatives(), job.inputs()).empty();
+    const std::vector<teq::Expr>& roots =
+        simplify_first ? job.simplified(teq::Goal::work) : job.derivatives();
+    if (simplify_first) require_values(roots, job.inputs());
+
+    const Backend backend = job.request().backend;
+    const bool native = backend == Backend::automatic
+                            ? is_worth_compiling(roots, job.inputs().sizes)
+                            : backend == Backend::native;
+    std::vector<teq::Tensor> results = native ? run_native(job, roots) : run_reference(job);
+
+    // A constant result has no type of its own.
+    for (std::size_t k = 0; k < results.size(); ++k)
+        if (roots[k].dtype() == teq::DType::untyped)
+            results[k] = results[k].cast(job.request().dtype);
+    return results;
+}
+
+}  // namespace command

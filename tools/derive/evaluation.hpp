@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "job.hpp"
+
+namespace command {
+
+/// The job's results as numbers, from the back end that it asks for or that will answer sooner.
+std::vector<teq::Tensor> evaluate(Job& job);
+
+}  // namespace command

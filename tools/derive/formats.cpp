@@ -1,0 +1,125 @@
+#include "formats.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <filesystem>
+
+#include <fmt/core.h>
+
+#include <teq/io.hpp>
+
+#include "graphviz.hpp"
+#include "job.hpp"
+#include "json.hpp"
+#include "streams.hpp"
+
+namespace command {
+namespace {
+
+using teq::Goal;
+
+std::string as_text(Job& job) {
+    if (job.request().values.empty())
+        return teq::to_text(job.labelled(job.simplified(Goal::length)), job.print_options()) + '\n';
+    std::string text;
+    for (std::size_t k = 0; const teq::Formula& result : job.labelled(job.derivatives())) {
+        if (!result.label.empty()) text += teq::quote_name(result.label) + " = ";
+        text += teq::to_string(job.values()[k++]) + '\n';
+    }
+    return text;
+}
+
+std::string as_latex(Job& job) {
+    return teq::to_latex(job.labelled(job.simplified(Goal::length)), job.print_options()) + '\n';
+}
+
+std::string as_numpy(Job& job) {
+    return teq::to_numpy(job.labelled(job.simplified(Goal::work)), job.print_options());
+}
+
+/// The root is drawn beside its derivatives, since the paths to the targets run through it.
+std::string as_dot(Job& job) {
+    std::vector<teq::Formula> formulas = job.labelled(job.simplified(Goal::length));
+    if (job.request().order > 0) {
+        if (formulas.front().label.empty()) formulas.front().label = "derivative";
+        formulas.insert(formulas.begin(), {job.program().root, "f"});
+    }
+    return teq::to_dot(formulas, job.print_options());
+}
+
+void save_npz(Job& job) {
+    teq::NamedTensors arrays;
+    for (std::size_t k = 0; k < job.names().size(); ++k)
+        arrays.emplace_back(job.names()[k], job.values()[k]);
+    teq::write_npz(job.request().output, arrays);
+}
+
+void save_npy(Job& job) {
+    if (job.names().size() != 1)
+        throw teq::ValueError{fmt::format("a .npy file holds one array, but there are {} results",
+                                          job.names().size()),
+                              "name one target, or write a .npz file"};
+    teq::write_npy(job.request().output, job.values().front());
+}
+
+constexpr auto formats = std::to_array<Format>({
+    {"text", ".txt", true, as_text},
+    {"", ".teq", true, as_text},
+    {"latex", ".tex", false, as_latex},
+    {"dot", ".dot", false, as_dot},
+    {"", ".gv", false, as_dot},
+    {"json", ".json", true, as_json},
+    {"numpy", ".py", false, as_numpy},
+    {"", ".npz", true, nullptr, save_npz},
+    {"", ".npy", true, nullptr, save_npy},
+    {"", ".svg", false, [](Job& job) { return draw(as_dot(job), "svg"); }},
+    {"", ".png", false, [](Job& job) { return draw(as_dot(job), "png"); }},
+    {"", ".pdf", false, [](Job& job) { return draw(as_dot(job), "pdf"); }},
+});
+
+}  // namespace
+
+std::vector<std::string> format_names() {
+    std::vector<std::string> names;
+    for (const Format& format : formats)
+        if (!format.name.empty()) names.emplace_back(format.name);
+    return names;
+}
+
+const Format& choose_format(const Request& request) {
+    std::string extension = std::filesystem::path{request.output}.extension();
+    std::ranges::transform(extension, extension.begin(),
+                           [](unsigned char c) { return std::tolower(c); });
+    const auto* implied = std::ranges::find(formats, extension, &Format::extension);
+    if (request.format.empty()) {
+        if (extension.empty()) return formats.front();
+        if (implied != formats.end()) return *implied;
+        std::string known;
+        for (const Format& format : formats) known += fmt::format(" {}", format.extension);
+        throw teq::ValueError{"no format has the extension " + extension,
+                              "give --format, or use one of" + known};
+    }
+
+    const Format& named = *std::ranges::find(formats, request.format, &Format::name);
+    if (implied == formats.end() || implied->render == as_text) return named;
+    const bool picture = implied->name.empty() && !implied->shows_values;
+    if (implied == &named || (picture && named.name == "dot")) return *implied;
+    throw teq::ValueError{
+        fmt::format("--format {} does not fit the extension of {}", named.name, request.output),
+        fmt::format("leave --format out, or end the name in {}", named.extension)};
+}
+
+void write_results(const Format& format, Job& job) {
+    if (format.render == nullptr) {
+        format.save(job);
+        return;
+    }
+    const std::string content = format.render(job);
+    if (job.request().output.empty() || job.request().output == "-")
+        print_result(content);
+    else
+        teq::write_file(job.request().output, content);
+}
+
+}  // namespace command

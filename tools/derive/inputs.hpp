@@ -1,0 +1,33 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include <teq/evaluate.hpp>
+#include <teq/parse.hpp>
+
+namespace command {
+
+/// Values for variables, and the sizes that are given or follow from them.
+struct Inputs {
+    teq::Bindings values;
+    teq::Sizes sizes;
+};
+
+/// The sizes that --size gives.
+teq::Sizes read_sizes(const teq::Program& program, std::span<const std::string> arguments);
+/// The values that --at gives, checked against the declarations and the `known` sizes.
+Inputs read_inputs(const teq::Program& program, std::span<const std::string> arguments,
+                   teq::Sizes known);
+/// Ordinary values for all variables, the same on every run: positive, and square matrices are
+/// positive definite.
+Inputs sample_inputs(const teq::Program& program, teq::Sizes known);
+
+/// The symbols under the roots that have no value.
+std::vector<teq::Expr> unbound_symbols(std::span<const teq::Expr> roots, const Inputs& inputs);
+/// Throws ValueError, saying how to give them, if there are any.
+void require_values(std::span<const teq::Expr> roots, const Inputs& inputs);
+
+const std::string& name_of(const teq::Expr& symbol);
+
+}  // namespace command

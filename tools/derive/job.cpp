@@ -1,0 +1,149 @@
+#include "job.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+
+#include <teq/derive.hpp>
+#include <teq/transform.hpp>
+
+#include "diagnostics.hpp"
+#include "evaluation.hpp"
+#include "streams.hpp"
+
+namespace command {
+namespace {
+
+constexpr int max_result_rank = 32;
+/// A derivative of more operations than this is simplified before it is derived again.
+constexpr std::size_t tidy_above = 2'000;
+/// One that still has more than this, besides 100 for each of the root's, is refused.
+constexpr std::size_t refuse_above = 500'000;
+
+bool is_taken(const teq::Program& program, const std::string& name) {
+    return std::ranges::binary_search(program.symbols, name, {}, name_of) ||
+           std::ranges::binary_search(program.sizes, name);
+}
+
+}  // namespace
+
+Job::Job(Request request) : request_{std::move(request)} {
+    const std::string text = request_.file.empty() ? request_.program : read_program(request_.file);
+    program_ = stopwatch_.time(Phase::parse, [&] { return teq::parse(text, {request_.dtype}); });
+    for (const std::string& note : program_.notes) print_remark("note: " + note);
+    if (program_.root.dtype() == teq::DType::tuple)
+        throw teq::ShapeError{
+            "the program gives a tuple, and not a tensor",
+            "write [a, b] for a vector, 1.5 for a decimal, or pick one part with [0]"};
+    choose_targets();
+    const teq::Sizes sizes = read_sizes(program_, request_.sizes);
+    inputs_ = read_inputs(program_, request_.values, sizes);
+    if (!sizes.empty()) fix_sizes(sizes);
+
+    if (request_.order == 0)
+        derivatives_ = {program_.root};
+    else if (request_.order == 1)
+        derivatives_ =
+            stopwatch_.time(Phase::derive, [&] { return teq::jacobian(program_.root, targets_); });
+    else
+        for (const teq::Expr& target : targets_) derivatives_.push_back(higher_derivative(target));
+}
+
+void Job::choose_targets() {
+    std::set<std::string_view> seen;
+    for (const std::string& name : request_.targets) {
+        if (!seen.insert(name).second)
+            throw teq::ValueError{fmt::format("the target {} is given twice", name),
+                                  "write --order 2 for a second derivative"};
+        targets_.push_back(request_.order == 0 ? program_.find(name) : program_.target(name));
+        names_.push_back(name);
+    }
+    if (request_.order == 0) {
+        names_ = {"value"};
+        return;
+    }
+    for (const teq::Expr& symbol : program_.symbols) {
+        if (!request_.targets.empty() || !teq::is_real(symbol.dtype())) continue;
+        targets_.push_back(symbol);
+        names_.push_back(name_of(symbol));
+    }
+    if (targets_.empty())
+        throw teq::ValueError{"the program has no variable to derive by",
+                              "write --order 0 for its value"};
+}
+
+void Job::fix_sizes(const teq::Sizes& sizes) {
+    program_.root = teq::bind_sizes({&program_.root, 1}, sizes).front();
+    program_.symbols = teq::bind_sizes(program_.symbols, sizes);
+    targets_ = teq::bind_sizes(targets_, sizes);
+}
+
+/// As teq::derivative, but keeps the graph from doubling with every order.
+teq::Expr Job::higher_derivative(const teq::Expr& target) {
+    const int order = request_.order;
+    if (const int rank = program_.root.rank() + order * target.rank(); rank > max_result_rank)
+        throw teq::LimitError{fmt::format("the derivative would have {} axes, but the limit is {}",
+                                          rank, max_result_rank),
+                              "derive along one direction with jvp"};
+    const teq::Expr x = target.op() == teq::Op::symbol ? target : teq::fresh_symbol(target.type());
+    const auto exchanged = [&](const teq::Expr& y, const teq::Expr& from, const teq::Expr& to) {
+        return from == to ? y : teq::substitute(y, {{from, to}});
+    };
+    teq::Expr result = exchanged(program_.root, target, x);
+    const std::size_t limit = refuse_above + 100 * std::size_t{teq::Graph{result}.size()};
+    for (int done = 0; done < order; ++done) {
+        const std::size_t size = done < 2 ? 0 : teq::Graph{result}.size();
+        if (size > limit)
+            throw teq::LimitError{
+                fmt::format(
+                    "derivative {} of {} already has more than {} operations, which is the limit",
+                    done, order, limit),
+                "ask for a lower order"};
+        if (size > tidy_above) result = simplify({result}, teq::Goal::work).front();
+        result = stopwatch_.time(Phase::derive, [&] { return teq::jacobian(result, x); });
+    }
+    return exchanged(result, x, target);
+}
+
+std::vector<teq::Expr> Job::simplify(const std::vector<teq::Expr>& roots, teq::Goal goal) {
+    if (request_.raw) return roots;
+    teq::SimplifyOptions options{goal};
+    if (request_.steps) options.on_step = report_step;
+#ifdef TEQ_HAS_SIMPLIFIER
+    return stopwatch_.time(Phase::simplify, [&] { return teq::simplify(roots, options); });
+#else
+    return roots;
+#endif
+}
+
+const std::vector<teq::Expr>& Job::simplified(teq::Goal goal) {
+    auto& known = simplified_.at(static_cast<std::size_t>(goal));
+    if (!known) known = simplify(derivatives_, goal);
+    return *known;
+}
+
+const std::vector<teq::Tensor>& Job::values() {
+    if (!values_) values_ = evaluate(*this);
+    return *values_;
+}
+
+std::vector<teq::Formula> Job::labelled(const std::vector<teq::Expr>& results) const {
+    if (request_.order == 0 || request_.targets.size() == 1) return {{results.front()}};
+    const std::string power = request_.order == 1 ? "" : std::to_string(request_.order);
+    std::vector<teq::Formula> formulas;
+    for (std::size_t k = 0; k < results.size(); ++k) {
+        std::string label = fmt::format("d{0}f_d{1}{0}", power, names_[k]);
+        while (is_taken(program_, label)) label.insert(0, "_");
+        formulas.push_back({results[k], std::move(label), names_[k], request_.order});
+    }
+    return formulas;
+}
+
+teq::PrintOptions Job::print_options() const {
+    teq::PrintOptions options{program_.sizes, program_.symbols, request_.function_name, targets_};
+    for (const teq::Expr& symbol : program_.symbols) options.reserved.push_back(name_of(symbol));
+    return options;
+}
+
+}  // namespace command

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <teq/parse.hpp>
+#include <teq/print.hpp>
+#include <teq/simplify.hpp>
+
+#include "inputs.hpp"
+#include "request.hpp"
+#include "stopwatch.hpp"
+
+namespace command {
+
+/// One request on its way from text to numbers. Each stage after deriving runs only if asked for.
+class Job {
+public:
+    /// Reads the program and the values, and derives.
+    explicit Job(Request request);
+
+    [[nodiscard]] const Request& request() const { return request_; }
+    /// The program, with the sizes of --size put in.
+    [[nodiscard]] const teq::Program& program() const { return program_; }
+    [[nodiscard]] const Inputs& inputs() const { return inputs_; }
+    [[nodiscard]] const std::vector<teq::Expr>& targets() const { return targets_; }
+    /// For each result, the name of its target, or `value` at order 0.
+    [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+    [[nodiscard]] Stopwatch& stopwatch() { return stopwatch_; }
+
+    /// The results as they come from the chain rule.
+    [[nodiscard]] const std::vector<teq::Expr>& derivatives() const { return derivatives_; }
+    /// The results simplified, unless the request is --raw.
+    const std::vector<teq::Expr>& simplified(teq::Goal goal);
+    /// The results as numbers.
+    const std::vector<teq::Tensor>& values();
+    [[nodiscard]] bool has_values() const { return values_.has_value(); }
+
+    /// The results as the printers take them: labelled, unless one target was asked for.
+    [[nodiscard]] std::vector<teq::Formula> labelled(const std::vector<teq::Expr>& results) const;
+    [[nodiscard]] teq::PrintOptions print_options() const;
+
+private:
+    void choose_targets();
+    void fix_sizes(const teq::Sizes& sizes);
+    teq::Expr higher_derivative(const teq::Expr& target);
+    std::vector<teq::Expr> simplify(const std::vector<teq::Expr>& roots, teq::Goal goal);
+
+    Request request_;
+    Stopwatch stopwatch_;
+    teq::Program program_;
+    Inputs inputs_;
+    std::vector<teq::Expr> targets_;
+    std::vector<std::string> names_;
+    std::vector<teq::Expr> derivatives_;
+    std::array<std::optional<std::vector<teq::Expr>>, 2> simplified_;
+    std::optional<std::vector<teq::Tensor>> values_;
+};
+
+}  // namespace command

@@ -1,0 +1,59 @@
+#include <cstdlib>
+#include <filesystem>
+#include <new>
+
+#include "diagnostics.hpp"
+#include "formats.hpp"
+#include "job.hpp"
+#include "streams.hpp"
+
+namespace command {
+namespace {
+
+constexpr int check_failed = 1;
+constexpr int bad_input = 2;
+
+[[noreturn]] void serve(const Request& request) {
+    const Format& format = choose_format(request);
+    Job job{request};
+    write_results(format, job);
+
+    if (!request.values.empty() && !format.shows_values) {
+        if (request.time)
+            job.values();
+        else if (!request.check)
+            print_remark("note: this format holds no values, so --at only gives sizes");
+    }
+    if (job.has_values()) report_non_finite(job);
+    const bool passed = !request.check || report_check(job);
+    if (request.time) print_remark(job.stopwatch().to_json());
+    // Returning would free a large graph node by node, which can take as long as deriving it.
+    std::exit(passed ? EXIT_SUCCESS : check_failed);  // NOLINT(concurrency-mt-unsafe)
+}
+
+int run(std::span<char* const> arguments) {
+    std::optional<Request> request;
+    try {
+        request = read_request(arguments);
+        if (!request) return EXIT_SUCCESS;
+        serve(*request);
+    } catch (const teq::ParseError& error) {
+        print_remark("error: " + error.report());
+        if (std::error_code ignored;
+            request && std::filesystem::is_regular_file(request->program, ignored))
+            print_remark("note: to read the file of that name, write -f " + request->program);
+    } catch (const teq::Error& error) {
+        print_remark(std::string{"error: "} + error.what() +
+                     (error.hint().empty() ? "" : "\n  " + error.hint()));
+    } catch (const std::bad_alloc&) {
+        print_remark("error: there is not enough memory for this");
+    } catch (const std::exception& error) {
+        print_remark(std::string{"error: "} + error.what());
+    }
+    return bad_input;
+}
+
+}  // namespace
+}  // namespace command
+
+int main(int argc, char** argv) { return command::run({argv + 1, argv + argc}); }

@@ -1,0 +1,29 @@
+derive = executable(
+  'derive',
+  files(
+    'diagnostics.cpp',
+    'evaluation.cpp',
+    'formats.cpp',
+    'graphviz.cpp',
+    'inputs.cpp',
+    'job.cpp',
+    'json.cpp',
+    'main.cpp',
+    'request.cpp',
+    'stopwatch.cpp',
+    'streams.cpp',
+  ),
+  cpp_args: [
+    '-DTEQ_VERSION="@0@"'.format(meson.project_version()),
+    import('fs').exists('../../eteq/compiler/meson.build') ? '-DTEQ_HAS_COMPILER' : [],
+    import('fs').exists('../../opt/rewrite/meson.build') ? '-DTEQ_HAS_SIMPLIFIER' : [],
+  ],
+  dependencies: [
+    layers['eteq'],
+    dependency('CLI11', include_type: 'system'),
+    dependency('nlohmann_json', include_type: 'system'),
+  ],
+  install: true,
+  install_rpath: '$ORIGIN/..' / get_option('libdir'),
+)
+install_man('derive.1')

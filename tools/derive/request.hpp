@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <teq/type.hpp>
+
+namespace command {
+
+inline constexpr int max_order = 100;
+
+enum class Backend : std::uint8_t { automatic, reference, native };
+
+/// What the command line asks for.
+struct Request {
+    /// The program's text, unless it is in `file`.
+    std::string program;
+    std::string file;
+    std::vector<std::string> targets;
+    int order = 1;
+
+    std::string format;
+    std::string output;
+    std::string function_name = "derivative";
+
+    /// The arguments of --at and of --size, as they were typed.
+    std::vector<std::string> values;
+    std::vector<std::string> sizes;
+    teq::DType dtype = teq::DType::f64;
+    Backend backend = Backend::automatic;
+    int threads = 0;
+
+    bool raw = false;
+    bool steps = false;
+    bool check = false;
+    bool time = false;
+};
+
+/// Reads the arguments after the command's name; throws teq::Error. Gives nothing if it has
+/// answered --help or --version.
+std::optional<Request> read_request(std::span<char* const> arguments);
+
+}  // namespace command
