@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <optional>
 
-#include <teq/error.hpp>
-
 #include "teq/print/chain.hpp"
 #include "teq/print/contraction.hpp"
 
@@ -285,27 +283,10 @@ private:
     }
 
     Id as_einsum() {
-        constexpr std::string_view letters = "ijklmnpqrstuvwxyzabcdefghoABCDEFGHIJKLMNOPQRSTUVWXYZ";
-        // The result's axes get the first letters.
-        Labels lettered = output_;
-        std::string subscripts;
-        const auto spell = [&](const Labels& labels) {
-            for (const int label : labels) {
-                if (!holds(lettered, label)) lettered.push_back(label);
-                if (lettered.size() > letters.size())
-                    throw LimitError{"an einsum with more than 52 labels cannot be printed"};
-                subscripts += letters[static_cast<std::size_t>(axis_of(lettered, label))];
-            }
-        };
-        Ids arguments{0};
-        for (const Factor& factor : factors_) {
-            if (arguments.size() > 1) subscripts += ',';
-            spell(factor.labels);
-            arguments.push_back(notation_.as_number(written(factor)));
-        }
-        subscripts += "->";
-        spell(output_);
-        arguments[0] = notation_.make({Kind::quoted}, subscripts);
+        std::vector<Labels> inputs;
+        for (const Factor& factor : factors_) inputs.push_back(factor.labels);
+        Ids arguments{notation_.make({Kind::quoted}, einsum_subscripts(inputs, output_))};
+        for (const Factor& factor : factors_) arguments.push_back(notation_.as_number(written(factor)));
         if (!notation_.for_reader() && factors_.size() > 2)
             arguments.push_back(notation_.keyword("optimize", notation_.word("True")));
         return notation_.call("einsum", static_cast<int>(output_.size()), arguments);

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <teq/error.hpp>
+
 namespace teq::printing {
 namespace {
 
@@ -132,6 +134,25 @@ private:
 int axis_of(const Labels& labels, int label) {
     const auto found = std::ranges::find(labels, label);
     return found == labels.end() ? -1 : static_cast<int>(found - labels.begin());
+}
+
+std::string einsum_subscripts(const std::vector<Labels>& inputs, const Labels& output) {
+    constexpr std::string_view letters = "ijklmnpqrstuvwxyzabcdefghoABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    Labels lettered;
+    const auto spelled = [&](const Labels& labels) {
+        std::string text;
+        for (const int label : labels) {
+            if (axis_of(lettered, label) < 0) lettered.push_back(label);
+            if (lettered.size() > letters.size())
+                throw LimitError{"an einsum with more than 52 labels cannot be printed"};
+            text += letters[static_cast<std::size_t>(axis_of(lettered, label))];
+        }
+        return text;
+    };
+    const std::string result = spelled(output);
+    std::string text;
+    for (const Labels& input : inputs) text += (&input == inputs.data() ? "" : ",") + spelled(input);
+    return text + "->" + result;
 }
 
 Id align(Notation& notation, Id x, const Labels& has, const Labels& wanted) {

@@ -27,6 +27,9 @@ Ids contract(Notation& notation, const Ids& operands, const std::vector<Labels>&
 /// A tensor with the labels `has`, given the new axes that let it broadcast against `wanted`.
 Id align(Notation& notation, Id x, const Labels& has, const Labels& wanted);
 
+/// `ik,kj->ij`: the result's axes get the first letters.
+std::string einsum_subscripts(const std::vector<Labels>& inputs, const Labels& output);
+
 /// The axis at which a label first occurs, or -1.
 int axis_of(const Labels& labels, int label);
 

@@ -9,6 +9,8 @@
 #include <teq/op_table.hpp>
 #include <teq/print.hpp>
 
+#include "teq/print/contraction.hpp"
+
 namespace teq {
 namespace printing {
 namespace {
@@ -38,6 +40,8 @@ std::string node_label(const Expr& node) {
     if (node.op() == Op::symbol) return dot_label({node.attribute<Symbol>().name, type});
     if (node.op() == Op::parameter)
         return dot_label({fmt::format("operand {}", node.attribute<Parameter>().position), type});
+    if (const auto* form = std::get_if<Contraction>(&node.attribute()))
+        return dot_label({"einsum " + einsum_subscripts(form->inputs, form->output), type});
     const bool is_value =
         node.op() == Op::constant || node.op() == Op::size || node.op() == Op::literal;
     std::string detail = is_value ? to_string(node) : node.attribute().to_string();

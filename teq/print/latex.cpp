@@ -25,8 +25,9 @@ std::size_t printed_width(std::string_view latex) {
 /// Rows aligned at their equals signs. A sum too long for a line continues on the next.
 class Alignment {
 public:
+    /// Without a left side, there is no equals sign either.
     void add(const std::string& left, const std::vector<std::string>& summands) {
-        constexpr std::size_t line_width = 70;
+        constexpr std::size_t line_width = 62;
         rows_.push_back({left, (left.empty() ? "" : "= ") + summands.front()});
         std::size_t width = printed_width(summands.front());
         for (const std::string& summand : std::span{summands}.subspan(1)) {
@@ -69,12 +70,19 @@ std::string latex_label(const Formula& formula, const LatexWriter& writer,
                        writer.name(formula.target).with());
 }
 
+/// Adds the rows that follow a word such as "where". Under a formula that has no equals sign to
+/// align with, they start where it does.
 void add_definitions(Alignment& rows, const Script& script, LatexWriter& writer, const Ids& parts,
-                     std::string_view lead) {
+                     std::string_view word, bool is_flush) {
     for (const Id id : parts) {
-        rows.add(std::string{std::exchange(lead, {})} + writer.head(id), writer.summands(id, true));
+        std::string lead = fmt::format("\\text{{{}}}", word);
+        if (id != parts.front()) lead = is_flush ? fmt::format("\\phantom{{{}}}", lead) : "";
+        const std::string left = lead + (lead.empty() ? "" : " \\quad ") + writer.head(id);
+        std::vector<std::string> summands = writer.summands(id, true);
+        if (is_flush) summands.front().insert(0, left + " = ");
+        rows.add(is_flush ? "" : left, summands);
         if (script.syntax().kind(id) == Kind::function)
-            add_definitions(rows, script, writer, script.locals(id), "\\text{with} \\quad ");
+            add_definitions(rows, script, writer, script.locals(id), "with", is_flush);
     }
 }
 
@@ -96,7 +104,8 @@ std::string to_latex(std::span<const Formula> formulas, const PrintOptions& opti
         rows.add(printing::latex_label(formulas[i], writer, has_f ? "\\mathcal{F}" : "f"),
                  writer.summands(script.roots()[i], false));
     }
-    printing::add_definitions(rows, script, writer, script.globals(), "\\text{where} \\quad ");
+    const bool is_flush = std::ranges::find(labels, "") != labels.end();
+    printing::add_definitions(rows, script, writer, script.globals(), "where", is_flush);
     return rows.text();
 }
 

@@ -261,6 +261,10 @@ LatexWriter::Piece LatexWriter::power(Id id, const Indices& at) {
 }
 
 LatexWriter::Piece LatexWriter::row(Id id) {
+    if (shown(id) == Kind::matmul && shown(syntax_.child(id)) == Kind::transpose) {
+        const Piece left = row(syntax_.child(id, 1));
+        return beside(left, {at_least(Level::product, write(syntax_.child(syntax_.child(id))))});
+    }
     const bool starts_with_row = shown(id) == Kind::matmul && syntax_.rank(syntax_.child(id)) == 1;
     if (!starts_with_row) return transposed(write(id));
     const Piece left = row(syntax_.child(id));
@@ -273,7 +277,9 @@ LatexWriter::Piece LatexWriter::matrix_product(Id id) {
     // On its own, x @ A is the column A^T x.
     const bool turns = syntax_.rank(left) == 1 && syntax_.rank(right) == 2;
     if (turns) std::swap(left, right);
-    const Piece first = turns || syntax_.rank(left) == 1 ? row(left) : write(left);
+    const Piece first = turns                     ? transposed(write(left))
+                        : syntax_.rank(left) == 1 ? row(left)
+                                                  : write(left);
     Piece second = write(right);
     if (shown(right) == Kind::multiply) second.level = std::min(second.level, Level::elementwise);
     return beside({at_least(Level::product, first)}, {at_least(Level::product, second)});
@@ -282,15 +288,16 @@ LatexWriter::Piece LatexWriter::matrix_product(Id id) {
 LatexWriter::Piece LatexWriter::array(Id id) {
     const auto rows = syntax_.children(id);
     std::size_t columns = 1;
-    std::string text;
-    for (std::string_view between; const Id entries : rows) {
+    std::vector<std::string> lines;
+    for (const Id entries : rows) {
         const bool is_row = syntax_.rank(id) == 2 && shown(entries) == Kind::array;
         if (is_row) columns = syntax_.children(entries).size();
-        text += std::exchange(between, " \\\\ ");
-        text += is_row                  ? joined(syntax_.children(entries), " & ")
-                : syntax_.rank(id) == 2 ? row(entries).text
-                                        : write(entries).text;
+        lines.push_back(is_row                  ? joined(syntax_.children(entries), " & ")
+                        : syntax_.rank(id) == 2 ? row(entries).text
+                                                : write(entries).text);
     }
+    const std::string text =
+        fmt::to_string(fmt::join(lines, std::ranges::any_of(lines, is_tall) ? " \\\\[1ex] " : " \\\\ "));
     // amsmath's matrices have at most ten columns.
     if (columns <= 10)
         return {fmt::format("\\begin{{bmatrix}} {} \\end{{bmatrix}}", text), Level::atom};

@@ -53,7 +53,9 @@ bool is_worth_a_name(const Notation& notation, Id id, const Extent& extent, std:
     if (!notation.for_reader())
         return extent.size > (kind == Kind::transpose || kind == Kind::subscript ? 1U : 0U);
     const std::size_t saved = repeats * extent.size;
-    return saved > naming_cost || (saved == naming_cost && kind == Kind::call && extent.size > 1);
+    // At a tie, a textbook names `softmax(x)` or `sin(2*x)`, but not `sin(x)` or `x^2 + 1`.
+    const bool is_notable = kind == Kind::call && (extent.size > 1 || notation.rank(id) > 0);
+    return saved > naming_cost || (saved == naming_cost && is_notable);
 }
 
 }  // namespace

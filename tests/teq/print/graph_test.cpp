@@ -84,6 +84,10 @@ TEST_CASE("dot draws a loop's body") {
     CHECK(occurrences(dot, "label=\"tanh\"") == 1);
 }
 
+TEST_CASE("dot spells an einsum's subscripts") {
+    CHECK(occurrences(to_dot(samples::read("A @ x")), R"(label="einsum ij,j->i\n[m]")") == 1);
+}
+
 TEST_CASE("names stay text in dot") {
     const std::string dot = to_dot(std::array{Formula{symbol("a\"]; \\N &lt;\nb"), "<\">"}});
     CHECK(occurrences(dot, R"(label="a\"]; \\N &amp;lt; b")") == 1);

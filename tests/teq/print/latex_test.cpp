@@ -35,7 +35,7 @@ TEST_CASE("LaTeX for scalars") {
 TEST_CASE("LaTeX for vectors and matrices") {
     check_latex({
         {"2*A.T @ (A @ x - b)", R"(2 A^{\top} (A x - b))"},
-        {"x @ Q @ y/2", R"(\frac{1}{2} (Q^{\top} x)^{\top} y)"},
+        {"x @ Q @ y/2", R"(\frac{1}{2} x^{\top} Q y)"},
         {"-A.T @ (b*d)", R"(-A^{\top} (b \odot d))"},
         {"b*(A @ x)", R"(b \odot (A x))"},
         {"inv(Q).T + lambda*eye(n)", R"(Q^{-\top} + \lambda I_{n})"},
@@ -66,6 +66,10 @@ TEST_CASE("LaTeX aligns labelled results and named parts") {
 \frac{\partial f}{\partial a} &= s c \\
 \frac{\partial^{2} f}{\partial \mu^{2}} &= -s \\
 \text{where} \quad s &= \sigma(a c + 1)
+\end{aligned})");
+    CHECK(to_latex(part * (1 - part)) == R"(\begin{aligned}
+&s (1 - s) \\
+&\text{where} \quad s = \sigma(a c + 1)
 \end{aligned})");
 }
 

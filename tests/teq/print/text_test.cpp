@@ -189,7 +189,7 @@ TEST_CASE("the text is linear in the graph, and shallow enough to read back") {
     const std::string text = to_string(deep);
     CHECK(text.size() < 6 * depth);
     CHECK(parse(text).root == deep);
-    CHECK(to_latex(deep).size() < 7 * depth);
+    CHECK(to_latex(deep).size() < 9 * depth);
     CHECK(to_numpy(deep).size() < 9 * depth);
 }
 
