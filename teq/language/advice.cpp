@@ -131,7 +131,7 @@ Fault missing_operand(const Token& previous, const Token& token) {
     std::string hint = "write a number, a name or a bracket here";
     if (token.kind == Kind::line_end)
         hint = "to go on over several lines, put the whole in brackets";
-    if (token.kind == Kind::bar) hint = "write abs(x) for |x|";
+    if (token.kind == Kind::bar || previous.kind == Kind::bar) hint = "write abs(x) for |x|";
     if (token.kind == Kind::open_curly) hint = "group with ( and )";
     if (token.kind == Kind::assign && previous.kind != Kind::line_end)
         hint = "write a = a + b, a <= b, a >= b or a != b";

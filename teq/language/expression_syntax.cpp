@@ -210,7 +210,7 @@ void Reader::name_or_call() {
     }
     // Anyone who writes `exp -x` means a call, and not a difference.
     if (token_.kind == Kind::minus && token_.span.begin > name.span.end &&
-        !source_.substr(token_.span.end).starts_with(' ') && find_pointwise(name.text) != nullptr)
+        !source_.substr(token_.span.end).starts_with(' ') && is_elementary_name(name.text))
         throw Fault{token_.span.begin,
                     fmt::format("{} needs brackets round its argument", name.text),
                     fmt::format("write {0}(-x), or {0} - x if it is a variable", name.text)};

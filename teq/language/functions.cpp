@@ -87,6 +87,11 @@ bool is_function_name(std::string_view name) {
     return find_pointwise(name) != nullptr || find_builtin(name) != nullptr;
 }
 
+bool is_elementary_name(std::string_view name) {
+    const OpInfo* row = find_pointwise(name);
+    return row != nullptr && row->arity == 1 && (row->name == name || name == "ln");
+}
+
 std::string unknown_function_hint(std::string_view name, std::vector<std::string_view> defined) {
     const std::string word = lower_case(last_word(name));
     if (const auto* known = std::ranges::find(rewordings, word, &Pair::first);

@@ -35,6 +35,8 @@ std::span<const Builtin> primitive_functions();
 const OpInfo* find_pointwise(std::string_view name);
 const Builtin* find_builtin(std::string_view name);
 bool is_function_name(std::string_view name);
+/// Whether it is exactly the name of a function such as `sin`, which few would give a variable.
+bool is_elementary_name(std::string_view name);
 /// What to write instead of a function that does not exist, given those that the program defines.
 std::string unknown_function_hint(std::string_view name, std::vector<std::string_view> defined);
 

@@ -11,6 +11,9 @@
 namespace teq::language {
 namespace {
 
+/// A program may take any number of derivatives that have fewer operations than this.
+constexpr std::size_t large_derivative = 50'000;
+
 /// Calls the function that an argument names, and returns its tensor or the parts of its tuple.
 std::vector<Expr> results_of(const Call& call, std::string_view function,
                              std::span<const Expr> arguments) {
@@ -44,7 +47,7 @@ Value derived(const Call& call) {
     const Expr x = call.tensor();
     Expr result;
     if (f.as<std::shared_ptr<UserFunction>>() != nullptr ||
-        (name != nullptr && find_pointwise(name->name) != nullptr)) {
+        (name != nullptr && is_function_name(name->name))) {
         const Expr point = interpreter.stand_in(x);
         result =
             substitute(derivative(call, result_of(call, "f", {&point, 1}), point), {{point, x}});
@@ -57,7 +60,8 @@ Value derived(const Call& call) {
                                      x.has_inputs() ? "not a real number" : "a constant"),
                          "give a variable, or an expression that depends on one");
     }
-    interpreter.check_growth(result, call.span());
+    if (const std::size_t size = Graph{result}.size(); size > large_derivative)
+        interpreter.count_expansion(size, call.span());
     return {result};
 }
 

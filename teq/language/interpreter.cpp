@@ -128,13 +128,7 @@ void Interpreter::declare(const Statement& statement) {
 }
 
 Value Interpreter::run(const Code& code) {
-    if (call_depth_ > 0 && (expanded_ += code.size()) > expansion_limit_)
-        throw Fault{
-            code.back().span.begin,
-            fmt::format(
-                "the calls of functions expand to more than {} operations, which is the limit",
-                expansion_limit_),
-            "write a long repetition as scan(step, start, xs)"};
+    if (call_depth_ > 0) count_expansion(code.size(), code.back().span);
     std::vector<Value> stack = std::move(spare_stack_);
     for (const Instruction& instruction : code) {
         const std::size_t base = stack.size() - operand_count(instruction);
@@ -201,7 +195,7 @@ Value Interpreter::settled(const Value& value) {
 Expr Interpreter::variable(std::string_view name, Span span) {
     if (const Scope::Entry* entry = globals_.own(name)) return tensor(entry->value);
     if (name == "nan") note("nan is a variable here; write 0/0 for NaN");
-    if (find_pointwise(name) != nullptr)
+    if (is_elementary_name(name))
         note(fmt::format("{0} is a variable here; write {0}(x) to call the function", name));
     const Expr scalar = symbol(std::string{name}, {}, dtype_);
     globals_.add(name, Role::undeclared, {scalar, span});
@@ -235,6 +229,15 @@ Expr Interpreter::tensor(const Value& value) {
                 "write a number, a name or a list here"};
 }
 
+Expr Interpreter::tensor_if_any(const Value& value) {
+    if (value.as<Expr>() == nullptr && value.group(Action::list) == nullptr) return {};
+    try {
+        return tensor(value);
+    } catch (const Fault&) {
+        return {};
+    }
+}
+
 bool Interpreter::is_undeclared(const Value& value) {
     const Scope::Entry* entry = globals_.own(value.span.in(source_));
     return value.as<Unbound>() != nullptr || (entry != nullptr && entry->role == Role::undeclared &&
@@ -246,7 +249,9 @@ std::string Interpreter::quote(const Value& value) const {
 }
 
 void Interpreter::note(std::string remark) {
-    if (std::ranges::find(notes_, remark) == notes_.end()) notes_.push_back(std::move(remark));
+    constexpr std::size_t most_notes = 10;
+    if (notes_.size() < most_notes && std::ranges::find(notes_, remark) == notes_.end())
+        notes_.push_back(std::move(remark));
 }
 
 Expr Interpreter::root_of(const Statement& last, const Value& value) {
@@ -271,15 +276,13 @@ Program Interpreter::finish(const Statement& last, const Value& value) {
     std::vector<Expr> values{root_of(last, value)};
     std::vector<const Scope::Entry*> variables;
     for (const Scope::Entry& entry : globals_.entries()) {
-        const Group* list = entry.value.group(Action::list);
-        const Expr* named = list != nullptr ? &list->tensor : entry.value.as<Expr>();
         if (entry.role == Role::size) {
             program.sizes.emplace_back(entry.name);
         } else if (entry.role != Role::defined) {
             variables.push_back(&entry);
-        } else if (named != nullptr && named->defined()) {
+        } else if (Expr named = tensor_if_any(entry.value); named.defined()) {
             program.definitions.push_back({std::string{entry.name}, {}});
-            values.push_back(*named);
+            values.push_back(std::move(named));
         }
     }
     if (!late_sizes_.empty()) values = substitute(values, late_sizes_);

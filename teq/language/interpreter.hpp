@@ -33,8 +33,8 @@ public:
     Expr indices(const Value& value);
     /// A new symbol that can be derived by, and will later be replaced by `argument`.
     Expr stand_in(const Expr& argument);
-    /// Refuses a derivative that has outgrown the limit on expansion.
-    void check_growth(const Expr& derivative, Span span) const;
+    /// Counts work that the program's length does not bound, and refuses too much of it.
+    void count_expansion(std::size_t operations, Span span);
 
     /// Whether the value is a bare name that no statement declared or defined.
     [[nodiscard]] bool is_undeclared(const Value& value);
@@ -51,6 +51,8 @@ private:
     Value atom(const Instruction& instruction);
     /// Gives an unbound name its default meaning, so that the value can be kept.
     Value settled(const Value& value);
+    /// No expression for a function, a tuple, or a list of parts that differ in shape.
+    Expr tensor_if_any(const Value& value);
     Expr variable(std::string_view name, Span span);
     Dim size_named(std::string_view name, Span span);
     std::optional<Dim> size_of(const Expr& expr, Span span);

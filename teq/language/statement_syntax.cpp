@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -128,11 +129,12 @@ void Reader::read_function(Statement& statement) {
     auto function = std::make_shared<FunctionSyntax>();
     function->name = token_of(statement.code.back());
     statement.code.pop_back();
+    std::set<std::string_view> seen;
     for (const Instruction& step : statement.code) {
         if (!is_plain_name(step))
             throw Fault{step.span.begin, "the parameters of a function must be names",
                         "write f(x, y) = ... to define a function, and == to compare"};
-        if (std::ranges::count(function->parameters, step.text, &Token::text) != 0)
+        if (!seen.insert(step.text).second)
             throw Fault{step.at, fmt::format("the parameter {} appears twice", abridged(step.text)),
                         "rename one"};
         function->parameters.push_back(token_of(step));

@@ -125,12 +125,15 @@ Expr Interpreter::stand_in(const Expr& argument) {
     return symbol;
 }
 
-void Interpreter::check_growth(const Expr& derivative, Span span) const {
-    if (live_node_count() > expansion_limit_ && Graph{derivative}.size() > expansion_limit_)
-        throw Fault{span.begin,
-                    fmt::format("this derivative has more than {} operations, which is the limit",
-                                expansion_limit_),
-                    "nest fewer derivatives"};
+void Interpreter::count_expansion(std::size_t operations, Span span) {
+    expanded_ += operations;
+    if (expanded_ > expansion_limit_)
+        throw Fault{
+            span.begin,
+            fmt::format(
+                "calls and derivatives expand to more than {} operations, which is the limit",
+                expansion_limit_),
+            "write a long repetition as scan(step, start, xs), and nest fewer derivatives"};
 }
 
 }  // namespace teq::language

@@ -87,8 +87,8 @@ bool report_check(Job& job) {
         const teq::DerivativeCheck check =
             teq::check_derivative(root, order == 0 ? root : job.targets()[k], claim(job, k),
                                   inputs.values, {order, inputs.sizes});
-        print_remark(fmt::format("check of {}{}: {}", job.names()[k],
-                                 sampled ? " at sample values" : "", to_string(check)));
+        print_remark(fmt::format("{}{}: {}", job.names()[k], sampled ? " at sample values" : "",
+                                 to_string(check)));
         passed = passed && check.passed;
     }
     return passed;

@@ -14,8 +14,8 @@ namespace teq {
 inline constexpr std::size_t max_program_bytes = std::size_t{1} << 28U;
 /// How deep brackets, signs, powers, blocks and calls of user functions may nest.
 inline constexpr int max_nesting = 200;
-/// How many operations the calls of user functions, or one derivative, may expand to, besides 16
-/// for each byte of the program.
+/// How many operations the calls of user functions and large derivatives may expand to, besides
+/// 16 for each byte of the program.
 inline constexpr std::size_t max_expansion = 2'000'000;
 
 struct ParseOptions {

@@ -211,6 +211,7 @@ TEST_CASE_FIXTURE(Declared, "derivatives within a program") {
         {"hvp(sum(sin(v)), v, v)", hvp(f, v, v)},
         {"r = x^2; grad(sin(r), r)", derive(sin(pow(x, 2)), pow(x, 2))},
         {"grad(sin, y)", derive(sin(y), y)},
+        {"grad(norm, v)", derive(norm(v), v)},
         {"vmap(norm, A)", vmap([](const Expr& row) { return norm(row); }, a)},
         {"step(h, r) = tanh(S @ h + r); scan(step, v, A)",
          scan([&](const Expr& h, const Expr& row) { return tanh(matmul(s, h) + row); }, v, a)},

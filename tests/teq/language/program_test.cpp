@@ -39,6 +39,7 @@ TEST_CASE("a program lists its variables, sizes and definitions") {
     CHECK((program.target("r") == symbols[2] * s));
     CHECK((program.target("unused") == symbols.back()));
     CHECK(program.notes.empty());
+    CHECK(parse("v = [x, y]; parts = [v, [x]]; x").definitions.size() == 1);
 }
 
 TEST_CASE("a target must be something to derive by") {
