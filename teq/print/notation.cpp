@@ -11,8 +11,7 @@ namespace {
 
 Traits of_rank(Kind kind, int rank) { return {kind, static_cast<std::uint8_t>(rank)}; }
 
-/// The decimal of a positive number, if people would write that rather than a fraction. As a
-/// coefficient, fifths and their like stay fractions too: `x + 0.2`, but `x/5`.
+/// The decimal of a positive number, if people would write that rather than a fraction.
 std::optional<std::string> preferred_decimal(const Number& value, bool is_coefficient) {
     constexpr std::size_t longest_spelled_out = 7;
     std::string fraction = value.to_string();
@@ -34,13 +33,13 @@ Id Notation::plain(Id x) {
     return x;
 }
 
-Id Notation::number(const Number& value) {
-    if (value.sign() < 0) return plain(negate(number(-value)));
+Id Notation::number(const Number& value, bool is_coefficient) {
+ if (value.sign() < 0) return plain(negate(number(-value, is_coefficient)));
     // Python's integers are not doubles: NumPy refuses those that do not fit 64 bits.
     constexpr std::size_t exact_bits = 53;
     if (!value.is_finite() || (!for_reader() && value.bits() > exact_bits))
         return decimal(value.to_double());
-    if (const auto digits = preferred_decimal(value, false)) return make({Kind::number}, *digits);
+    if (const auto digits = preferred_decimal(value, is_coefficient)) return make({Kind::number}, *digits);
     return plain(binary(Kind::divide, number(value.numerator()), number(value.denominator())));
 }
 
@@ -157,11 +156,13 @@ std::optional<Id> Notation::as_mean(Id product, Id count, int depth) {
 }
 
 Id Notation::scale(const Number& coefficient, std::span<const Id> factors) {
-    const bool splits = coefficient.is_finite() && coefficient.bits() <= 53 &&
-                        !preferred_decimal(coefficient.magnitude(), true);
-    Id product = number(splits ? coefficient.numerator() : coefficient);
+    Id product = number(coefficient, true);
+    bool negative = false;
+    const Id magnitude = unsigned_part(product, negative);
+    const bool is_fraction = kind(magnitude) == Kind::divide;
+    if (is_fraction) product = with_sign(child(magnitude, 0), negative);
     for (const Id factor : factors) product = multiply(product, factor);
-    return splits ? divide(product, number(coefficient.denominator())) : product;
+    return is_fraction ? divide(product, child(magnitude, 1)) : product;
 }
 
 Id Notation::matmul(Id a, Id b) {

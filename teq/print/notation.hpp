@@ -35,7 +35,8 @@ public:
     [[nodiscard]] bool for_reader() const { return audience_ == Audience::reader; }
 
     Id word(std::string_view text) { return make({Kind::word}, text); }
-    Id number(const Number& value);
+    /// As a coefficient, fifths and their like stay fractions: `x + 0.2`, but `x/5`.
+    Id number(const Number& value, bool is_coefficient = false);
     /// The shortest digits that read back as `value`.
     Id decimal(double value);
     Id size(const Dim& dim);

@@ -161,6 +161,7 @@ private:
         const auto helper = std::ranges::find(numpy_helpers(), name, &NumpyHelper::name);
         if (helper != numpy_helpers().end()) {
             helpers_.insert({helper->name, helper->needs});
+            if (helper->source.find("special.") != std::string_view::npos) global("special");
             return global('_' + name);
         }
         const std::string_view known = info(op).spelling.numpy;

@@ -13,6 +13,15 @@ constexpr auto all_numpy_helpers = std::to_array<NumpyHelper>({
     norm = scale*np.sqrt(np.sum((x/scale)**2, axis, keepdims=True))
     return norm if keepdims else np.squeeze(norm, axis)
 )"},
+    {"softmax", R"(def _softmax(x, axis=None):
+    return special.softmax(x, axis) if x.size else x
+)"},
+    {"log_softmax", R"(def _log_softmax(x, axis=None):
+    return special.log_softmax(x, axis) if x.size else x
+)"},
+    {"logsumexp", R"(def _logsumexp(x, **options):
+    return special.logsumexp(x, **options) if np.size(x) else np.sum(x, **options) - np.inf
+)"},
     {"or_nan", R"(def _or_nan(function, a, *others):
     """The function of each matrix in a stack, or NaN for those that it refuses."""
     try:

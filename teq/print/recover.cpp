@@ -27,6 +27,8 @@ public:
         : notation_{notation}, graph_{graph}, parameters_{std::move(parameters)}, scope_{scope} {}
 
     Ids run() {
+        // Notation adds some terms of its own.
+        if (scope_ == 0) notation_.reserve(graph_.size() + graph_.size() / 2 + 24);
         terms_.reserve(graph_.size());
         for (Graph::Index node = 0; node < graph_.size(); ++node) {
             operands_.clear();

@@ -34,16 +34,18 @@ struct Syntax::Table {
     boost::unordered_flat_set<Id, Hash, Equal> ids;
 };
 
-Syntax::Syntax() {
-    constexpr std::size_t usual_size = 48;
-    table_ = std::make_unique<Table>(
-        Table{decltype(Table::ids)(usual_size, Table::Hash{this}, Table::Equal{this})});
-    terms_.reserve(usual_size);
-    characters_.reserve(2 * usual_size);
-    children_.reserve(2 * usual_size);
-}
+Syntax::Syntax()
+    : table_{std::make_unique<Table>(
+          Table{decltype(Table::ids)(0, Table::Hash{this}, Table::Equal{this})})} {}
 
 Syntax::~Syntax() = default;
+
+void Syntax::reserve(std::size_t terms) {
+    table_->ids.reserve(terms);
+    terms_.reserve(terms);
+    characters_.reserve(2 * terms);
+    children_.reserve(2 * terms);
+}
 
 Id Syntax::make(Traits traits, std::string_view text, std::span<const Id> children) {
     Scope innermost = 0;

@@ -70,6 +70,7 @@ public:
     Syntax& operator=(const Syntax&) = delete;
     ~Syntax();
 
+    void reserve(std::size_t terms);
     /// The one term of this kind, text and children. Invalidates earlier texts and spans.
     Id make(Traits traits, std::string_view text, std::span<const Id> children);
     Id make(Traits traits, std::string_view text = {}, std::initializer_list<Id> children = {}) {

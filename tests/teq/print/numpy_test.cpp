@@ -12,6 +12,7 @@
 #include <teq/pointwise.hpp>
 #include <teq/print.hpp>
 
+#include "tests/support/random_expr.hpp"
 #include "tests/teq/print/samples.hpp"
 
 namespace teq {
@@ -54,13 +55,18 @@ TEST_CASE("NumPy output refuses a function name that the module needs") {
 class PythonCheck {
 public:
     /// The arguments are passed in the order of their names, and then the sizes that are asked for.
-    void add(const Expr& root, const Bindings& inputs) {
-        std::vector<std::string> arguments;
-        for (const auto& [name, value] : inputs.by_name()) arguments.push_back(array(value));
-        script_ +=
-            fmt::format("check(r'''{}''', [{}], {})\n", to_numpy(root), fmt::join(arguments, ", "),
-                        array(evaluate(root, inputs, samples::sizes)));
+    void add(const Expr& root, const Bindings& inputs, const Sizes& sizes = samples::sizes) {
+        std::string arguments;
+        for (const Expr& input : free_symbols(std::span{&root, 1}))
+            arguments += array(*inputs.find(input)) + ", ";
+        std::string named;
+        for (const auto& [name, size] : sizes) named += fmt::format("{}={}, ", name, size);
+        script_ += fmt::format("check(r'''{}''', [{}], dict({}), {})\n", to_numpy(root), arguments,
+                               named, array(evaluate(root, inputs, sizes)));
     }
+
+    /// From here on, tiny values and zeros must be right too.
+    void demand_relative_accuracy() { script_ += "floor = 0\n"; }
 
     [[nodiscard]] bool passes() const {
         FILE* python = popen("python3 -", "w");  // NOLINT(cert-env33-c)
@@ -79,16 +85,16 @@ private:
 import numpy as np
 from numpy import inf, nan
 np.seterr(all="ignore")
-failures = 0
-def check(source, arguments, expected):
+failures, floor = 0, 1e-12
+def check(source, arguments, sizes, expected):
     global failures
     try:
         exec(source, module := {})
         names = list(inspect.signature(module["derivative"]).parameters)[len(arguments):]
-        got = module["derivative"](*arguments, *(dict(m=3, n=4, k=2, p=2)[name] for name in names))
+        got = module["derivative"](*arguments, *(sizes[name] for name in names))
         assert np.shape(got) == expected.shape, np.shape(got)
         scale = np.max(np.abs(np.nan_to_num(expected, posinf=0, neginf=0)), initial=0)
-        np.testing.assert_allclose(got, expected, rtol=1e-6, atol=1e-9*scale)
+        np.testing.assert_allclose(got, expected, rtol=1e-6, atol=1e-9*scale + floor)
     except Exception as error:
         failures += 1
         print(source[source.index("def derivative"):], repr(error)[:500])
@@ -104,14 +110,18 @@ TEST_CASE("NumPy output gives the reference evaluator's values" * doctest::skip(
     for (const auto& roots : {samples::every_op(), samples::random_einsums(500)})
         for (const Expr& root : roots) check.add(root, samples::values_for(root));
 
+    for (const auto seed : test::seeds(100)) {
+        const test::Sample sample = test::random_sample(seed);
+        for (const Expr& root : {sample.root, derive(sample.root, sample.inputs.front())})
+            check.add(root, sample.values, sample.sizes);
+    }
+
+    check.demand_relative_accuracy();
     const auto at = [&](std::string_view program, const std::vector<double>& values) {
         const Expr root = parse(program).root;
         const Expr input = free_symbols(std::span{&root, 1}).front();
         const Bindings inputs{{input, Tensor{values, extents(input.shape())}}};
-        for (int order = 0; order < 3; ++order) {
-            const Expr result = derivative(root, input, order);
-            check.add(result, result.has_inputs() ? inputs : Bindings{});
-        }
+        for (int order = 0; order < 3; ++order) check.add(derivative(root, input, order), inputs);
     };
     at("x: [3]; prod(x)", {3, 0, 5});
     at("x: [2, 2]; prod(x)", {3, 0, 5, 0});
