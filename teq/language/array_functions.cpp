@@ -92,10 +92,17 @@ Value clipped(const Call& call) {
     return {call.has("max") ? minimum(x, call.tensor("max")) : x};
 }
 
+/// The square in which the diagonal lies, if the sizes tell which side is the shorter.
+Expr leading_square(const Expr& x) {
+    const auto excess = x.rank() < 2 ? std::nullopt : (x.dim(-2) - x.dim(-1)).literal();
+    if (!excess) return x;
+    return *excess > 0 ? slice(x, -2, {0, x.dim(-1)}) : slice(x, -1, {0, x.dim(-2)});
+}
+
 /// NumPy's trace is over the first two axes.
 Value first_trace(const Call& call) {
     const Expr x = call.tensor();
-    return {trace(x.rank() > 2 ? move_axis(move_axis(x, 0, -1), 0, -1) : x)};
+    return {trace(leading_square(x.rank() > 2 ? move_axis(move_axis(x, 0, -1), 0, -1) : x))};
 }
 
 Value identity_matrix(const Call& call) {
@@ -194,7 +201,7 @@ constexpr auto array_table = std::to_array<Builtin>({
     {"cross", "a, b", of_two<cross>},
     {"solve", "a, b", of_two<solve>},
     {"trace", "x", first_trace},
-    {"diag", "x", of_one<diag>},
+    {"diag", "x", [](const Call& c) -> Value { return {diag(leading_square(c.tensor()))}; }},
     {"inv", "x", of_one<inv>},
     {"det", "x", of_one<det>},
     {"logdet", "x", of_one<logdet>},

@@ -152,6 +152,7 @@ TEST_CASE_FIXTURE(Declared, "functions have NumPy's meaning") {
         {"outer(u, v)", outer(u, v)},
         {"trace(S)", trace(s)},
         {"diag(v)", diag(v)},
+        {"B: [2, 3]; diag(B)", diag(slice(symbol("B", {2, 3}), 1, {0, 2}))},
         {"tril(S, -1) + triu(S)", tril(s, -1) + triu(s)},
         {"solve(S, v)", solve(s, v)},
         {"det(S) + logdet(cholesky(S))", det(s) + logdet(cholesky(s))},

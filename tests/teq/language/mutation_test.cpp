@@ -26,8 +26,7 @@ constexpr auto originals = std::to_array<std::string_view>({
     ", 1 ] )",
     "conv_input ( I , conv ( I , I ) , I . shape , 1 , 0 ) + avg_pool ( I , ( 1 , 1 ) , 1 )",
     "concat ( [ scan ( g , 0 , v ) , vmap ( sum , A ) , reshape ( A , - 1 ) , zeros ( 2 ) ] , 0 )",
-    "u : [ n + 1 , 2 ] f32 ; transpose ( u , [ 1 , 0 ] ) @ tril ( u , 1 ) @ eye ( 2 ) % trace ( I "
-    ")",
+    "u : [ n + 1 , 2 ] f32 ; transpose ( u , [ 1 , 0 ] ) @ tril ( u , 1 ) @ eye ( 2 ) % det ( S )",
     "coproduct ( A , A ) + reverse_cumsum ( A , 1 ) + argmax ( A , 0 ) + jvp ( sin ( v ) , v , v )",
 });
 
