@@ -82,8 +82,15 @@ private:
         const std::int64_t stride = std::abs(step);
         const Dim first = step > 0 ? Dim{0} : window.whole - 1;
         const Dim left = step > 0 ? window.whole - window.start : window.start + 1;
-        const bool runs_to_end = (left + stride - 1).divided_down(stride) == count;
-        const Dim stop = window.start + (count - 1) * step + step / stride;
+        const auto stops_short_by = [&](int gap) {
+            return (left - gap + stride - 1).divided_down(stride) == count;
+        };
+        const bool runs_to_end = stops_short_by(0);
+        Dim stop = window.start + (count - 1) * step + step / stride;
+        // `x[1:-1:2]` would otherwise stop at 2*((n + 1)//2) - 2.
+        constexpr int widest_gap = 8;
+        for (int gap = widest_gap; gap > 0 && step > 1 && !count.literal(); --gap)
+            if (stops_short_by(gap)) stop = window.whole - gap;
         const auto unless = [](bool is_default, Id bound) {
             return is_default ? std::nullopt : std::optional{bound};
         };
@@ -169,6 +176,9 @@ private:
     }
 
     Id indexed(Id x, Id indices, const Indexed& where) {
+        // As indices, whole numbers need no cast.
+        if (notation_.traits(indices).op == Op::cast && notation_.traits(notation_.child(indices)).integer)
+            indices = notation_.child(indices);
         const bool gathers = node_.op() == Op::gather;
         if (gathers && where.batch == 0) return notation_.subscript(x, where.axis, indices);
         Ids arguments{gathers ? x : notation_.as_number(x), indices};

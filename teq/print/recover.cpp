@@ -51,7 +51,7 @@ private:
             case Family::leaf: return leaf(node);
             case Family::pointwise: drop_needless_broadcasts(index); return pointwise(node);
             case Family::contraction: return contraction(index);
-            case Family::movement: return write_movement(notation_, node, operands_);
+            case Family::movement: return movement(node);
             case Family::convolution: return write_convolution(notation_, node, operands_);
             case Family::control: return control(index);
             case Family::reduction: return reduction(node);
@@ -112,7 +112,8 @@ private:
                 rows.push_back(notation_.array({row, row + length}, rank, dtype));
             entries = std::move(rows);
         }
-        return dtype == DType::boolean ? converted(entries.front(), dtype) : entries.front();
+        const bool says_its_type = is_real(dtype) || (dtype == DType::i64 && !notation_.for_reader());
+        return says_its_type ? entries.front() : converted(entries.front(), dtype);
     }
 
     Id numpy_array(Id x, std::string_view dtype) {
@@ -177,7 +178,7 @@ private:
                 if (notation_.traits(first).op != Op::maximum || !notation_.for_reader()) break;
                 return notation_.call("clip", node.rank(),
                                       {notation_.child(first, 0), notation_.child(first, 1), last});
-            case Op::stop_gradient: return notation_.for_reader() ? call(node) : first;
+            case Op::stop_gradient: return notation_.for_reader() && is_real(node.dtype()) ? call(node) : first;
             case Op::logical_not: {
                 Traits traits = traits_of(Kind::invert, node.type());
                 traits.op = Op::logical_not;
@@ -242,6 +243,12 @@ private:
         const Id whole = result.whole;
         if (result.brief_shape != node.shape()) stretched_.emplace(index, std::move(result));
         return whole;
+    }
+
+    Id movement(const Expr& node) {
+        const Id moved = write_movement(notation_, node, operands_);
+        const bool adds_real_zeros = node.op() == Op::unslice || node.op() == Op::scatter_add;
+        return adds_real_zeros && !is_real(node.dtype()) ? converted(moved, node.dtype()) : moved;
     }
 
     Id reduction(const Expr& node) {

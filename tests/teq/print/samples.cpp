@@ -32,6 +32,7 @@ constexpr auto differentiable_programs = std::to_array<std::string_view>({
     "stack([x, y, x*y], axis=1)^2",
     "[[a, a^2], [1, sin(a)]] @ [1.5, -2]",
     "v[[2, 0, 2]]^2*v[0] + cross(v, v^2) + A[0, [1, 1, 3]]",
+    "x[cast([0, 2], \"i64\") + 1]*x[unslice(arange(1), start=1, size=2)]*where(stop_gradient(a > 0.5), 1, 2)",
     "gather(A, argmax(W, axis=1), axis=1, batch=1)^2",
     "slice(x, start=1, steps=[1, 1], sizes=[2, 2])^2",
     "tril(Q)*triu(Q, -1)*det(Q) + logdet(Q)*inv(Q) + solve(Q, R)",

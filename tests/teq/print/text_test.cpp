@@ -104,7 +104,7 @@ TEST_CASE("composites print as they were written") {
                      "x[:-1]",
                      "x[::-1]",
                      "x[-1]",
-                     "v[::2]",
+                     "v[::2]", "x[1:-1:2]",
                      "A[1:, 0]",
                      "A[:, 1:3]",
                      "v[[2, 0]]",
