@@ -1,0 +1,9 @@
+suites += {
+  'properties': {
+    'sources': files(
+      'custom.cpp',
+      'derivatives.cpp',
+      'op_rows.cpp',
+    ),
+  },
+}
