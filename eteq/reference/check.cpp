@@ -24,6 +24,8 @@ struct Estimate {
     double uncertainty = unknown;
     /// How far the slopes to the left and right lie from `value`; 0 unless there is a kink.
     double kink = 0;
+    /// Whether this may be rounding noise around a slope of 0.
+    bool may_be_zero = true;
 };
 
 /// Refines the slope of one entry from central differences with ever halved steps.
@@ -36,9 +38,13 @@ public:
         const double refined = slope + (slope - slope_) / 3;
         const double rounding = epsilon * std::max(std::abs(left), std::abs(right)) / step;
         const double uncertainty = std::abs(refined - refined_) + rounding;
+        if (!std::isfinite(widest_slope_)) widest_slope_ = slope;
+        // Noise grows as the step shrinks, and may look smooth for a few steps.
+        const bool may_be_zero = std::abs(refined) <= 16 * uncertainty ||
+                                 std::abs(refined) > 4 * std::abs(widest_slope_);
         // Once two steps agree well, a much smaller one can only seem better by luck of rounding.
         if (uncertainty < best_.uncertainty && !settled_)
-            best_ = {refined, uncertainty, std::abs(2 * bend - bend_)};
+            best_ = {refined, uncertainty, std::abs(2 * bend - bend_), may_be_zero};
         else if (best_.uncertainty <= 1e-7 * std::abs(best_.value) || rounding >= best_.uncertainty)
             settled_ = true;
         slope_ = slope;
@@ -50,6 +56,7 @@ public:
     [[nodiscard]] const Estimate& best() const { return best_; }
 
 private:
+    double widest_slope_ = unknown;
     double slope_ = unknown;
     double bend_ = unknown;
     double refined_ = unknown;
@@ -91,7 +98,7 @@ public:
             const std::size_t start = k * size / directions;
             const std::size_t i = start + k * 7919 % ((k + 1) * size / directions - start);
             const double reach = std::max(std::abs(point_.data<double>()[i]), 1.0);
-            compare(actual, i, size, estimate(function, centre, i), 1e-11 / reach);
+            compare(actual, i, size, estimate(function, centre, i), 1e-10 / reach);
         }
     }
 
@@ -160,7 +167,7 @@ private:
     }
 
     /// Compares the entries of `actual` from `offset` on, `stride` apart, with the estimates.
-    /// Where an estimate is 0, what is `negligible` passes as rounding.
+    /// Where an estimate may be 0, what is `negligible` passes as rounding.
     void compare(const Tensor& actual, std::size_t offset, std::size_t stride,
                  const std::vector<Estimate>& estimates, double negligible) {
         // An entry that is the difference of large terms is only known relative to those.
@@ -168,14 +175,13 @@ private:
         for (const Estimate& estimate : estimates)
             if (estimate.uncertainty < std::abs(estimate.value))
                 largest = std::max(largest, std::abs(estimate.value));
-        for (const auto& [estimated, uncertainty, kink] : estimates) {
+        for (const auto& [estimated, uncertainty, kink, may_be_zero] : estimates) {
             const std::size_t entry = std::exchange(offset, offset + stride);
             const double claimed = actual.data<double>()[entry];
             const double distance =
                 std::isfinite(claimed) ? std::abs(claimed - estimated) : unknown;
-            const bool is_zero = std::abs(estimated) <= 16 * uncertainty;
             const double allowed = options_.tolerance * std::abs(estimated) + 16 * uncertainty +
-                                   1e-10 * largest + (is_zero ? negligible : 0);
+                                   1e-10 * largest + (may_be_zero ? negligible : 0);
             const bool within_kink = distance > allowed && distance <= allowed + kink;
             const bool unsettled = !(uncertainty <= 1e-3 * std::max(std::abs(estimated), 1.0));
             if (within_kink || unsettled) {

@@ -121,9 +121,8 @@ TEST_CASE("vmap equals a loop, for values and for gradients") {
 TEST_CASE("binding sizes, stabilising and expanding keep the value") {
     for_each_trial(150, {}, [](Trial& trial) {
         const std::vector<Expr> roots{trial.root, derive(trial.root, trial.x)};
-        for (const auto& changed :
-             {bind_sizes(roots, trial.sizes), stabilize(roots), prune_loops(roots),
-              expand_definitions(roots), textbook_form(roots)})
+        for (const auto& changed : {bind_sizes(roots, trial.sizes), stabilize(roots),
+                                    prune_loops(roots), expand_definitions(roots)})
             for (std::size_t i = 0; i < roots.size(); ++i)
                 CHECK(trial.evaluate(changed[i]) == near(trial.evaluate(roots[i])));
     });

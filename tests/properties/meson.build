@@ -1,6 +1,7 @@
 suites += {
   'properties': {
     'sources': files(
+      'corners.cpp',
       'custom.cpp',
       'derivatives.cpp',
       'op_rows.cpp',
