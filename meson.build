@@ -10,6 +10,7 @@ project(
     'warning_level=3',
     'unity=on',
     'unity_size=100',
+    'pkgconfig.relocatable=true',
   ],
 )
 
@@ -23,6 +24,10 @@ add_project_link_arguments(
   language: 'cpp',
 )
 
+# Before 1.0, only releases with the same minor version are compatible.
+version_parts = meson.project_version().split('.')
+abi_version = version_parts[0] + '.' + version_parts[1]
+
 private_headers = include_directories('.')
 boost = dependency('boost', version: '>=1.81', include_type: 'system')
 fmt = dependency('fmt', version: '>=9', include_type: 'system')
@@ -31,6 +36,7 @@ threads = dependency('threads')
 # Each layer is one library, made of one part per subfolder, and may use the layers before it.
 layers = {}
 below = [fmt, threads]
+package_below = 'fmt'
 foreach layer : ['teq', 'opt', 'eteq']
   parts = {}
   subdir(layer)
@@ -47,13 +53,25 @@ foreach layer : ['teq', 'opt', 'eteq']
       cpp_args: part.get('cpp_args', []),
     )
   endforeach
-  built = []
-  if archives.length() > 0
-    built = library(library_name, link_whole: archives, dependencies: [below, needs], install: true)
-  endif
+  built = shared_library(
+    library_name,
+    link_whole: archives,
+    dependencies: [below, needs],
+    version: meson.project_version(),
+    soversion: abi_version,
+    install: true,
+    install_rpath: '$ORIGIN',
+  )
+  install_subdir(layer / 'include' / 'teq', install_dir: get_option('includedir'))
+  import('pkgconfig').generate(built, description: description, requires: package_below)
+  package_below = library_name
+
   below = declare_dependency(include_directories: headers, link_with: built, dependencies: below)
+  meson.override_dependency(library_name, below)
   layers += {layer: below}
 endforeach
 
 subdir('tools')
-subdir('tests')
+if get_option('tests').disable_auto_if(meson.is_subproject()).allowed()
+  subdir('tests')
+endif

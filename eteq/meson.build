@@ -1,4 +1,5 @@
 library_name = 'teq'
+description = 'Symbolic derivatives of tensor expressions, compiled to native code'
 
 foreach folder : ['tensor', 'linalg', 'reference', 'io', 'compiler']
   if import('fs').exists(folder / 'meson.build')

@@ -1,4 +1,5 @@
 library_name = 'teq-opt'
+description = 'The simplifier of teq'
 
 foreach folder : ['rewrite', 'algebra', 'tensor', 'order']
   if import('fs').exists(folder / 'meson.build')

@@ -1,5 +1,9 @@
+doctest = dependency('doctest', include_type: 'system', required: get_option('tests'))
+if not doctest.found()
+  subdir_done()
+endif
 doctest = declare_dependency(
-  dependencies: dependency('doctest', include_type: 'system'),
+  dependencies: doctest,
   compile_args: '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
 )
 test_main = static_library('test-main', 'main.cpp', dependencies: doctest)

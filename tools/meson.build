@@ -1,3 +1,4 @@
+subdir('cmake')
 foreach folder : ['derive', 'benchmark']
   if import('fs').exists(folder / 'meson.build')
     subdir(folder)

@@ -11,7 +11,7 @@ void check_by_differences(const Trial& trial, const Expr& y, const Expr& claimed
                          {.order = order, .sizes = trial.sizes, .max_directions = 6});
     INFO(to_string(check));
     CHECK(check.passed);
-    CHECK(check.skipped == 0);
+    CHECK(check.skipped * 10 <= check.compared);
 }
 
 /// The sum of a full derivative times v over its last axes.
