@@ -5,6 +5,7 @@ suites += {
       'custom.cpp',
       'derivatives.cpp',
       'op_rows.cpp',
+      'text.cpp',
     ),
   },
 }

@@ -30,7 +30,7 @@ inline void for_each_trial(std::uint64_t count, SampleOptions options,
         options.depth = static_cast<int>(1 + seed % depths);
         Trial trial{random_sample(seed, options), {}, Random{~seed}};
         trial.x = trial.inputs[trial.random.below(std::ssize(trial.inputs))];
-        // INFO(to_string(trial.root), " by ", to_string(trial.x));
+        INFO(to_string(trial.root), " by ", to_string(trial.x));
         CHECK_NOTHROW(property(trial));
     }
 }
