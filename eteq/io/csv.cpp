@@ -48,7 +48,7 @@ Cells split_cells(std::string_view text, char separator) {
     return cells;
 }
 
-/// The lines that hold more than separators, a comment or a DOS end mark.
+/// The lines that hold more than separators, a comment, a Markdown fence or a DOS end mark.
 std::vector<Line> content_lines(std::string_view text) {
     std::vector<Line> lines;
     for (std::size_t number = 1; !text.empty(); ++number) {
@@ -58,7 +58,10 @@ std::vector<Line> content_lines(std::string_view text) {
         const std::string_view content = trimmed(line);
         const bool is_comment = content.starts_with('#') &&
                                 !marks_missing(content.substr(0, content.find_first_of(",;\t")));
-        if (!is_comment && content.find_first_not_of(",;|\t \"\x1a") != nowhere)
+        // A lone pair of quotes is how a missing value is written in a single column.
+        const bool is_blank =
+            content.find_first_not_of(",;|\t \"\x1a") == nowhere && content != "\"\"";
+        if (!is_comment && !is_blank && !content.starts_with("```"))
             lines.push_back({number, line});
     }
     return lines;
@@ -95,11 +98,15 @@ bool is_data(const Cells& cells) {
     return std::ranges::all_of(cells, [](auto cell) { return cell.empty() || is_number(cell); });
 }
 
-/// Whether a cell is more likely a mistyped or missing number than a column's name.
+/// Whether a cell is more likely a mistyped number than a name: it starts as one, perhaps in
+/// full-width digits, or its last word is a decimal fraction.
 bool resembles_data(std::string_view cell) {
-    return is_number(cell) || marks_missing(cell) ||
-           (!cell.empty() && cell.find_first_of(digits) == cell.find_first_not_of("+-.$(") &&
-            cell.find_first_of(digits) != nowhere);
+    const std::string_view bare =
+        cell.substr(std::min(cell.find_first_not_of("+-.$(<>~"), cell.size()));
+    const std::string_view last_word = cell.substr(cell.rfind(' ') + 1);
+    return is_number(cell) || bare.find_first_of(digits) == 0 ||
+           (bare >= "\uFF10" && bare < "\uFF1A") ||
+           (last_word.find('.') != nowhere && is_number(last_word));
 }
 
 /// The separator that splits most of the last lines into numbers, as titles may hold any.
@@ -190,8 +197,11 @@ private:
                 break;
             }
             const bool is_full = filled(cells) >= filled(rows_.back().cells);
-            if (is_data(cells) || (is_full && std::ranges::any_of(cells, resembles_data))) break;
+            if (is_data(cells) || std::ranges::all_of(cells, marks_missing) ||
+                (is_full && std::ranges::any_of(cells, resembles_data)))
+                break;
         }
+        if (first != rows_.begin()) header_ = first[-1].cells;
         rows_.erase(rows_.begin(), first);
         if (rows_.empty()) throw FileError{source_ + " has no row of numbers"};
     }
@@ -203,16 +213,22 @@ private:
         return true;
     }
 
-    /// Takes the columns that hold anything, which leaves out margins and trailing separators.
+    /// Leaves out the margins that have neither values nor a name, as after a trailing separator.
     void find_columns() {
-        std::vector<bool> used;
-        for (const auto& [line, cells] : rows_) {
-            used.resize(std::max(used.size(), cells.size()));
-            for (std::size_t i = 0; i < cells.size(); ++i)
-                if (!cells[i].empty()) used[i] = true;
-        }
-        for (std::size_t i = has_row_labels_ ? 1 : 0; i < used.size(); ++i)
-            if (used[i]) columns_.push_back(i);
+        std::size_t begin = nowhere;
+        std::size_t end = 0;
+        const auto cover = [&](const Cells& cells) {
+            for (std::size_t i = has_row_labels_ ? 1 : 0; i < cells.size(); ++i) {
+                if (cells[i].empty()) continue;
+                begin = std::min(begin, i);
+                end = std::max(end, i + 1);
+            }
+        };
+        for (const Row& row : rows_) cover(row.cells);
+        if (header_.size() == rows_.front().cells.size() && begin < header_.size() &&
+            !header_[begin].empty())
+            cover(header_);
+        for (std::size_t i = begin; i < end; ++i) columns_.push_back(i);
         if (columns_.empty()) throw FileError{source_ + " has no column of numbers"};
         const auto& [first_line, first_cells] = rows_.front();
         for (const auto& [line, cells] : rows_)
@@ -245,6 +261,7 @@ private:
     std::vector<Line> lines_;
     char separator_;
     bool has_row_labels_ = false;
+    Cells header_;
     std::vector<Row> rows_;
     std::vector<std::size_t> columns_;
 };

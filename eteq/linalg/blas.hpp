@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 
 #include <cblas.h>
 #include <lapack.h>
 
 #include "eteq/linalg/kernels.hpp"
+#include "eteq/linalg/tiny.hpp"
 
 // BLAS and LAPACK for either float type, on row-major matrices. LAPACK sees their transposes.
 namespace teq::linalg {
@@ -38,7 +40,11 @@ inline constexpr Triangle unit_upper{CblasUpper, CblasUnit};
 /// b = t^-1 b, for an n x k matrix b.
 template <class T>
 void divide_left(Triangle t, Index n, Index k, const T* a, T* b) {
-    if (k == 1)
+    const bool flipped = t.transpose == CblasTrans;
+    if (std::max(n, k) <= tiny::max_size)
+        tiny::divide_left((t.part == CblasLower) != flipped, t.diagonal == CblasUnit,
+                          flipped ? 1 : n, flipped ? n : 1, n, k, a, b);
+    else if (k == 1)
         routine<T>(cblas_strsv, cblas_dtrsv)(CblasRowMajor, t.part, t.transpose, t.diagonal,
                                              narrow(n), a, narrow(n), b, 1);
     else
@@ -65,6 +71,7 @@ void multiply_lower(CBLAS_SIDE side, Index rows, Index columns, T scale, const T
 /// Turns the lower triangle of a into its Cholesky factor, and tells whether there is one.
 template <class T>
 bool potrf(Index size, T* a) {
+    if (size <= tiny::max_size) return tiny::potrf(size, a);
     const lapack_int n = narrow(size);
     lapack_int info = 0;
     if constexpr (std::same_as<T, float>)
@@ -79,7 +86,10 @@ template <class T>
 void getrf(Index size, T* a, lapack_int* swaps) {
     const lapack_int n = narrow(size);
     lapack_int info = 0;
-    routine<T>(LAPACK_sgetrf, LAPACK_dgetrf)(&n, &n, a, &n, swaps, &info);
+    if (size <= tiny::max_size)
+        tiny::getrf(size, a, swaps);
+    else
+        routine<T>(LAPACK_sgetrf, LAPACK_dgetrf)(&n, &n, a, &n, swaps, &info);
 }
 
 /// Turns a lower triangle l into that of l^T l.

@@ -27,6 +27,11 @@ constexpr Index least_cholesky_size = 9;
 /// The greatest magnitude, or NaN if some value is not finite.
 template <class T>
 T greatest_magnitude(const T* x, Index count) {
+    if (count <= tiny::max_size * tiny::max_size) {
+        T greatest = 0;
+        for (Index i = 0; i < count; ++i) greatest = std::max(greatest, std::abs(x[i]));
+        return all_finite(x, count) ? greatest : std::numeric_limits<T>::quiet_NaN();
+    }
     const T total = routine<T>(cblas_sasum, cblas_dasum)(narrow(count), x, 1);
     if (!std::isfinite(total) && !all_finite(x, count)) return std::numeric_limits<T>::quiet_NaN();
     return std::abs(x[routine<T>(cblas_isamax, cblas_idamax)(narrow(count), x, 1)]);

@@ -33,6 +33,8 @@ TEST_CASE("a table reads the same however it was saved") {
              "x1,x2\n1.5,-2\n3,4000\n",
              "Results; run 7\nMay 2024,\n\n\"mass, kg\",speed\n1.5,-2\n3,4000\n",
              "# 1,2\n1.5,-2\n# note\n3,4000\n",
+             "mass,ratio\nkg,-\n1.5,-2\n3,4000\n",
+             "```csv\n1.5,-2\n3,4000\n```\n",
              ",0,1\n0,1.5,-2\n1,3,4000\n",
              "\"\",\"a\",\"b\"\n\"first\",1.5,-2\n\"second\",3,4000\n",
          }) {
@@ -55,6 +57,10 @@ TEST_CASE("a damaged or ambiguous table is refused with its line") {
     CHECK_ERROR(table_from("1,2\n3,\n"), FileError, "line 2: column 2 has no value");
     CHECK_ERROR(table_from("1,oops\n3,4\n"), FileError, "line 1: \"oops\" in column 2");
     CHECK_ERROR(table_from("1.5x\n3\n"), FileError, "line 1");
+    CHECK_ERROR(table_from("about 1.5\n3\n"), FileError, "line 1");
+    CHECK_ERROR(table_from("\uFF11\n3\n"), FileError, "line 1");
+    CHECK_ERROR(table_from("y\n\"\"\n3\n"), FileError, "line 2: column 1 has no value");
+    CHECK_ERROR(table_from("a,b\n1,\n3,\n"), FileError, "line 2: column 2 has no value");
     CHECK_ERROR(table_from("NA\n3\n"), FileError, "line 1: column 1 has no value");
     CHECK_ERROR(table_from("1\n#DIV/0!\n3\n"), FileError, "line 2");
     CHECK_ERROR(table_from("1,2\nTotal,2\n"), FileError, "line 2: \"Total\"");

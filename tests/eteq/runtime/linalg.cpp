@@ -41,7 +41,7 @@ TEST_CASE("inverses and solutions undo the matrix, whichever way it is factored"
         const Expr definite = symmetric + 3 * eye(n);
         const Expr reversed = slice(x / n + 2 * eye(n), 0, {.step = -1});
         const Expr indefinite = symmetric / 4 + eye(n) / 2 + slice(eye(n), 0, {.step = -1});
-        for (const int size : {1, 2, 5, 9, 17, 41}) {
+        for (const int size : {1, 2, 5, 7, 9, 17, 41}) {
             CAPTURE(size);
             const Bindings at{{x, random.tensor({size, size})}, {b, random.tensor({size, 3})}};
             for (const Expr& a : {definite, reversed, indefinite}) {
