@@ -173,10 +173,10 @@ Token Lexer::quoted_name() {
     for (++position_; peek() != '`'; ++position_) {
         if (position_ >= source_.size() || peek() == '\n')
             throw Fault{start_, "this ` is never closed", "a quoted name is written `like this`"};
-        const std::string_view hex = rest().substr(std::min<std::size_t>(2, rest().size()), 2);
+        const std::string escape{rest().substr(0, 4)};
         unsigned char byte = 0;
-        if (rest().starts_with("\\x") && hex.size() == 2 &&
-            std::from_chars(hex.data(), hex.data() + 2, byte, 16).ptr == hex.data() + 2) {
+        if (escape.starts_with("\\x") && escape.size() == 4 &&
+            std::from_chars(&escape[2], &escape[4], byte, 16).ptr == &escape[4]) {
             name += static_cast<char>(byte);
             position_ += 3;
             continue;

@@ -79,7 +79,7 @@ Subscript subscript_of(Interpreter& interpreter, const Value& value) {
         return Slice{slice_bound(interpreter, bounds[0]), slice_bound(interpreter, bounds[1]),
                      stepped ? fixed_integer(interpreter, bounds[2]) : 1};
     }
-    const Expr positions = interpreter.indices(value);
+    Expr positions = interpreter.indices(value);
     if (positions.rank() == 0 && interpreter.tensor(value).dtype() != DType::i64)
         return interpreter.size(value);
     return positions;
