@@ -109,6 +109,18 @@ std::string transpose_hint(Interpreter& interpreter, const Instruction& sign, co
     return {};
 }
 
+/// For an error that brings no hint of its own.
+std::string general_hint(const Instruction& instruction) {
+    const Builtin* builtin =
+        instruction.action == Action::call ? find_builtin(instruction.text) : nullptr;
+    if (builtin != nullptr)
+        return fmt::format("check the arguments of {}({})", builtin->name, builtin->parameters);
+    if (instruction.action == Action::atom) return "write a shorter number, or 0 or inf";
+    if (instruction.action == Action::subscript)
+        return "positions count from 0, or from -1 at the end";
+    return "check the declared shapes";
+}
+
 }  // namespace
 
 Expr apply_prefix(Kind sign, const Expr& operand) {
@@ -218,11 +230,11 @@ Fault located(Interpreter& interpreter, const Error& error, const Instruction& i
     }
     for (std::size_t k = operands.size(); k-- > 0;) name("the second operand", operands[k]);
 
-    const std::string hint =
-        instruction.action == Action::infix
-            ? transpose_hint(interpreter, instruction, operands[0], operands[1])
-            : "";
-    return {instruction.at, cause, hint.empty() ? error.hint() : hint};
+    std::string hint = instruction.action == Action::infix
+                           ? transpose_hint(interpreter, instruction, operands[0], operands[1])
+                           : "";
+    if (hint.empty()) hint = error.hint();
+    return {instruction.at, cause, hint.empty() ? general_hint(instruction) : hint};
 }
 
 }  // namespace teq::language

@@ -99,7 +99,14 @@ Value Interpreter::run_body(UserFunction& function, std::span<const Value> argum
     // A Fault ends the whole run, so nothing here needs to be undone for one.
     Scope* const caller = std::exchange(scope_, &local);
     Value result;
-    for (const Statement& statement : syntax.body) result = execute(statement);
+    try {
+        for (const Statement& statement : syntax.body) result = execute(statement);
+    } catch (const Fault& fault) {
+        if (call_depth_ > 1) throw;
+        throw Fault{fault.offset(),
+                    fmt::format("{}, in the call {}", fault.what(), abridged(span.in(source_))),
+                    fault.hint()};
+    }
     scope_ = caller;
     function.running = false;
     return substituted(result, values);

@@ -137,6 +137,12 @@ void check_ranges(const CLI::App& app, const Request& request) {
                               ", which is the limit"};
     if (app.count("--threads") != 0 && request.threads < 1)
         throw teq::ValueError{"--threads must be at least 1"};
+    const std::string& function = request.function_name;
+    const auto in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+    if (function.empty() || std::isdigit(static_cast<unsigned char>(function[0])) != 0 ||
+        !std::ranges::all_of(function, in_name))
+        throw teq::ValueError{
+            "--name must be letters, digits and _, and cannot start with a digit"};
     for (const char* name : {"--file", "--output"})
         if (app.count(name) != 0 && app.get_option(name)->results().front().empty())
             throw teq::ValueError{std::string{name} + " needs the name of a file"};
