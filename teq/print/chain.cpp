@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 namespace teq::printing {
 namespace {
@@ -55,16 +56,16 @@ Id Chain::write_in_order(Notation& notation) const {
                                [&](Id left, Id right) { return notation.matmul(left, right); });
     };
     const Id last = links_.back().term;
-    for (auto link = links_.rbegin(); link != links_.rend(); ++link) {
+    for (const Link& link : std::views::reverse(links_)) {
         // An inverse that must be written out at the end anyway reads better as itself.
-        if (notation.for_reader() && notation.traits(link->term).op == Op::inv &&
-            link->term != last) {
+        if (notation.for_reader() && notation.traits(link.term).op == Op::inv &&
+            link.term != last) {
             const Id right = product();
-            const Id matrix = oriented(notation.child(link->term), link->transposed);
+            const Id matrix = oriented(notation.child(link.term), link.transposed);
             factors = {notation.call(Op::solve, notation.rank(right), {matrix, right})};
             continue;
         }
-        factors.push_back(oriented(link->term, link->transposed));
+        factors.push_back(oriented(link.term, link.transposed));
         // Applied to a vector one at a time, matrices are never multiplied together.
         if (!notation.for_reader() && notation.rank(last) == 1) factors = {product()};
     }

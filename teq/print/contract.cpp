@@ -286,7 +286,8 @@ private:
         std::vector<Labels> inputs;
         for (const Factor& factor : factors_) inputs.push_back(factor.labels);
         Ids arguments{notation_.make({Kind::quoted}, einsum_subscripts(inputs, output_))};
-        for (const Factor& factor : factors_) arguments.push_back(notation_.as_number(written(factor)));
+        for (const Factor& factor : factors_)
+            arguments.push_back(notation_.as_number(written(factor)));
         if (!notation_.for_reader() && factors_.size() > 2)
             arguments.push_back(notation_.keyword("optimize", notation_.word("True")));
         return notation_.call("einsum", static_cast<int>(output_.size()), arguments);

@@ -151,7 +151,8 @@ std::string einsum_subscripts(const std::vector<Labels>& inputs, const Labels& o
     };
     const std::string result = spelled(output);
     std::string text;
-    for (const Labels& input : inputs) text += (&input == inputs.data() ? "" : ",") + spelled(input);
+    for (const Labels& input : inputs)
+        text += (&input == inputs.data() ? "" : ",") + spelled(input);
     return text + "->" + result;
 }
 

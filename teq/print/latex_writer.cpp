@@ -296,8 +296,8 @@ LatexWriter::Piece LatexWriter::array(Id id) {
                         : syntax_.rank(id) == 2 ? row(entries).text
                                                 : write(entries).text);
     }
-    const std::string text =
-        fmt::to_string(fmt::join(lines, std::ranges::any_of(lines, is_tall) ? " \\\\[1ex] " : " \\\\ "));
+    const std::string text = fmt::to_string(
+        fmt::join(lines, std::ranges::any_of(lines, is_tall) ? " \\\\[1ex] " : " \\\\ "));
     // amsmath's matrices have at most ten columns.
     if (columns <= 10)
         return {fmt::format("\\begin{{bmatrix}} {} \\end{{bmatrix}}", text), Level::atom};

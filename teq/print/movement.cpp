@@ -177,7 +177,8 @@ private:
 
     Id indexed(Id x, Id indices, const Indexed& where) {
         // As indices, whole numbers need no cast.
-        if (notation_.traits(indices).op == Op::cast && notation_.traits(notation_.child(indices)).integer)
+        if (notation_.traits(indices).op == Op::cast &&
+            notation_.traits(notation_.child(indices)).integer)
             indices = notation_.child(indices);
         const bool gathers = node_.op() == Op::gather;
         if (gathers && where.batch == 0) return notation_.subscript(x, where.axis, indices);

@@ -34,12 +34,13 @@ Id Notation::plain(Id x) {
 }
 
 Id Notation::number(const Number& value, bool is_coefficient) {
- if (value.sign() < 0) return plain(negate(number(-value, is_coefficient)));
+    if (value.sign() < 0) return plain(negate(number(-value, is_coefficient)));
     // Python's integers are not doubles: NumPy refuses those that do not fit 64 bits.
     constexpr std::size_t exact_bits = 53;
     if (!value.is_finite() || (!for_reader() && value.bits() > exact_bits))
         return decimal(value.to_double());
-    if (const auto digits = preferred_decimal(value, is_coefficient)) return make({Kind::number}, *digits);
+    if (const auto digits = preferred_decimal(value, is_coefficient))
+        return make({Kind::number}, *digits);
     return plain(binary(Kind::divide, number(value.numerator()), number(value.denominator())));
 }
 

@@ -112,7 +112,8 @@ private:
                 rows.push_back(notation_.array({row, row + length}, rank, dtype));
             entries = std::move(rows);
         }
-        const bool says_its_type = is_real(dtype) || (dtype == DType::i64 && !notation_.for_reader());
+        const bool says_its_type =
+            is_real(dtype) || (dtype == DType::i64 && !notation_.for_reader());
         return says_its_type ? entries.front() : converted(entries.front(), dtype);
     }
 
@@ -178,7 +179,8 @@ private:
                 if (notation_.traits(first).op != Op::maximum || !notation_.for_reader()) break;
                 return notation_.call("clip", node.rank(),
                                       {notation_.child(first, 0), notation_.child(first, 1), last});
-            case Op::stop_gradient: return notation_.for_reader() && is_real(node.dtype()) ? call(node) : first;
+            case Op::stop_gradient:
+                return notation_.for_reader() && is_real(node.dtype()) ? call(node) : first;
             case Op::logical_not: {
                 Traits traits = traits_of(Kind::invert, node.type());
                 traits.op = Op::logical_not;

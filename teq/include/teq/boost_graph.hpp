@@ -52,14 +52,14 @@ public:
         for (Graph::Index user = 0; user < graph.size(); ++user) {
             for (Graph::Index position = 0; const Graph::Index operand : graph.operands(user)) {
                 by_user_.push_back({user, operand, position++});
-                ++first_in_[operand];
+                ++first_in_[operand + 1];
             }
             first_out_[user + 1] = by_user_.size();
         }
         std::partial_sum(first_in_.begin(), first_in_.end(), first_in_.begin());
         by_operand_.resize(by_user_.size());
-        for (auto edge = by_user_.rbegin(); edge != by_user_.rend(); ++edge)
-            by_operand_[--first_in_[edge->operand]] = *edge;
+        std::vector<std::size_t> next = first_in_;
+        for (const Edge& edge : by_user_) by_operand_[next[edge.operand]++] = edge;
     }
     explicit BoostGraph(Graph&&) = delete;
 

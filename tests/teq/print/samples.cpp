@@ -32,7 +32,8 @@ constexpr auto differentiable_programs = std::to_array<std::string_view>({
     "stack([x, y, x*y], axis=1)^2",
     "[[a, a^2], [1, sin(a)]] @ [1.5, -2]",
     "v[[2, 0, 2]]^2*v[0] + cross(v, v^2) + A[0, [1, 1, 3]]",
-    "x[cast([0, 2], \"i64\") + 1]*x[unslice(arange(1), start=1, size=2)]*where(stop_gradient(a > 0.5), 1, 2)",
+    "x[cast([0, 2], \"i64\") + 1]*x[unslice(arange(1), start=1, size=2)]*where(stop_gradient(a > "
+    "0.5), 1, 2)",
     "gather(A, argmax(W, axis=1), axis=1, batch=1)^2",
     "slice(x, start=1, steps=[1, 1], sizes=[2, 2])^2",
     "tril(Q)*triu(Q, -1)*det(Q) + logdet(Q)*inv(Q) + solve(Q, R)",
@@ -52,7 +53,9 @@ constexpr auto differentiable_programs = std::to_array<std::string_view>({
 
 }  // namespace
 
-Expr read(std::string_view program) { return parse(std::string{declarations}.append(program)).root; }
+Expr read(std::string_view program) {
+    return parse(std::string{declarations}.append(program)).root;
+}
 
 std::vector<Expr> every_op() {
     std::vector<Expr> roots;
@@ -70,11 +73,21 @@ std::vector<Expr> random_einsums(int count) {
     // Each label has a size of its own, and each operand a label for each of its axes.
     const std::array<Dim, 7> size_of{Dim{"m"}, Dim{"m"}, Dim{"n"}, Dim{"n"}, Dim{"k"}, Dim{"p"}, 1};
     const std::vector<std::pair<Expr, Labels>> choices{
-        {read("a"), {}},          {read("-2/3"), {}},       {read("x"), {2}},
-        {read("-y"), {2}},        {read("b"), {0}},         {read("A"), {0, 2}},
-        {read("W.T"), {2, 0}},    {read("B"), {2, 4}},      {read("C"), {4, 0}},
-        {read("Q"), {2, 2}},      {read("S"), {2, 2}},      {read("inv(R)"), {2, 2}},
-        {read("T"), {5, 0, 2}},   {read("U"), {5, 2, 4}},   {read("1.0*(x > y)"), {2}},
+        {read("a"), {}},
+        {read("-2/3"), {}},
+        {read("x"), {2}},
+        {read("-y"), {2}},
+        {read("b"), {0}},
+        {read("A"), {0, 2}},
+        {read("W.T"), {2, 0}},
+        {read("B"), {2, 4}},
+        {read("C"), {4, 0}},
+        {read("Q"), {2, 2}},
+        {read("S"), {2, 2}},
+        {read("inv(R)"), {2, 2}},
+        {read("T"), {5, 0, 2}},
+        {read("U"), {5, 2, 4}},
+        {read("1.0*(x > y)"), {2}},
         {read("T @ R @ transpose(V, [0, 2, 1])"), {5, 0, 0}},
     };
     std::vector<Expr> roots;
@@ -92,11 +105,13 @@ std::vector<Expr> random_einsums(int count) {
         Shape shape;
         for (int left = below(4); left > 0; --left) {
             const bool is_new = seen.empty() || below(6) == 0;
-            output.push_back(is_new ? below(size_of.size()) : seen[static_cast<std::size_t>(below(seen.size()))]);
+            output.push_back(is_new ? below(size_of.size())
+                                    : seen[static_cast<std::size_t>(below(seen.size()))]);
             shape.push_back(size_of[static_cast<std::size_t>(output.back())]);
         }
         const Expr product = einsum(operands, inputs, output, shape);
-        roots.push_back(below(4) == 0 ? product * einsum({read("c")}, {{}}, Labels(output), shape) : product);
+        roots.push_back(below(4) == 0 ? product * einsum({read("c")}, {{}}, Labels(output), shape)
+                                      : product);
     }
     return roots;
 }
