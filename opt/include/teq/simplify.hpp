@@ -1,11 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <string_view>
 #include <vector>
 
 #include <teq/expr.hpp>
+#include <teq/rewrite.hpp>
 
 namespace teq {
 
@@ -20,7 +19,9 @@ enum class Goal : std::uint8_t {
 struct SimplifyOptions {
     Goal goal = Goal::length;
     /// Told of each rewrite that was applied.
-    std::function<void(std::string_view rule, const Expr& before, const Expr& after)> on_step{};
+    StepListener on_step{};
+    /// Your own rules, which are tried before the built-in ones.
+    std::vector<Rule> rules{};
 };
 
 /// An equal expression of the same type in a simpler form. It may have a value where the original
@@ -28,5 +29,14 @@ struct SimplifyOptions {
 Expr simplify(const Expr& root, const SimplifyOptions& options = {});
 /// Simplifies several expressions together, so that they keep what they share.
 std::vector<Expr> simplify(const std::vector<Expr>& roots, const SimplifyOptions& options = {});
+
+// Single passes. Unlike `simplify`, they do what is asked even if the result is longer.
+
+/// Sorts sums and products, collects like terms and powers, and merges contractions.
+Expr normalize(const Expr& root);
+/// Multiplies out products and whole powers of sums, up to a few hundred terms each.
+Expr expand(const Expr& root);
+/// Writes each sum as one fraction in lowest terms, and as a product where factors can be found.
+Expr factor(const Expr& root);
 
 }  // namespace teq

@@ -1,0 +1,198 @@
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include <teq/op_table.hpp>
+#include <teq/pointwise.hpp>
+
+#include "opt/algebra/product.hpp"
+#include "opt/algebra/rules.hpp"
+
+namespace teq::opt {
+namespace {
+
+/// The number in a scalar constant of any type; else null.
+const Number* constant_in(const Expr& e) {
+    const Expr& inner = e.op() == Op::cast ? e.operand(0) : e;
+    if (inner.op() != Op::constant) return nullptr;
+    const auto& value = inner.attribute<Number>();
+    const bool kept = is_real(e.dtype()) || value == 0 || value == 1 ||
+                      (e.dtype() == DType::i64 && value.is_integer());
+    return kept ? &value : nullptr;
+}
+
+/// Functions are exact at few points but 0 and 1, where the table's value shows it.
+std::optional<Number> value_at_simple_point(const Expr& node, std::span<const Number> x) {
+    std::vector<double> arguments;
+    for (const Number& value : x) {
+        if (value != 0 && value.magnitude() != 1) return std::nullopt;
+        arguments.push_back(value.to_double());
+    }
+    const double result = node.info().value(arguments);
+    if (!std::isfinite(result) || 4 * result != std::floor(4 * result)) return std::nullopt;
+    return Number::from_double(result);
+}
+
+std::optional<Number> exact_value(const Expr& node, std::span<const Number> x) {
+    const auto truth = [](bool holds) { return Number{holds ? 1 : 0}; };
+    Number total = x[0];
+    switch (node.op()) {
+        case Op::add:
+            for (const Number& term : x.subspan(1)) total = total + term;
+            return total;
+        case Op::mul:
+            for (const Number& factor : x.subspan(1)) total = total * factor;
+            return total;
+        case Op::sub: return x[0] - x[1];
+        case Op::div: return x[0] / x[1];
+        case Op::neg: return -x[0];
+        case Op::stop_gradient: return x[0];
+        default: break;
+    }
+    if (!std::ranges::all_of(x, &Number::is_finite)) return std::nullopt;
+    switch (node.op()) {
+        case Op::pow: return x[0].power(x[1]);
+        case Op::sqrt: return x[0].power({1, 2});
+        case Op::abs: return x[0].magnitude();
+        case Op::sign: return x[0].sign();
+        case Op::floor: return x[0].rounded_down();
+        case Op::ceil: return -(-x[0]).rounded_down();
+        case Op::relu: return std::max(x[0], Number{});
+        case Op::maximum: return std::max(x[0], x[1]);
+        case Op::minimum: return std::min(x[0], x[1]);
+        case Op::less: return truth(x[0] < x[1]);
+        case Op::less_equal: return truth(x[0] <= x[1]);
+        case Op::greater: return truth(x[0] > x[1]);
+        case Op::greater_equal: return truth(x[0] >= x[1]);
+        case Op::equal: return truth(x[0] == x[1]);
+        case Op::not_equal: return truth(x[0] != x[1]);
+        case Op::cast: return is_real(node.dtype()) ? std::optional{x[0]} : std::nullopt;
+        default: return value_at_simple_point(node, x);
+    }
+}
+
+Expr fold_constants(const Expr& node, Rewriter& /*rewriter*/) {
+    if (node.has_inputs()) return {};
+    boost::container::small_vector<Number, 2> values;
+    for (const Expr& operand : node.operands()) {
+        const Number* value = constant_in(operand);
+        if (value == nullptr) return {};
+        values.push_back(*value);
+    }
+    const std::optional<Number> result = exact_value(node, {values.data(), values.size()});
+    return result && (is_tame(*result) || !result->is_finite()) ? Expr{*result} : Expr{};
+}
+
+Expr fold_size(const Expr& node, Rewriter& /*rewriter*/) {
+    const Dim& size = node.attribute<Dim>();
+    if (size.name()) return {};
+    Expr total = size.offset();
+    for (const Dim::Term& term : size.terms()) {
+        Expr product = term.coefficient;
+        for (const Dim::Factor& factor : term.factors) {
+            if (factor.name.empty()) return {};
+            product *= Dim{factor.name};
+        }
+        total += product;
+    }
+    return total;
+}
+
+Expr fold_choice(const Expr& node, Rewriter& /*rewriter*/) {
+    const bool is_where = node.op() == Op::where;
+    const Expr then = is_where ? node.operand(1) : Expr{0};
+    const Expr& otherwise = node.operands().back();
+    if (const Number* holds = constant_in(node.operand(0))) return *holds != 0 ? then : otherwise;
+    if (then == otherwise) return then;
+    // Inside a branch the condition is known.
+    const auto repeats = [&](const Expr& e) {
+        return e.op() == node.op() && e.operand(0) == node.operand(0);
+    };
+    if (!is_where) return repeats(otherwise) ? otherwise : Expr{};
+    if (!repeats(then) && !repeats(otherwise)) return {};
+    return where(node.operand(0), repeats(then) ? then.operand(1) : then,
+                 repeats(otherwise) ? otherwise.operand(2) : otherwise);
+}
+
+Expr fold_logic(const Expr& node, Rewriter& /*rewriter*/) {
+    const auto [a, b] = node.operands<2>();
+    if (a.dtype() != DType::boolean || b.dtype() != DType::boolean) return {};
+    if (a == b) return a;
+    const bool decisive = node.op() == Op::logical_or;
+    if (const Number* value = constant_in(a)) return (*value != 0) == decisive ? a : b;
+    if (const Number* value = constant_in(b)) return (*value != 0) == decisive ? b : a;
+    return {};
+}
+
+Expr fold_power(const Expr& node, Rewriter& /*rewriter*/) {
+    const auto [base, exponent] = node.operands<2>();
+    if (const Number* value = finite_constant(exponent)) {
+        if (*value == 0) return 1;
+        if (*value == 1) return base;
+        if (*value == Number{1, 2}) return sqrt(base);
+    }
+    const Number* value = finite_constant(base);
+    return value != nullptr && *value == 1 ? base : Expr{};
+}
+
+/// A cast that cannot round changes no value.
+Expr drop_cast(const Expr& node, Rewriter& /*rewriter*/) {
+    const Expr& inner = node.operand(0);
+    const bool exact = inner.dtype() == node.dtype() ||
+                       (inner.dtype() == DType::untyped && node.dtype() == DType::f64);
+    return exact ? inner : Expr{};
+}
+
+bool nonnegative_within(const Expr& e, int depth) {
+    if (const Number* value = finite_constant(e)) return value->sign() >= 0;
+    const auto holds = [&](const Expr& operand) {
+        return depth > 0 && nonnegative_within(operand, depth - 1);
+    };
+    switch (e.op()) {
+        case Op::size:
+        case Op::pi:
+        case Op::abs:
+        case Op::sqrt:
+        case Op::exp:
+        case Op::cosh:
+        case Op::hypot:
+        case Op::sigmoid:
+        case Op::sigmoid_slope:
+        case Op::tanh_slope:
+        case Op::softplus:
+        case Op::relu:
+        case Op::norm:
+        case Op::softmax: return true;
+        case Op::pow: {
+            const Number* exponent = finite_constant(e.operand(1));
+            return (exponent != nullptr && (is_even(*exponent) || !exponent->is_integer())) ||
+                   holds(e.operand(0));
+        }
+        case Op::add:
+        case Op::mul:
+        case Op::div:
+        case Op::einsum:
+            return e.operands().size() <= 8 && std::ranges::all_of(e.operands(), holds);
+        default: return false;
+    }
+}
+
+}  // namespace
+
+bool is_nonnegative(const Expr& e) { return nonnegative_within(e, 4); }
+
+std::vector<Rule> folding_rules() {
+    std::vector<Op> pointwise;
+    for (const OpInfo& row : op_table())
+        if (row.family == Family::pointwise) pointwise.push_back(row.op);
+    return {
+        {"fold-constants", pointwise, fold_constants},
+        {"fold-size", {Op::size}, fold_size, Use::for_length},
+        {"fold-choice", {Op::where, Op::zero_at}, fold_choice},
+        {"fold-logic", {Op::logical_and, Op::logical_or}, fold_logic},
+        {"fold-power", {Op::pow}, fold_power},
+        {"drop-cast", {Op::cast}, drop_cast},
+    };
+}
+
+}  // namespace teq::opt

@@ -1,0 +1,16 @@
+parts += {
+  'algebra': {
+    'sources': files(
+      'arithmetic.cpp',
+      'fold.cpp',
+      'identities.cpp',
+      'normal_form.cpp',
+      'order.cpp',
+      'polynomial.cpp',
+      'product.cpp',
+      'rational.cpp',
+      'rearrange.cpp',
+      'sum.cpp',
+    ),
+  },
+}

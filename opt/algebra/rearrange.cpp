@@ -1,0 +1,251 @@
+#include <algorithm>
+#include <utility>
+
+#include <teq/pointwise.hpp>
+
+#include "opt/algebra/rational.hpp"
+#include "opt/algebra/rules.hpp"
+#include "opt/algebra/stable_order.hpp"
+#include "opt/rewrite/search.hpp"
+
+namespace teq::opt {
+namespace {
+
+constexpr std::size_t max_groupings = 6;
+
+bool is_whole_sum(const Power& p) { return is_sum(p.base) && p.exponent.is_integer(); }
+
+/// Whether a sum occurs among the factors of the node or of one of its terms.
+bool has_inner_sum(const Expr& node) {
+    return std::ranges::any_of(Sum::of(node).terms, [](const Product& term) {
+        return std::ranges::any_of(term.factors, [](const Power& p) { return is_sum(p.base); });
+    });
+}
+
+template <int max_power>
+Expr expand_node(const Expr& node, Rewriter& /*rewriter*/) {
+    return is_real(node.dtype()) && has_inner_sum(node) ? expanded(node, max_power) : Expr{};
+}
+
+template <int max_power, bool denominators>
+Expr cancel_node(const Expr& node, Rewriter& /*rewriter*/) {
+    if (!is_real(node.dtype())) return {};
+    if (!is_sum(node) && std::ranges::none_of(Product::of(node).factors, is_whole_sum)) return {};
+    return factored(node, max_power, denominators);
+}
+
+/// The term with its sums turned the way they are in `model`, so that (x - y) meets (y - x).
+Product turned_like(const Product& model, const Product& term) {
+    Product turned;
+    for (const Power& factor : model.factors)
+        if (is_sum(factor.base)) turned.factors.push_back({factor.base, 0});
+    if (turned.factors.empty()) return term;
+    turned.multiply(term);
+    const auto unused = std::ranges::remove(turned.factors, Number{}, &Power::exponent);
+    turned.factors.erase(unused.begin(), unused.end());
+    return turned;
+}
+
+/// The powers that all the terms have, each to the degree that they all have it.
+Product common_powers(std::span<const Product> terms) {
+    Product common;
+    for (const auto& [base, exponent] : terms.front().factors) {
+        Number least = exponent;
+        for (const Product& term : terms) {
+            const Number own = term.exponent_of(base);
+            if (own.sign() != least.sign()) least = 0;
+            if (own.magnitude() < least.magnitude()) least = own;
+        }
+        common.include(base, least);
+    }
+    return common;
+}
+
+/// The sum with the common factor of the chosen terms pulled out of them.
+template <class Chooser>
+void add_grouping(const Sum& sum, const Chooser& is_chosen, std::vector<Expr>& candidates) {
+    Sum others;
+    std::vector<Product> chosen;
+    for (const Product& term : sum.terms) (is_chosen(term) ? chosen : others.terms).push_back(term);
+    if (chosen.size() < 2) return;
+    Product common = common_powers(chosen);
+    Number content = chosen.front().coefficient.magnitude();
+    for (const Product& term : chosen) content = gcd(content, term.coefficient);
+    const auto is_content = [&](const Product& t) { return t.coefficient.magnitude() == content; };
+    if (content.is_integer() || std::ranges::any_of(chosen, is_content))
+        common.coefficient = content;
+    if (common.is_one()) return;
+
+    Sum inner;
+    for (Product& term : chosen) {
+        term.multiply(common, -1);
+        inner.add(term.write());
+    }
+    common.multiply(inner.write());
+    others.add(std::move(common));
+    candidates.push_back(others.write());
+}
+
+Expr pull_common_factor(const Expr& node, Rewriter& rewriter) {
+    if (!is_real(node.dtype())) return {};
+    Sum sum = Sum::of(node);
+    for (std::size_t i = 0; i < sum.terms.size(); ++i)
+        for (std::size_t k = 0; k < i; ++k) sum.terms[i] = turned_like(sum.terms[k], sum.terms[i]);
+
+    std::vector<std::pair<std::ptrdiff_t, Power>> repeated;
+    const auto has = [](const Power& factor) {
+        return [&](const Product& term) {
+            return term.exponent_of(factor.base).sign() == factor.exponent.sign();
+        };
+    };
+    for (const Product& term : sum.terms) {
+        for (const Power& factor : term.factors) {
+            const auto count = std::ranges::count_if(sum.terms, has(factor));
+            if (count > 1 && &*std::ranges::find_if(sum.terms, has(factor)) == &term)
+                repeated.emplace_back(-count, factor);
+        }
+    }
+    sort_stably(repeated, {}, [](const auto& entry) { return entry.first; });
+    repeated.resize(std::min(repeated.size(), max_groupings));
+
+    std::vector<Expr> candidates;
+    add_grouping(sum, [](const Product&) { return true; }, candidates);
+    for (const auto& [count, factor] : repeated)
+        if (-count < std::ssize(sum.terms)) add_grouping(sum, has(factor), candidates);
+    for (const Product& first : sum.terms) {
+        const Number scale = first.coefficient.magnitude();
+        const auto same = [&](const Product& t) { return t.coefficient.magnitude() == scale; };
+        if (scale != 1 && candidates.size() < 2 * max_groupings)
+            add_grouping(sum, same, candidates);
+    }
+    return shortest(candidates, rewriter);
+}
+
+/// Moves one factor into a sum where it cancels: c^2*(1 - v^2/c^2) is c^2 - v^2.
+Expr push_factor_inside(const Expr& node, Rewriter& rewriter) {
+    if (!is_real(node.dtype())) return {};
+    const Product product = Product::of(node);
+    std::vector<Expr> candidates;
+    for (const Power& target : product.factors) {
+        if (!is_whole_sum(target)) continue;
+        const Sum sum = Sum::of(target.base);
+        const auto offer = [&](const Product& moved) {
+            Sum scaled = sum;
+            for (Product& term : scaled.terms) term.multiply(moved);
+            Product rest = product;
+            rest.include(target.base, -target.exponent);
+            rest.multiply(moved, -target.exponent);
+            rest.multiply(scaled.write(), target.exponent);
+            candidates.push_back(rest.write());
+        };
+        for (const auto& [base, exponent] : product.factors) {
+            const Number share = exponent / target.exponent;
+            if (base == target.base || (!share.is_integer() && target.exponent.magnitude() != 1))
+                continue;
+            if (std::ranges::any_of(sum.terms, [&, &base = base](const Product& term) {
+                    return term.exponent_of(base).sign() != 0;
+                }))
+                offer({1, {{base, share}}});
+        }
+        const auto share = product.coefficient.magnitude().power(1 / target.exponent);
+        if (share && *share != 1) offer({*share});
+    }
+    return shortest(candidates, rewriter);
+}
+
+/// Trades a whole power of a radicand with the other factors: y/sqrt(x*y) is sqrt(x*y)/x.
+Expr shift_radical(const Expr& node, Rewriter& rewriter) {
+    if (!is_real(node.dtype())) return {};
+    const Product product = Product::of(node);
+    std::vector<Expr> candidates;
+    for (const auto& [base, exponent] : product.factors) {
+        if (exponent.is_integer() || !is_product(base)) continue;
+        const Product radicand = Product::of(base);
+        for (const int shift : {1, -1}) {
+            Product shifted = product;
+            shifted.include(base, shift);
+            shifted.multiply(radicand, -shift);
+            // Where the radicand may be 0, nothing new may divide.
+            const bool divides = std::ranges::any_of(shifted.factors, [&](const Power& p) {
+                return p.exponent.sign() < 0 && product.exponent_of(p.base).sign() >= 0;
+            });
+            if (exponent.sign() < 0 || !divides) candidates.push_back(shifted.write());
+        }
+    }
+    return shortest(candidates, rewriter);
+}
+
+/// -expr with no sign in front, by turning a difference inside it round; undefined if none can be.
+Expr negated_within(const Expr& expr, int depth) {
+    if (is_sum(expr)) {
+        const Sum sum = Sum::of(expr);
+        const auto is_negative = [](const Product& term) { return term.coefficient.sign() < 0; };
+        return std::ranges::any_of(sum.terms, is_negative) ? negated_sum(expr) : Expr{};
+    }
+    if (depth == 0) return {};
+    std::size_t first = 0;
+    std::size_t end = expr.operands().size();
+    switch (expr.op()) {
+        case Op::mul:
+        case Op::div:
+        case Op::einsum:
+        case Op::slice:
+        case Op::unslice:
+        case Op::cumsum:
+        case Op::reverse_cumsum: break;
+        case Op::solve:
+        case Op::zero_at: first = 1; break;
+        case Op::pow: {
+            const Number* exponent = finite_constant(expr.operand(1));
+            end = exponent != nullptr && exponent->is_integer() && !is_even(*exponent) ? 1 : 0;
+            break;
+        }
+        default:
+            if (std::ranges::find(odd_functions(), expr.op()) == odd_functions().end()) return {};
+    }
+    for (std::size_t i = first; i < end; ++i) {
+        std::vector<Expr> operands{expr.operands().begin(), expr.operands().end()};
+        operands[i] = negated_within(operands[i], depth - 1);
+        if (operands[i].defined()) return rebuild(expr, operands);
+    }
+    return {};
+}
+
+Expr turn_difference(const Expr& node, Rewriter& rewriter) {
+    if (!is_real(node.dtype())) return {};
+    const Product product = Product::of(node);
+    std::vector<Expr> candidates;
+    for (std::size_t i = 0; i < product.factors.size(); ++i) {
+        const auto& [base, exponent] = product.factors[i];
+        const Expr negated = exponent.is_integer() ? negated_within(base, 4) : Expr{};
+        if (!negated.defined()) continue;
+        Product turned = product;
+        turned.factors[i].base = negated;
+        if (!is_even(exponent)) turned.coefficient = -turned.coefficient;
+        candidates.push_back(turned.write());
+    }
+    return shortest(candidates, rewriter);
+}
+
+}  // namespace
+
+std::vector<Rule> rearranging_rules() {
+    constexpr Use use = Use::if_shorter;
+    const std::vector sums{Op::add, Op::sub};
+    const std::vector products{Op::mul, Op::div, Op::neg, Op::pow};
+    const std::vector both{Op::add, Op::sub, Op::mul, Op::div, Op::neg, Op::pow};
+    return {
+        {"turn-difference", products, turn_difference, use},
+        {"common-factor", sums, pull_common_factor, use},
+        {"cancel", both, cancel_node<any_power, false>, use},
+        {"cancel-keeping-powers", both, cancel_node<1, false>, use},
+        {"factor", both, cancel_node<any_power, true>, use},
+        {"common-denominator", sums, cancel_node<0, false>, use},
+        {"expand", both, expand_node<any_power>, use},
+        {"expand-keeping-powers", both, expand_node<1>, use},
+        {"factor-inside", products, push_factor_inside, use},
+        {"shift-radical", products, shift_radical, use},
+    };
+}
+
+}  // namespace teq::opt

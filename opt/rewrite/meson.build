@@ -1,0 +1,11 @@
+parts += {
+  'rewrite': {
+    'sources': files(
+      'match.cpp',
+      'rewriter.cpp',
+      'rule.cpp',
+      'search.cpp',
+      'simplify.cpp',
+    ),
+  },
+}

@@ -1,0 +1,199 @@
+#include "opt/rewrite/rewriter.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <teq/loop.hpp>
+#include <teq/movement.hpp>
+#include <teq/op_table.hpp>
+#include <teq/pointwise.hpp>
+
+#include "opt/algebra/kinds.hpp"
+#include "opt/rewrite/match.hpp"
+
+namespace teq::opt {
+namespace {
+
+// What one node of the input may set off. They also bound the call stack.
+constexpr int max_nested_steps = 96;
+constexpr int max_steps = 4000;
+
+/// Sets a variable until the end of the scope.
+template <class T>
+class Scoped {
+public:
+    Scoped(T& variable, T value) : variable_{variable}, old_{std::exchange(variable, value)} {}
+    Scoped(const Scoped&) = delete;
+    Scoped& operator=(const Scoped&) = delete;
+    ~Scoped() { variable_ = old_; }
+
+private:
+    T& variable_;
+    T old_;
+};
+
+/// The node on new operands. Only ops whose type rule is strict need the old real types back.
+Expr with_operands(const Expr& node, Operands& operands) {
+    if (std::ranges::equal(operands, node.operands())) return node;
+    const Op op = node.op();
+    if (op == Op::scan || op == Op::tuple || op == Op::custom) {
+        for (std::size_t i = 0; i < operands.size(); ++i)
+            operands[i] = with_type(operands[i], node.operand(i).type());
+    }
+    return rebuild(node, operands);
+}
+
+Expr in_place_of(const Expr& node, Expr value) {
+    if (&value.type() == &node.type()) return value;
+    if (!is_real(node.dtype()) || !is_real(value.dtype())) return with_type(value, node.type());
+    return value.shape() == node.shape() ? value : broadcast_to(value, node.shape());
+}
+
+}  // namespace
+
+Expr with_type(const Expr& value, const Type& type) {
+    if (type.dtype == DType::tuple || &value.type() == &type) return value;
+    const Expr converted = cast(value, type.dtype);
+    return value.shape() == type.shape ? converted : broadcast_to(converted, type.shape);
+}
+
+RuleSet& RuleSet::add(std::span<const Rule> rules, std::initializer_list<Use> uses) {
+    for (const Rule& rule : rules) {
+        if (std::ranges::find(uses, rule.use()) == uses.end()) continue;
+        for (const Op op : rule.ops()) by_op_[static_cast<std::size_t>(op)].push_back(&rule);
+    }
+    return *this;
+}
+
+Rewriter::Rewriter(const RuleSet& rules, Goal goal, StepListener on_step, BodyRewriter rewrite_body)
+    : rules_{rules},
+      goal_{goal},
+      on_step_{std::move(on_step)},
+      rewrite_body_{std::move(rewrite_body)} {}
+
+std::vector<Expr> Rewriter::sweep(const Graph& graph) {
+    large_ = graph.size() > large_graph;
+    const std::vector<Graph::Index> uses = graph.use_counts();
+    std::vector<Expr> results(graph.size());
+    Operands operands;
+    for (Graph::Index node = 0; node < graph.size(); ++node) {
+        operands.clear();
+        for (const Graph::Index operand : graph.operands(node)) {
+            if (uses[operand] == 1)
+                operands.push_back(std::move(results[operand]));
+            else
+                operands.push_back(results[operand]);
+        }
+        steps_left_ = max_steps;
+        const Expr rebuilt = with_operands(graph[node], operands);
+        results[node] =
+            settle_node(rebuilt.op() == Op::scan ? with_body_rewritten(rebuilt) : rebuilt);
+        if (uses[node] > 1 && !for_length()) share(results[node]);
+    }
+    std::vector<Expr> roots;
+    roots.reserve(graph.roots().size());
+    for (const Graph::Index root : graph.roots()) roots.push_back(results[root]);
+    return roots;
+}
+
+std::vector<Expr> Rewriter::replace(const Graph& graph, Graph::Index site,
+                                    const Expr& replacement) {
+    const Scoped quiet{quiet_, true};
+    std::vector<Expr> changed(graph.size());
+    const auto current = [&](Graph::Index node) -> const Expr& {
+        return changed[node].defined() ? changed[node] : graph[node];
+    };
+    changed[site] = replacement;
+    Operands operands;
+    for (Graph::Index node = site + 1; node < graph.size(); ++node) {
+        const auto inputs = graph.operands(node);
+        if (std::ranges::none_of(inputs, [&](auto i) { return changed[i].defined(); })) continue;
+        operands.clear();
+        for (const Graph::Index operand : inputs) operands.push_back(current(operand));
+        steps_left_ = max_steps;
+        changed[node] = settle_node(with_operands(graph[node], operands));
+    }
+    std::vector<Expr> roots;
+    for (const Graph::Index root : graph.roots()) roots.push_back(current(root));
+    return roots;
+}
+
+Expr Rewriter::settle(const Expr& expr) {
+    if (is_bulk(expr)) return settle_node(expr);
+    if (const auto known = settled_.find(expr); known != settled_.end()) return known->second;
+    if (depth_ >= max_nested_steps) return expr;
+    const Scoped depth{depth_, depth_ + 1};
+    Operands operands;
+    for (const Expr& operand : expr.operands()) operands.push_back(settle(operand));
+    const Expr node = with_operands(expr, operands);
+    Expr result = settle_node(node);
+    if (node != expr) settled_.insert_or_assign(expr, result);
+    return result;
+}
+
+Expr Rewriter::settle_quietly(const Expr& expr) {
+    const Scoped quiet{quiet_, true};
+    if (depth_ == 0) steps_left_ = max_steps;
+    return settle(expr);
+}
+
+Expr Rewriter::with_body_rewritten(const Expr& loop) {
+    Loop rewritten = loop.attribute<Loop>();
+    const auto results = rewritten.body.operands();
+    rewritten.body = tuple(rewrite_body_({results.begin(), results.end()}));
+    return make(Op::scan, loop.operands(), std::move(rewritten));
+}
+
+Expr Rewriter::settle_node(const Expr& node) {
+    if (is_bulk(node)) return apply_first_rule(node);
+    // Until it is done the node stands for itself, which ends any cycle of rules.
+    const auto [entry, is_new] = settled_.try_emplace(node, node);
+    if (!is_new) return entry->second;
+    Expr result = apply_first_rule(node);
+    if (result != node) settled_.insert_or_assign(node, result);
+    return result;
+}
+
+Expr Rewriter::apply_first_rule(const Expr& node) {
+    if (steps_left_ <= 0 || depth_ >= max_nested_steps) return node;
+    const Scoped depth{depth_, depth_ + 1};
+    std::uint64_t present = 0;
+    for (const Rule* rule : rules_[node.op()]) {
+        if (rule->needs_ != 0) {
+            if (present == 0) present = functions_in(node);
+            if ((rule->needs_ & ~present) != 0) continue;
+        }
+        const Expr after = apply(*rule, node);
+        if (!after.defined()) continue;
+        --steps_left_;
+        if (on_step_ && !quiet_) on_step_(rule->name(), node, after);
+        // An operand is settled already; among bulk nodes nothing remembers that.
+        if (std::ranges::find(node.operands(), after) != node.operands().end()) return after;
+        Expr result = settle(after);
+        if (result != node) return result;
+    }
+    return node;
+}
+
+Expr Rewriter::apply(const Rule& rule, const Expr& node) {
+    Expr after = rule.function_ ? rule.function_(node, *this) : apply_equation(rule, node, *this);
+    if (!after.defined()) return after;
+    after = in_place_of(node, std::move(after));
+    return after == node ? Expr{} : after;
+}
+
+void Rewriter::share(const Expr& node) {
+    // Views, sums and products may be taken apart even so, and then their operands are shared.
+    Operands pending{node};
+    while (!pending.empty()) {
+        const Expr next = std::move(pending.back());
+        pending.pop_back();
+        const bool bulk = is_bulk(next);
+        if (next.operands().empty() || (bulk && !is_arithmetic(next))) continue;
+        if (!shared_.insert(next).second) continue;
+        if (next.op() == Op::neg || (!bulk && (is_arithmetic(next) || next.op() == Op::einsum)))
+            pending.insert(pending.end(), next.operands().begin(), next.operands().end());
+    }
+}
+
+}  // namespace teq::opt

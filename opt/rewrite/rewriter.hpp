@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include <teq/graph.hpp>
+#include <teq/simplify.hpp>
+
+#include "teq/ir/expr_map.hpp"
+
+namespace teq::opt {
+
+/// Rules filed by the ops that they apply to. The rules must outlive the set.
+class RuleSet {
+public:
+    /// Adds those of the rules whose use is one of `uses`.
+    RuleSet& add(std::span<const Rule> rules, std::initializer_list<Use> uses);
+
+    [[nodiscard]] std::span<const Rule* const> operator[](Op op) const {
+        return by_op_[static_cast<std::size_t>(op)];
+    }
+
+private:
+    std::array<std::vector<const Rule*>, static_cast<std::size_t>(Op::custom) + 1> by_op_;
+};
+
+/// The one driver: applies rules from the leaves up, until none matches. A rule may return a
+/// smaller shape or another real type than its node has, and the driver makes up for it.
+class Rewriter {
+public:
+    /// Graphs with more nodes than this get only the rules that take constant time.
+    static constexpr std::size_t large_graph = 4096;
+
+    /// Rewrites the results of a loop's body, and keeps their types.
+    using BodyRewriter = std::function<std::vector<Expr>(const std::vector<Expr>&)>;
+
+    Rewriter(const RuleSet& rules, Goal goal, StepListener on_step, BodyRewriter rewrite_body);
+
+    /// What becomes of the graph's roots.
+    std::vector<Expr> sweep(const Graph& graph);
+    /// What becomes of the roots when the node `site` is replaced by a settled expression.
+    std::vector<Expr> replace(const Graph& graph, Graph::Index site, const Expr& replacement);
+    /// What becomes of a few new nodes on top of settled ones.
+    Expr settle(const Expr& expr);
+    /// The same without reporting, for an expression that may not end up in the result.
+    Expr settle_quietly(const Expr& expr);
+    /// What one rule makes of the node, not yet settled; undefined if it does not apply.
+    Expr apply(const Rule& rule, const Expr& node);
+
+    [[nodiscard]] bool for_length() const { return goal_ == Goal::length; }
+    /// Whether the node is one of a large graph's scalars, on which time is short.
+    [[nodiscard]] bool is_bulk(const Expr& node) const {
+        return large_ && node.shape().empty() && node.op() != Op::einsum;
+    }
+    /// Whether taking this node apart for one user would repeat work that others need.
+    [[nodiscard]] bool is_shared(const Expr& node) const { return shared_.contains(node); }
+    void share(const Expr& node);
+
+private:
+    Expr with_body_rewritten(const Expr& loop);
+    Expr settle_node(const Expr& node);
+    Expr apply_first_rule(const Expr& node);
+
+    const RuleSet& rules_;
+    Goal goal_;
+    StepListener on_step_;
+    BodyRewriter rewrite_body_;
+    ExprMap<Expr> settled_;
+    ExprSet shared_;
+    bool large_ = false;
+    bool quiet_ = false;
+    int depth_ = 0;
+    int steps_left_ = 0;
+};
+
+/// `value` with exactly this type, by broadcasting and casting.
+Expr with_type(const Expr& value, const Type& type);
+
+}  // namespace teq::opt

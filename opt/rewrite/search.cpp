@@ -1,0 +1,155 @@
+#include "opt/rewrite/search.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include <teq/print.hpp>
+
+#include "opt/algebra/kinds.hpp"
+
+namespace teq::opt {
+namespace {
+
+/// In nodes measured. Textbook problems use a hundredth of it.
+constexpr std::ptrdiff_t search_budget = 150'000;
+constexpr std::ptrdiff_t cost_of_trial = 10;
+
+/// Whether each node is more than a piece of a longer sum or product.
+std::vector<bool> whole_parts(const Graph& graph) {
+    std::vector<bool> whole(graph.size());
+    for (const Graph::Index root : graph.roots()) whole[root] = true;
+    for (Graph::Index node = 0; node < graph.size(); ++node) {
+        const Expr& user = graph[node];
+        for (const Graph::Index operand : graph.operands(node)) {
+            const Expr& part = graph[operand];
+            if (!(is_sum(user) && is_sum(part)) && !(is_product(user) && is_product(part)))
+                whole[operand] = true;
+        }
+    }
+    return whole;
+}
+
+/// How often inputs are named. Of two formulas of one length, a*(b + 1) is simpler than a*b + a.
+std::size_t mentions_in(std::span<const Expr> roots) {
+    const Graph graph{roots};
+    const std::vector<Graph::Index> uses = graph.use_counts();
+    std::size_t mentions = 0;
+    for (Graph::Index node = 0; node < graph.size(); ++node)
+        if (graph[node].op() == Op::symbol) mentions += uses[node];
+    return mentions;
+}
+
+/// Steepest descent on the printed length, which takes in all that the formula shares.
+class Search {
+public:
+    Search(std::vector<Expr> roots, const RuleSet& trials, Rewriter& rewriter,
+           const StepListener& on_step)
+        : roots_{std::move(roots)},
+          size_{formula_size(roots_)},
+          trials_{trials},
+          rewriter_{rewriter},
+          on_step_{on_step} {}
+
+    std::vector<Expr> run() {
+        // A part that was tried is not tried again until all others have been.
+        for (bool improved = true; improved && budget_ > 0;) {
+            improved = false;
+            tried_.clear();
+            while (improve()) improved = true;
+        }
+        return std::move(roots_);
+    }
+
+private:
+    struct Move {
+        const Rule* rule;
+        Expr replacement;
+    };
+
+    bool improve() {
+        const Graph graph{roots_};
+        const std::vector<bool> whole = whole_parts(graph);
+        for (Graph::Index node = graph.size(); node-- > 0 && budget_ > 0;) {
+            if (!whole[node] || trials_[graph[node].op()].empty()) continue;
+            const auto [entry, is_new] = version_tried_.try_emplace(graph[node], version_);
+            if (!is_new && entry->second == version_) continue;
+            if (!tried_.insert(graph[node]).second) continue;
+            entry->second = version_;
+            if (improve_at(graph, node)) return true;
+        }
+        return false;
+    }
+
+    bool improve_at(const Graph& graph, Graph::Index site) {
+        const Move* best = nullptr;
+        for (const Move& move : moves_at(graph[site])) {
+            budget_ -= graph.size();
+            std::vector<Expr> roots = rewriter_.replace(graph, site, move.replacement);
+            // Moves at different parts often lead to the same whole.
+            if (roots.size() == 1 && !measured_.insert(roots[0]).second) continue;
+            const std::size_t size = formula_size(roots);
+            if (size < size_ || (size == size_ && mentions_in(roots) < mentions_in(roots_))) {
+                size_ = size;
+                roots_ = std::move(roots);
+                best = &move;
+            }
+        }
+        if (best == nullptr) return false;
+        ++version_;
+        if (on_step_) on_step_(best->rule->name(), graph[site], best->replacement);
+        return true;
+    }
+
+    const std::vector<Move>& moves_at(const Expr& site) {
+        const auto [entry, is_new] = moves_.try_emplace(site);
+        std::vector<Move>& moves = entry->second;
+        if (!is_new) return moves;
+        for (const Rule* rule : trials_[site.op()]) {
+            const Expr after = rewriter_.apply(*rule, site);
+            if (!after.defined()) continue;
+            budget_ -= cost_of_trial;
+            Expr settled = rewriter_.settle_quietly(after);
+            if (settled != site &&
+                std::ranges::find(moves, settled, &Move::replacement) == moves.end())
+                moves.push_back({rule, std::move(settled)});
+        }
+        return moves;
+    }
+
+    std::vector<Expr> roots_;
+    std::size_t size_;
+    const RuleSet& trials_;
+    Rewriter& rewriter_;
+    const StepListener& on_step_;
+    std::ptrdiff_t budget_ = search_budget;
+    int version_ = 0;
+    ExprMap<std::vector<Move>> moves_;
+    ExprMap<int> version_tried_;
+    ExprSet tried_;
+    ExprSet measured_;
+};
+
+}  // namespace
+
+std::vector<Expr> shorten(std::vector<Expr> roots, const RuleSet& trials, Rewriter& rewriter,
+                          const StepListener& on_step) {
+    return Search{std::move(roots), trials, rewriter, on_step}.run();
+}
+
+Expr shortest(std::span<const Expr> candidates, Rewriter& rewriter) {
+    if (candidates.size() == 1) return candidates[0];
+    Expr best;
+    std::size_t least = std::numeric_limits<std::size_t>::max();
+    for (const Expr& candidate : candidates) {
+        if (&*std::ranges::find(candidates, candidate) != &candidate) continue;
+        const Expr settled = rewriter.settle_quietly(candidate);
+        if (const std::size_t size = formula_size(std::span{&settled, 1}); size < least) {
+            least = size;
+            best = settled;
+        }
+    }
+    return best;
+}
+
+}  // namespace teq::opt

@@ -1,0 +1,176 @@
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <teq/derive.hpp>
+#include <teq/error.hpp>
+#include <teq/loop.hpp>
+#include <teq/print.hpp>
+#include <teq/simplify.hpp>
+
+#include "opt/algebra/rules.hpp"
+#include "opt/rewrite/search.hpp"
+#include "opt/tensor/rules.hpp"
+
+namespace teq {
+namespace {
+
+using opt::Rewriter;
+using opt::RuleSet;
+
+/// Past this size, keeping what is shared often prints shorter than the normal forms do.
+constexpr std::size_t middling_graph = 120;
+/// What one sweep removes can show the next that something is not shared after all.
+constexpr int max_sweeps_for_work = 4;
+
+struct RuleSets {
+    RuleSet length;
+    RuleSet work;
+    RuleSet trials;
+
+    explicit RuleSets(std::span<const Rule> own) {
+        for (const std::span<const Rule> rules : {own, all_rules()}) {
+            length.add(rules, {Use::always, Use::for_length});
+            work.add(rules, {Use::always, Use::for_work});
+            trials.add(rules, {Use::if_shorter});
+        }
+    }
+};
+
+const RuleSets& built_in_rules() {
+    static const RuleSets sets{{}};
+    return sets;
+}
+
+std::vector<Expr> with_types_of(std::span<const Expr> roots, std::vector<Expr> results) {
+    for (std::size_t i = 0; i < roots.size(); ++i)
+        results[i] = opt::with_type(results[i], roots[i].type());
+    return results;
+}
+
+bool has_loops(const Graph& graph) {
+    for (Graph::Index node = 0; node < graph.size(); ++node)
+        if (graph[node].op() == Op::scan) return true;
+    return false;
+}
+
+class Simplifier {
+public:
+    Simplifier(const RuleSets& rules, const SimplifyOptions& options)
+        : rules_{rules}, options_{options} {}
+
+    std::vector<Expr> run(const std::vector<Expr>& roots) const {
+        Graph graph{roots};
+        if (graph.size() > Rewriter::large_graph && !has_loops(graph))
+            return with_types_of(roots, rewriter_for_work().sweep(graph));
+
+        std::vector<Expr> results = reported("stabilize", roots, stabilize(roots));
+        const bool loops = has_loops(graph);
+        if (loops) results = reported("prune-loops", results, prune_loops(results));
+        if (results != roots) graph = Graph{results};
+        results = options_.goal == Goal::work ? for_work(graph) : for_length(graph);
+        return with_types_of(roots, loops ? prune_loops(results) : results);
+    }
+
+private:
+    std::vector<Expr> reported(std::string_view step, const std::vector<Expr>& before,
+                               std::vector<Expr> after) const {
+        for (std::size_t i = 0; options_.on_step && i < before.size(); ++i)
+            if (before[i] != after[i]) options_.on_step(step, before[i], after[i]);
+        return after;
+    }
+
+    [[nodiscard]] Rewriter rewriter_for_work() const {
+        return {rules_.work, Goal::work, options_.on_step, body_simplifier()};
+    }
+
+    [[nodiscard]] Rewriter::BodyRewriter body_simplifier() const {
+        return [this](const std::vector<Expr>& body) { return run(body); };
+    }
+
+    [[nodiscard]] std::vector<Expr> for_work(const Graph& graph) const {
+        std::vector<Expr> results = rewriter_for_work().sweep(graph);
+        for (int sweep = 1; sweep < max_sweeps_for_work; ++sweep) {
+            std::vector<Expr> next = rewriter_for_work().sweep(Graph{results});
+            if (next == results) break;
+            results = std::move(next);
+        }
+        return results;
+    }
+
+    [[nodiscard]] std::vector<Expr> for_length(const Graph& graph) const {
+        if (graph.size() > Rewriter::large_graph) return for_work(graph);
+        Rewriter rewriter{rules_.length, Goal::length, options_.on_step, body_simplifier()};
+        std::vector<Expr> results =
+            shorten(rewriter.sweep(graph), rules_.trials, rewriter, options_.on_step);
+        if (graph.size() <= middling_graph) return results;
+        std::vector<Expr> shared =
+            Rewriter{rules_.work, Goal::work, {}, body_simplifier()}.sweep(graph);
+        if (formula_size(shared) >= formula_size(results)) return results;
+        return reported("keep-sharing", results, std::move(shared));
+    }
+
+    const RuleSets& rules_;
+    const SimplifyOptions& options_;
+};
+
+Expr rewritten(const Expr& root, const RuleSet& rules, const StepListener& on_step) {
+    const Rewriter::BodyRewriter run = [&](const std::vector<Expr>& roots) {
+        return with_types_of(roots,
+                             Rewriter{rules, Goal::length, on_step, run}.sweep(Graph{roots}));
+    };
+    return run({root}).front();
+}
+
+/// The normal forms, with one more rule applied wherever it can be.
+Expr normalized_with(std::string_view rule, const Expr& root) {
+    RuleSet rules = built_in_rules().length;
+    rules.add({&rule_named(rule), 1}, {Use::if_shorter});
+    return rewritten(root, rules, {});
+}
+
+}  // namespace
+
+std::span<const Rule> all_rules() {
+    // Never destroyed, since its patterns could outlive the pool that holds their nodes.
+    static const auto* const rules = [] {
+        auto* all = new std::vector<Rule>;
+        for (const auto family :
+             {opt::folding_rules, opt::structure_rules, opt::normal_form_rules,
+              opt::arithmetic_rules, opt::movement_rules, opt::matrix_rules, opt::identity_rules,
+              opt::rearranging_rules, opt::regrouping_rules})
+            std::ranges::move(family(), std::back_inserter(*all));
+        return all;
+    }();
+    return *rules;
+}
+
+const Rule& rule_named(std::string_view name) {
+    const auto found = std::ranges::find(all_rules(), name, &Rule::name);
+    if (found == all_rules().end())
+        throw ValueError{fmt::format("there is no rule named '{}'", name), "see all_rules()"};
+    return *found;
+}
+
+Expr rewrite(const Expr& root, const std::vector<Rule>& rules, const StepListener& on_step) {
+    RuleSet set;
+    set.add(rules, {Use::always, Use::for_length, Use::for_work, Use::if_shorter});
+    return rewritten(root, set, on_step);
+}
+
+std::vector<Expr> simplify(const std::vector<Expr>& roots, const SimplifyOptions& options) {
+    if (options.rules.empty()) return Simplifier{built_in_rules(), options}.run(roots);
+    return Simplifier{RuleSets{options.rules}, options}.run(roots);
+}
+
+Expr simplify(const Expr& root, const SimplifyOptions& options) {
+    return simplify(std::vector{root}, options).front();
+}
+
+Expr normalize(const Expr& root) { return rewritten(root, built_in_rules().length, {}); }
+Expr expand(const Expr& root) { return normalized_with("expand", root); }
+Expr factor(const Expr& root) { return normalized_with("factor", root); }
+
+}  // namespace teq

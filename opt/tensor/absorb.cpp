@@ -1,0 +1,261 @@
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include <teq/linalg.hpp>
+#include <teq/op_table.hpp>
+#include <teq/pointwise.hpp>
+
+#include "opt/tensor/rules.hpp"
+#include "opt/tensor/term.hpp"
+
+namespace teq::opt {
+namespace {
+
+constexpr std::size_t max_distributed_terms = 8;
+
+/// Whether index notation could show something that elementwise algebra does not see.
+bool is_tensor_product(const Expr& node, const Rewriter& rewriter) {
+    if (!is_real(node.dtype())) return false;
+    if (node.op() == Op::einsum) return true;
+    if (node.rank() == 0) return false;
+    if (has_structure(node)) return true;
+    return !rewriter.for_length() && node.op() == Op::mul &&
+           std::ranges::any_of(node.operands(), [](const Expr& e) {
+               return e.rank() == 0 && e.op() != Op::constant;
+           });
+}
+
+Expr merge_contractions(const Expr& node, Rewriter& rewriter) {
+    if (node.op() == Op::solve ? node.operand(0).rank() != 2 : !is_tensor_product(node, rewriter))
+        return {};
+    return Term::of(node, Term::Reach::contractions, rewriter).write(rewriter);
+}
+
+struct Addend {
+    Expr value;
+    int sign;
+};
+
+/// The terms of a sum as they are written; none if there are too many.
+std::vector<Addend> addends_of(const Expr& sum) {
+    std::vector<Addend> found;
+    std::vector<Addend> pending{{sum, 1}};
+    while (!pending.empty()) {
+        if (found.size() + pending.size() > max_distributed_terms) return {};
+        const Addend next = pending.back();
+        pending.pop_back();
+        if (!is_sum(next.value)) {
+            found.push_back(next);
+            continue;
+        }
+        for (std::size_t i = next.value.operands().size(); i-- > 0;) {
+            const bool subtracted = next.value.op() == Op::sub && i == 1;
+            pending.push_back({next.value.operand(i), subtracted ? -next.sign : next.sign});
+        }
+    }
+    return found;
+}
+
+/// Whether multiplying out spares an identity, or a tensor larger than all around it.
+bool is_worth_distributing(const Term& term, const Factor& sum, const std::vector<Addend>& addends,
+                           const Rewriter& rewriter) {
+    const auto all_thin = std::ranges::all_of(addends, [&](const Addend& a) {
+        return is_thin(a.value) || a.value.shape() != sum.base.shape();
+    });
+    if (std::ranges::any_of(addends, [](const Addend& a) { return has_diagonal(a.value); }))
+        return all_thin || !rewriter.is_shared(sum.base);
+    // A difference of broadcasts, such as p[:, None] - p, stays: multiplied out, it would cancel.
+    const auto is_outer = [&](const Addend& a) {
+        return a.value.shape() == sum.base.shape() && !is_view(a.value);
+    };
+    const auto is_smaller = [&](const Factor& f) {
+        return &f == &sum || f.labels.size() < sum.labels.size();
+    };
+    return all_thin && sum.labels.size() > 2 && std::ranges::all_of(addends, is_outer) &&
+           distinct(term.output).size() < sum.labels.size() &&
+           std::ranges::all_of(term.factors, is_smaller);
+}
+
+Expr distribute(const Expr& node, Rewriter& rewriter) {
+    if (node.op() != Op::einsum && node.rank() < 2) return {};
+    const auto may_hold_sum = [](const Expr& e) {
+        return e.rank() > 1 && (is_arithmetic(e) || is_view(e));
+    };
+    if (!is_real(node.dtype()) || std::ranges::none_of(node.operands(), may_hold_sum)) return {};
+    const Term term = Term::of(node, Term::Reach::products, rewriter);
+    const auto tensors =
+        std::ranges::count_if(term.factors, [](auto& f) { return !f.labels.empty(); });
+    for (std::size_t i = 0; i < term.factors.size(); ++i) {
+        const Factor& sum = term.factors[i];
+        if (!is_sum(sum.base) || sum.exponent != 1 || sum.labels.size() < 2) continue;
+        const bool contracted =
+            has_repeats(sum.labels) ||
+            std::ranges::any_of(sum.labels, [&](int l) { return term.is_summed(l); });
+        if (tensors == 1 && !contracted) continue;
+        const std::vector<Addend> addends = addends_of(sum.base);
+        if (addends.empty() || !is_worth_distributing(term, sum, addends, rewriter)) continue;
+
+        Term rest = term;
+        rest.factors.erase(rest.factors.begin() + static_cast<std::ptrdiff_t>(i));
+        if (!rewriter.for_length())
+            for (const Factor& factor : rest.factors) rewriter.share(factor.base);
+        std::vector<Expr> products;
+        for (const auto& [value, sign] : addends) {
+            Term product = rest;
+            product.coefficient = product.coefficient * sign;
+            product.multiply(value, sum.labels);
+            product.open(Term::Reach::contractions, rewriter);
+            products.push_back(product.write(rewriter));
+        }
+        return make(Op::add, products);
+    }
+    return {};
+}
+
+/// The operands of which a result is zero wherever they all are.
+std::span<const Expr> zero_carriers(const Expr& node) {
+    switch (node.op()) {
+        case Op::add:
+        case Op::sub:
+        case Op::cast:
+        case Op::stop_gradient: return node.operands();
+        case Op::where:
+        case Op::zero_at: return node.operands().subspan(1);
+        default: return {};
+    }
+}
+
+/// Applies an elementwise op to just the entries that differ, and spreads the result out
+/// afterwards.
+class ViewHoister {
+public:
+    ViewHoister(const Expr& node, Rewriter& rewriter)
+        : node_{node}, rewriter_{rewriter}, output_{Term::ones(node.shape()).output} {
+        for (const Expr& operand : node.operands()) {
+            Term term = Term::ones(node.shape());
+            if (!is_zero(operand))
+                term.multiply(operand, term.output);
+            else
+                term.factors.push_back({*uniform_value(operand), {}});
+            term.open(has_diagonal(operand) ? Term::Reach::products : Term::Reach::views, rewriter);
+            terms_.push_back(std::move(term));
+        }
+    }
+
+    Expr result() {
+        tie_common_diagonals();
+        const Labels frame = needed_axes();
+        std::vector<Expr> operands;
+        for (const Term& term : terms_) operands.push_back(written_over(term, frame));
+        const Expr inner = rebuild(node_, operands);
+        if (frame == output_) return inner;
+        Type type{inner.dtype()};
+        for (const int axis : frame) type.shape.push_back(node_.dim(axis));
+        return einsum({with_type(inner, type)}, {frame}, output_, node_.shape());
+    }
+
+private:
+    void tie_common_diagonals() {
+        const std::size_t first = terms_.size() - zero_carriers(node_).size();
+        for (int b = 1; b < node_.rank(); ++b) {
+            for (int a = 0; a < b && output_[b] == b; ++a) {
+                bool some = false;
+                bool all = true;
+                for (std::size_t k = first; k < terms_.size(); ++k) {
+                    const bool tied = terms_[k].output[a] == terms_[k].output[b];
+                    some = some || tied;
+                    all = all && (tied || is_zero(node_.operand(k)));
+                }
+                if (!some || !all) continue;
+                output_[b] = output_[a];
+                for (Term& term : terms_) term.merge_labels(term.output[a], term.output[b]);
+            }
+        }
+    }
+
+    [[nodiscard]] bool varies(const Term& term, int axis) const {
+        const int label = term.output[axis];
+        return term.uses_of(label) > 0 ||
+               std::ranges::count(term.output, label) > std::ranges::count(output_, axis);
+    }
+
+    /// The axes along which some operand varies; transposed, if all operands are.
+    [[nodiscard]] Labels needed_axes() const {
+        Labels axes = distinct(output_);
+        std::erase_if(axes, [&](int axis) {
+            return std::ranges::none_of(terms_, [&](const Term& t) { return varies(t, axis); });
+        });
+        Labels order;
+        for (const Term& term : terms_) {
+            if (term.factors.size() != 1 || has_repeats(term.output)) return axes;
+            const Labels& labels = term.factors[0].labels;
+            if (labels.empty()) continue;
+            if (!order.empty() && labels != order) return axes;
+            order = labels;
+        }
+        return std::ranges::is_permutation(order, axes) ? order : axes;
+    }
+
+    /// The operand in the smallest shape that broadcasts against these axes.
+    Expr written_over(Term term, const Labels& frame) {
+        const Term whole = term;
+        term.output.clear();
+        for (const int axis : frame) {
+            if (varies(whole, axis))
+                term.output.push_back(whole.output[axis]);
+            else if (!term.output.empty())
+                term.output.push_back(term.new_label(1));
+        }
+        for (const int label : whole.output)
+            if (term.is_summed(label)) term.sizes[label] = 1;
+        return term.write(rewriter_);
+    }
+
+    const Expr& node_;
+    Rewriter& rewriter_;
+    Labels output_;
+    std::vector<Term> terms_;
+};
+
+Expr hoist_views(const Expr& node, Rewriter& rewriter) {
+    if (node.rank() == 0 || node.info().family != Family::pointwise) return {};
+    if (is_product(node) && is_real(node.dtype())) return {};
+    const auto is_spread = [](const Expr& e) { return is_view(e) || has_diagonal(e); };
+    if (std::ranges::none_of(node.operands(), is_spread)) return {};
+    return ViewHoister{node, rewriter}.result();
+}
+
+/// Views of masks and indices merge as those of real tensors do.
+Expr merge_views(const Expr& node, Rewriter& rewriter) {
+    if (is_real(node.dtype()) || !is_view(node)) return {};
+    return Term::of(node, Term::Reach::views, rewriter).write(rewriter);
+}
+
+Expr drop_symmetric_transpose(const Expr& node, Rewriter& rewriter) {
+    if (!is_view(node) || node.attribute<Contraction>().output != Labels{1, 0}) return {};
+    return is_symmetric(node.operand(0), rewriter) ? node.operand(0) : Expr{};
+}
+
+std::vector<Op> pointwise_ops() {
+    std::vector<Op> ops{Op::custom};
+    for (const OpInfo& row : op_table())
+        if (row.family == Family::pointwise) ops.push_back(row.op);
+    return ops;
+}
+
+}  // namespace
+
+std::vector<Rule> structure_rules() {
+    const std::vector products{Op::einsum, Op::mul, Op::div, Op::neg};
+    return {
+        {"merge-contractions", products, merge_contractions},
+        {"merge-solve", {Op::solve}, merge_contractions, Use::for_length},
+        {"merge-views", {Op::einsum}, merge_views},
+        {"symmetric-transpose", {Op::einsum}, drop_symmetric_transpose},
+        {"absorb-identity", {Op::einsum, Op::mul, Op::div}, distribute},
+        {"hoist-broadcast", pointwise_ops(), hoist_views},
+    };
+}
+
+}  // namespace teq::opt

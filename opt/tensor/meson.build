@@ -1,0 +1,14 @@
+parts += {
+  'tensor': {
+    'sources': files(
+      'absorb.cpp',
+      'matrix.cpp',
+      'movement.cpp',
+      'regroup.cpp',
+      'structure.cpp',
+      'term.cpp',
+      'write_contraction.cpp',
+      'write_product.cpp',
+    ),
+  },
+}

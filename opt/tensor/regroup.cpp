@@ -1,0 +1,196 @@
+#include <algorithm>
+#include <utility>
+
+#include <teq/pointwise.hpp>
+
+#include "opt/rewrite/search.hpp"
+#include "opt/tensor/rules.hpp"
+#include "opt/tensor/term.hpp"
+
+namespace teq::opt {
+namespace {
+
+constexpr std::size_t max_regrouped_terms = 24;
+
+Term term_of(const Product& product, const Shape& shape, Rewriter& rewriter) {
+    Term term = Term::ones(shape);
+    term.coefficient = product.coefficient;
+    for (const auto& [base, exponent] : product.factors) term.multiply(base, term.output, exponent);
+    // A scalar such as x @ y stays closed in products, but here its factors count.
+    const auto is_closed = [](const Factor& f) {
+        return f.exponent == 1 && is_contraction(f.base);
+    };
+    if (shape.empty() && std::ranges::count_if(term.factors, is_closed) == 1)
+        term.open_einsum(std::ranges::find_if(term.factors, is_closed) - term.factors.begin());
+    term.open(Term::Reach::contractions, rewriter);
+    return term;
+}
+
+Term without_factor(Term term, std::size_t i) {
+    term.factors.erase(term.factors.begin() + static_cast<std::ptrdiff_t>(i));
+    return term;
+}
+
+/// Multiplies out sums of tensors, through contractions too.
+Expr multiplied_out(const Expr& node, Rewriter& rewriter) {
+    std::vector<Term> pending;
+    for (const Product& term : Sum::of(node).terms)
+        pending.push_back(term_of(term, node.shape(), rewriter));
+    std::vector<Expr> finished{0};
+    bool changed = false;
+    while (!pending.empty()) {
+        if (pending.size() + finished.size() > max_regrouped_terms) return {};
+        const Term term = std::move(pending.back());
+        pending.pop_back();
+        const auto sum = std::ranges::find_if(term.factors, [](const Factor& f) {
+            return is_sum(f.base) && f.exponent == 1 && !f.labels.empty();
+        });
+        if (sum == term.factors.end()) {
+            finished.push_back(term.write(rewriter));
+            continue;
+        }
+        changed = true;
+        for (const Product& addend : Sum::of(sum->base).terms) {
+            Term& product = pending.emplace_back(without_factor(term, sum - term.factors.begin()));
+            product.multiply(addend.write(), sum->labels);
+            product.open(Term::Reach::contractions, rewriter);
+        }
+    }
+    return changed ? make(Op::add, finished) : Expr{};
+}
+
+/// A factor apart from the numbering of labels: an axis of the result stands for itself, and the
+/// k-th summed one is rank + k.
+Factor placed(const Term& term, const Factor& factor) {
+    Factor place{factor.base, {}, factor.exponent};
+    for (const int label : factor.labels) {
+        const auto axis = std::ranges::find(term.output, label) - term.output.begin();
+        const auto own = std::ranges::find(factor.labels, label) - factor.labels.begin();
+        place.labels.push_back(static_cast<int>(term.is_summed(label) ? axis + own : axis));
+    }
+    return place;
+}
+
+/// Where the term has the placed factor; its size if it has not.
+std::size_t find_placed(Term& term, const Factor& wanted, Rewriter& rewriter) {
+    std::size_t i = 0;
+    for (; i < term.factors.size(); ++i) {
+        Factor& factor = term.factors[i];
+        if (factor.base != wanted.base || factor.exponent != wanted.exponent) continue;
+        if (placed(term, factor).labels == wanted.labels) break;
+        if (!is_symmetric(factor.base, rewriter)) continue;
+        std::ranges::reverse(factor.labels);
+        if (placed(term, factor).labels == wanted.labels) break;
+    }
+    return i;
+}
+
+/// F @ a + F @ b is F @ (a + b), for the terms that have the placed factor F.
+Expr with_factor_outside(std::vector<Term> terms, const Factor& common, const Shape& shape,
+                         Rewriter& rewriter) {
+    Term outer = Term::ones(shape);
+    const int rank = static_cast<int>(shape.size());
+    for (const Dim& size : common.base.shape()) outer.new_label(size);
+
+    std::vector<Expr> others;
+    std::vector<Term> inner;
+    for (Term& term : terms) {
+        const std::size_t i = find_placed(term, common, rewriter);
+        if (i == term.factors.size()) {
+            others.push_back(term.write(rewriter));
+            continue;
+        }
+        // The rest has an axis for each label of `outer`.
+        Term& rest = inner.emplace_back(without_factor(term, i));
+        for (std::size_t axis = 0; axis < common.labels.size(); ++axis) {
+            const bool is_own = common.labels[axis] == rank + static_cast<int>(axis);
+            rest.output.push_back(is_own ? term.factors[i].labels[axis] : rest.new_label(1));
+        }
+    }
+    if (inner.size() < 2) return {};
+
+    // Summed axes come first if the factor stands on the left, as in F @ X.
+    Labels frame = Term::ones(outer.sizes).output;
+    if (contains(common.labels, 0)) std::rotate(frame.begin(), frame.begin() + rank, frame.end());
+    for (int label = static_cast<int>(outer.sizes.size()); label-- > 0;) {
+        if (std::ranges::any_of(inner, [&](const Term& rest) {
+                const int own = rest.output[label];
+                return rest.uses_of(own) > 0 || std::ranges::count(rest.output, own) > 1;
+            }))
+            continue;
+        std::erase(frame, label);
+        if (label >= rank && !contains(common.labels, label)) outer.sizes[label] = 1;
+    }
+    std::vector<Expr> addends;
+    for (Term& rest : inner) {
+        const Labels all = std::exchange(rest.output, {});
+        for (const int label : frame) rest.output.push_back(all[label]);
+        for (const int label : all)
+            if (rest.is_summed(label)) rest.sizes[label] = 1;
+        addends.push_back(rest.write(rewriter));
+    }
+    outer.factors = {common, {rewriter.settle_quietly(make(Op::add, addends)), frame}};
+    outer.open(Term::Reach::contractions, rewriter);
+    others.push_back(outer.write(rewriter));
+    return others.size() == 1 ? others[0] : make(Op::add, others);
+}
+
+Expr factor_contraction(const Expr& node, Rewriter& rewriter) {
+    if (!is_sum(node) || !is_real(node.dtype())) return {};
+    const Sum sum = Sum::of(node);
+    const auto is_tensor_product = [](const Product& term) {
+        return std::ranges::any_of(term.factors, [](const Power& p) {
+            return p.base.op() == Op::einsum || p.base.op() == Op::solve;
+        });
+    };
+    if (sum.terms.size() > max_regrouped_terms ||
+        std::ranges::none_of(sum.terms, is_tensor_product))
+        return {};
+    std::vector<Term> terms;
+    for (const Product& product : sum.terms) {
+        terms.push_back(term_of(product, node.shape(), rewriter));
+    }
+    std::vector<Expr> candidates;
+    for (auto term = terms.begin(); term != terms.end(); ++term) {
+        for (const Factor& factor : std::vector{term->factors}) {
+            const Factor common = placed(*term, factor);
+            const auto has = [&](Term& t) {
+                return find_placed(t, common, rewriter) < t.factors.size();
+            };
+            if (factor.labels.empty() || std::any_of(terms.begin(), term, has) ||
+                std::none_of(term + 1, terms.end(), has))
+                continue;
+            candidates.push_back(with_factor_outside(terms, common, node.shape(), rewriter));
+        }
+    }
+    return shortest(candidates, rewriter);
+}
+
+/// Multiplying out alone is seldom shorter, so it is followed by as much factoring as pays.
+Expr regroup(const Expr& node, Rewriter& rewriter) {
+    if (!is_real(node.dtype()) || (node.rank() == 0 && node.op() != Op::einsum && !is_sum(node)))
+        return {};
+    const Expr open = multiplied_out(node, rewriter);
+    if (!open.defined()) return {};
+    std::vector<Expr> stages{rewriter.settle_quietly(open)};
+    while (stages.size() < 4) {
+        const Expr next = factor_contraction(stages.back(), rewriter);
+        if (!next.defined()) break;
+        stages.push_back(rewriter.settle_quietly(next));
+    }
+    return shortest(stages, rewriter);
+}
+
+}  // namespace
+
+std::vector<Rule> regrouping_rules() {
+    return {
+        {"factor-contraction", {Op::add, Op::sub}, factor_contraction, Use::if_shorter},
+        {"expand-contractions",
+         {Op::add, Op::sub, Op::mul, Op::div, Op::neg, Op::einsum, Op::solve},
+         regroup,
+         Use::if_shorter},
+    };
+}
+
+}  // namespace teq::opt

@@ -1,0 +1,98 @@
+#include <algorithm>
+
+#include <teq/linalg.hpp>
+#include <teq/op_table.hpp>
+
+#include "opt/tensor/term.hpp"
+
+namespace teq::opt {
+namespace {
+
+// Structure is always written outermost, so it is enough to look a few levels down.
+constexpr int structure_depth = 4;
+
+bool diagonal_within(const Expr& expr, int depth) {
+    if (expr.rank() < 2) return false;
+    if (expr.op() == Op::einsum) return has_repeats(expr.attribute<Contraction>().output);
+    if (depth == 0 || !is_product(expr)) return false;
+    const auto above = expr.op() == Op::div ? expr.operands().first(1) : expr.operands();
+    return std::ranges::any_of(above, [&](const Expr& e) { return diagonal_within(e, depth - 1); });
+}
+
+bool structure_within(const Expr& expr, int depth) {
+    if (depth == 0 || !is_product(expr)) return false;
+    return std::ranges::any_of(expr.operands(), [&](const Expr& operand) {
+        if (operand.rank() == 0) return false;
+        if (operand.op() == Op::einsum && !is_contraction(operand)) return true;
+        return operand.shape() != expr.shape() || structure_within(operand, depth - 1);
+    });
+}
+
+bool thin_within(const Expr& expr, int depth) {
+    if (expr.op() == Op::einsum) {
+        return !is_contraction(expr) && std::ranges::all_of(expr.operands(), [&](const Expr& e) {
+            return e.rank() < expr.rank();
+        });
+    }
+    if (depth == 0 || !is_product(expr)) return false;
+    return std::ranges::all_of(expr.operands(), [&](const Expr& operand) {
+        return operand.shape() != expr.shape() || thin_within(operand, depth - 1);
+    });
+}
+
+Expr transposed(const Expr& matrix, Rewriter& rewriter) {
+    return rewriter.settle_quietly(matrix_transpose(matrix));
+}
+
+bool symmetric_within(const Expr& expr, int depth, Rewriter& rewriter) {
+    if (expr.rank() == 0) return true;
+    if (depth == 0 || expr.rank() != 2 || expr.dim(0) != expr.dim(1)) return false;
+    const auto symmetric = [&](const Expr& e) { return symmetric_within(e, depth - 1, rewriter); };
+    switch (expr.op()) {
+        case Op::symbol: return expr.attribute<Symbol>().symmetric;
+        case Op::einsum: return transposed(expr, rewriter) == expr;
+        case Op::inv:
+        case Op::cofactor: return expr.operands().size() == 1 && symmetric(expr.operand(0));
+        default: break;
+    }
+    if (expr.info().family != Family::pointwise) return false;
+    if (std::ranges::all_of(expr.operands(), symmetric)) return true;
+    return expr.op() == Op::add && expr.operands().size() == 2 &&
+           expr.operand(1).shape() == expr.shape() &&
+           transposed(expr.operand(1), rewriter) == expr.operand(0);
+}
+
+}  // namespace
+
+bool has_repeats(const Labels& labels) {
+    return std::ranges::any_of(labels, [&](int l) { return std::ranges::count(labels, l) > 1; });
+}
+
+Labels distinct(const Labels& labels) {
+    Labels unique;
+    for (const int label : labels)
+        if (!contains(unique, label)) unique.push_back(label);
+    return unique;
+}
+
+bool is_contraction(const Expr& expr) {
+    if (expr.op() != Op::einsum) return false;
+    const auto& spec = expr.attribute<Contraction>();
+    for (int label = 0; label < std::ssize(spec.sizes); ++label)
+        if (!contains(spec.output, label) && spec.sizes[label] != 1) return true;
+    return false;
+}
+
+bool is_view(const Expr& expr) {
+    return expr.op() == Op::einsum && expr.operands().size() == 1 && !is_contraction(expr);
+}
+
+bool has_diagonal(const Expr& expr) { return diagonal_within(expr, structure_depth); }
+bool has_structure(const Expr& expr) { return structure_within(expr, structure_depth); }
+bool is_thin(const Expr& expr) { return thin_within(expr, structure_depth); }
+
+bool is_symmetric(const Expr& expr, Rewriter& rewriter) {
+    return expr.rank() == 2 && symmetric_within(expr, structure_depth + 2, rewriter);
+}
+
+}  // namespace teq::opt
