@@ -110,11 +110,7 @@ std::vector<teq::Expr> Job::simplify(const std::vector<teq::Expr>& roots, teq::G
     if (request_.raw) return roots;
     teq::SimplifyOptions options{goal};
     if (request_.steps) options.on_step = report_step;
-#ifdef TEQ_HAS_SIMPLIFIER
     return stopwatch_.time(Phase::simplify, [&] { return teq::simplify(roots, options); });
-#else
-    return roots;
-#endif
 }
 
 const std::vector<teq::Expr>& Job::simplified(teq::Goal goal) {

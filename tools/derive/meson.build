@@ -16,7 +16,6 @@ derive = executable(
   cpp_args: [
     '-DTEQ_VERSION="@0@"'.format(meson.project_version()),
     import('fs').exists('../../eteq/compiler/meson.build') ? '-DTEQ_HAS_COMPILER' : [],
-    import('fs').exists('../../opt/rewrite/meson.build') ? '-DTEQ_HAS_SIMPLIFIER' : [],
   ],
   dependencies: [
     layers['eteq'],
