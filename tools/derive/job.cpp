@@ -17,7 +17,7 @@ namespace {
 
 constexpr int max_result_rank = 32;
 /// A derivative of more operations than this is simplified before it is derived again.
-constexpr std::size_t tidy_above = 2'000;
+constexpr std::size_t tidy_above = 50;
 /// One that still has more than this, besides 100 for each of the root's, is refused.
 constexpr std::size_t refuse_above = 500'000;
 
@@ -79,7 +79,7 @@ void Job::fix_sizes(const teq::Sizes& sizes) {
     targets_ = teq::bind_sizes(targets_, sizes);
 }
 
-/// As teq::derivative, but keeps the graph from doubling with every order.
+/// As teq::derivative, but collects terms on the way, or the graph would double with every order.
 teq::Expr Job::higher_derivative(const teq::Expr& target) {
     const int order = request_.order;
     if (const int rank = program_.root.rank() + order * target.rank(); rank > max_result_rank)
@@ -100,7 +100,7 @@ teq::Expr Job::higher_derivative(const teq::Expr& target) {
                     "derivative {} of {} already has more than {} operations, which is the limit",
                     done, order, limit),
                 "ask for a lower order"};
-        if (size > tidy_above) result = simplify({result}, teq::Goal::work).front();
+        if (size > tidy_above) result = simplify({result}, teq::Goal::length).front();
         result = stopwatch_.time(Phase::derive, [&] { return teq::jacobian(result, x); });
     }
     return exchanged(result, x, target);
