@@ -75,6 +75,14 @@ public:
         point_ = value_of(x);
     }
 
+    /// y as it is written, unless that overflows, as log(1 + exp(x)) can where its derivative does
+    /// not.
+    [[nodiscard]] Expr finite_form(const Expr& y) const {
+        const auto is_finite = [](double value) { return std::isfinite(value); };
+        if (x_.op() != Op::symbol || std::ranges::all_of(value_of(y).values(), is_finite)) return y;
+        return stabilize(std::span{&y, 1}).front();
+    }
+
     void compare_values(const Expr& y, const Expr& claimed) {
         const Tensor expected = value_of(y);
         const Tensor actual = value_of(claimed, expected.extents());
@@ -212,8 +220,8 @@ private:
 DerivativeCheck check_derivative(const Expr& y, const Expr& x, const Expr& claimed,
                                  const Bindings& at, const CheckOptions& options) {
     reference::Checker checker{y, x, at, options};
-    if (options.order == 0) checker.compare_values(y, claimed);
-    Expr lower = y;
+    Expr lower = checker.finite_form(y);
+    if (options.order == 0) checker.compare_values(lower, claimed);
     for (int order = 1; order <= options.order; ++order) {
         Expr higher = order == options.order ? claimed : jacobian(lower, x);
         checker.compare_slopes(lower, higher);

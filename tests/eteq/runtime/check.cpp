@@ -41,6 +41,7 @@ TEST_CASE("the check adapts its step to the function") {
     judges(exp(x), exp(x), -300);
     judges(exp(x), exp(x), 1e-30);
     judges(sqrt(1 - x), -1 / (2 * sqrt(1 - x)), 0.999999);
+    judges(log(1 + exp(x)), sigmoid(x), 800);
     judges(abs(x), sign(x), 1e-5);
     judges(1000 + x * x, 2 * x, 0.1);
     judges(exp(-pow(1000 * x, 2)), -2e6 * x * exp(-pow(1000 * x, 2)), 1e-3);

@@ -118,6 +118,24 @@ TEST_CASE("a badly scaled or ill-conditioned matrix is not singular") {
     CHECK(evaluate(inv(hilbert)[0][0]) == near(100, 1e-3));
 }
 
+TEST_CASE("the units of rows and columns do not change an inverse") {
+    const Dim n{"n"};
+    const Expr a = symbol("x", {n, n}) / n + 2 * eye(n);
+    const Expr rows = expand_dims(exp(symbol("r", {n})), 1);
+    const Expr columns = exp(symbol("c", {n}));
+    const Expr unscaled = inv(rows * a * columns) * transpose(rows * columns);
+    for (const std::uint64_t seed : seeds(40)) {
+        CAPTURE(seed);
+        Random random{seed};
+        const int size = 2 + random.below(12);
+        const double range = random.pick({3, 10, 30, 100});
+        const Bindings at{{"x", random.tensor({size, size})},
+                          {"r", random.tensor({size}, -range, range)},
+                          {"c", random.tensor({size}, -range, range)}};
+        CHECK(evaluate(unscaled, at) == near(evaluate(inv(a), at), 1e-8));
+    }
+}
+
 TEST_CASE("determinants do not overflow on the way") {
     const Expr scales = literal({1e200, 1e200, 1e-200, -1e-200}, {4});
     CHECK(evaluate(det(diag(scales))) == near(-1));
