@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include <teq/pointwise.hpp>
@@ -88,7 +89,8 @@ Expr hoist_from_quotient(const Expr& node, Rewriter& rewriter) {
     const Number scale = above.scale / below.scale;
     if (below.unit == nullptr) {
         // x/49 stays, since x*(1/49) rounds differently, and floor would show it.
-        const bool exact = below.scale.magnitude() == 1 || below.scale == 2;
+        const auto whole = below.scale.magnitude().to_integer();
+        const bool exact = whole && std::has_single_bit(static_cast<std::uint64_t>(*whole));
         return exact || above.scale != 1 ? joined({scale, above.unit, above.inverted}) : Expr{};
     }
     if (above.unit == nullptr) return Expr{scale} / *below.unit;
@@ -176,12 +178,31 @@ Expr collect_terms_in_order(const Expr& node, Rewriter& rewriter) {
     return written_in_order(terms);
 }
 
+/// a*b + a*c is a*(b + c).
+Expr share_multiplication(const Expr& node, Rewriter& rewriter) {
+    const auto is_own_pair = [&](const Expr& e) {
+        return e.op() == Op::mul && e.operands().size() == 2 && !rewriter.is_shared(e);
+    };
+    if (rewriter.is_bulk(node) || node.operands().size() != 2 || !is_real(node.dtype()) ||
+        !std::ranges::all_of(node.operands(), is_own_pair))
+        return {};
+    const auto [left, right] = node.operands<2>();
+    for (const std::size_t i : {0U, 1U}) {
+        for (const std::size_t k : {0U, 1U}) {
+            if (left.operand(i) == right.operand(k))
+                return left.operand(i) *
+                       make(node.op(), {left.operand(1 - i), right.operand(1 - k)});
+        }
+    }
+    return {};
+}
+
 void gather_powers(const Expr& expr, const Number& exponent, int depth, const Rewriter& rewriter,
                    std::vector<Power>& powers) {
     const bool opens =
         is_real(expr.dtype()) && (depth == 0 || (depth < 5 && !rewriter.is_shared(expr)));
     const Number* inner = expr.op() == Op::pow ? finite_constant(expr.operand(1)) : nullptr;
-    if (opens && inner != nullptr && inner->is_integer()) {
+    if (inner != nullptr && inner->is_integer()) {
         powers.push_back({expr.operand(0), exponent * *inner});
     } else if (opens && is_product(expr) && expr.operands().size() <= 4) {
         if (expr.op() == Op::neg) powers.push_back({-1, 1});
@@ -226,6 +247,7 @@ std::vector<Rule> arithmetic_rules() {
         {"hoist-constant", {Op::mul, Op::neg}, hoist_from_product, Use::for_work},
         {"divide-constants", {Op::div}, hoist_from_quotient, Use::for_work},
         {"collect-in-order", {Op::add, Op::sub}, collect_terms_in_order, Use::for_work},
+        {"share-multiplication", {Op::add, Op::sub}, share_multiplication, Use::for_work},
     };
 }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <string>
 
@@ -32,7 +33,6 @@ std::vector<Rule> power_identities() {
         {"sign-times-abs", [](Expr x) { return becomes(sign(x) * abs(x), x); }, for_length},
         {"sign-over-abs", [](Expr x) { return becomes(sign(x) / abs(x), 1 / x); }, for_length},
         {"over-own-abs", [](Expr x) { return becomes(x / abs(x), sign(x)); }, for_length},
-        {"abs-over-itself", [](Expr x) { return becomes(abs(x) / x, sign(x)); }, for_length},
         {"expm1-plus-one", [](Expr x) { return becomes(expm1(x) + 1, exp(x)); }, for_length},
         {"exp-minus-expm1", [](Expr x) { return becomes(exp(x) - expm1(x), 1); }, for_length},
         {"cube-of-cbrt", [](Expr x) { return becomes(pow(cbrt(x), 3), x); }, for_length},
@@ -48,6 +48,8 @@ std::vector<Rule> power_identities() {
         {"log-of-exp-times", [](Expr x, Expr a) { return becomes(log(exp(x) * a), x + log(a)); }, if_shorter},
         {"sum-of-logs", [](Expr x, Expr y) { return becomes(log(x) + log(y), log(x * y)); }, if_shorter},
         {"difference-of-logs", [](Expr x, Expr y) { return becomes(log(x) - log(y), log(x / y)); }, if_shorter},
+        {"hypot-as-root", [](Expr x, Expr y) { return becomes(hypot(x, y), sqrt(square(x) + square(y))); }, if_shorter},
+        {"equal-implies-at-least", [](Expr x, Expr y) { return becomes(equal(x, y) & (x >= y), equal(x, y)); }},
         {"product-of-roots", [](Expr x, Expr y) { return becomes(sqrt(x) * sqrt(y), sqrt(x * y)); }, if_shorter},
     };
 }
@@ -66,7 +68,6 @@ std::vector<Rule> circular_identities() {
         {"one-minus-cos-squared", [](Expr x) { return becomes(1 - square(cos(x)), square(sin(x))); }, for_length},
         {"tan-times-cos", [](Expr x) { return becomes(tan(x) * cos(x), sin(x)); }, for_length},
         {"sin-over-cos", [](Expr x) { return becomes(sin(x) / cos(x), tan(x)); }, if_shorter},
-        {"cos-over-sin", [](Expr x) { return becomes(cos(x) / sin(x), 1 / tan(x)); }, if_shorter},
         {"tan-as-quotient", [](Expr x) { return becomes(tan(x), sin(x) / cos(x)); }, if_shorter},
         {"secant-squared", [](Expr x) { return becomes(square(tan(x)) + 1, 1 / square(cos(x))); }, if_shorter},
         {"double-angle-sin", [](Expr x) { return becomes(sin(x) * cos(x), sin(2 * x) / 2); }, if_shorter},
@@ -118,24 +119,26 @@ std::vector<Rule> logistic_identities() {
 
 std::vector<Rule> parity_identities() {
     std::vector<Rule> rules;
-    const auto add = [&](Op op, const char* parity, int sign) {
-        const auto equation = [op, sign](Expr x) {
+    for (const OpInfo& row : op_table()) {
+        const int sign = parity_of_function(row.op);
+        if (sign == 0) continue;
+        const auto equation = [op = row.op, sign](Expr x) {
             return becomes(make(op, {-x}), sign * make(op, {x}));
         };
-        rules.emplace_back(info(op).name + parity, equation, for_length);
-    };
-    for (const Op op : odd_functions()) add(op, "-is-odd", -1);
-    for (const Op op : {Op::cos, Op::cosh, Op::abs, Op::tanh_slope, Op::sigmoid_slope})
-        add(op, "-is-even", 1);
+        std::string name = row.name + (sign < 0 ? "-is-odd" : "-is-even");
+        std::ranges::replace(name, '_', '-');
+        rules.emplace_back(std::move(name), equation, for_length);
+    }
     return rules;
 }
 
 }  // namespace
 
-std::span<const Op> odd_functions() {
-    static constexpr std::array ops{Op::sin,   Op::tan,   Op::asin, Op::atan, Op::sinh, Op::tanh,
-                                    Op::asinh, Op::atanh, Op::erf,  Op::sign, Op::cbrt};
-    return ops;
+int parity_of_function(Op op) {
+    constexpr std::array odd{Op::sin,   Op::tan,   Op::asin, Op::atan, Op::sinh, Op::tanh,
+                             Op::asinh, Op::atanh, Op::erf,  Op::sign, Op::cbrt};
+    constexpr std::array even{Op::cos, Op::cosh, Op::abs, Op::tanh_slope, Op::sigmoid_slope};
+    return static_cast<int>(std::ranges::count(even, op) - std::ranges::count(odd, op));
 }
 
 std::vector<Rule> identity_rules() {

@@ -46,6 +46,16 @@ Product turned_like(const Product& model, const Product& term) {
     return turned;
 }
 
+/// Makes zero_at(c, f) the factors of f and the marker zero_at(c, 1), which settle back into it.
+void look_through_guard(Product& term) {
+    if (term.factors.size() != 1 || term.factors[0].base.op() != Op::zero_at ||
+        term.factors[0].exponent != 1)
+        return;
+    const Expr guarded = term.factors[0].base;
+    term.factors[0].base = zero_at(guarded.operand(0), 1);
+    term.multiply(guarded.operand(1));
+}
+
 /// The powers that all the terms have, each to the degree that they all have it.
 Product common_powers(std::span<const Product> terms) {
     Product common;
@@ -69,6 +79,12 @@ void add_grouping(const Sum& sum, const Chooser& is_chosen, std::vector<Expr>& c
     for (const Product& term : sum.terms) (is_chosen(term) ? chosen : others.terms).push_back(term);
     if (chosen.size() < 2) return;
     Product common = common_powers(chosen);
+    // Outside its guard a singular factor would be singular, unless some term has it unguarded.
+    const auto is_guarded = [](const Product& p) {
+        return std::ranges::any_of(p.factors,
+                                   [](const Power& f) { return f.base.op() == Op::zero_at; });
+    };
+    if (std::ranges::all_of(chosen, is_guarded) && !is_guarded(common)) return;
     Number content = chosen.front().coefficient.magnitude();
     for (const Product& term : chosen) content = gcd(content, term.coefficient);
     const auto is_content = [&](const Product& t) { return t.coefficient.magnitude() == content; };
@@ -89,6 +105,7 @@ void add_grouping(const Sum& sum, const Chooser& is_chosen, std::vector<Expr>& c
 Expr pull_common_factor(const Expr& node, Rewriter& rewriter) {
     if (!is_real(node.dtype())) return {};
     Sum sum = Sum::of(node);
+    std::ranges::for_each(sum.terms, look_through_guard);
     for (std::size_t i = 0; i < sum.terms.size(); ++i)
         for (std::size_t k = 0; k < i; ++k) sum.terms[i] = turned_like(sum.terms[k], sum.terms[i]);
 
@@ -142,6 +159,8 @@ Expr push_factor_inside(const Expr& node, Rewriter& rewriter) {
             const Number share = exponent / target.exponent;
             if (base == target.base || (!share.is_integer() && target.exponent.magnitude() != 1))
                 continue;
+            // A fraction within a denominator would be singular where the whole is not.
+            if (share.sign() < 0 && target.exponent.sign() < 0) continue;
             if (std::ranges::any_of(sum.terms, [&, &base = base](const Product& term) {
                     return term.exponent_of(base).sign() != 0;
                 }))
@@ -201,7 +220,7 @@ Expr negated_within(const Expr& expr, int depth) {
             break;
         }
         default:
-            if (std::ranges::find(odd_functions(), expr.op()) == odd_functions().end()) return {};
+            if (parity_of_function(expr.op()) >= 0) return {};
     }
     for (std::size_t i = first; i < end; ++i) {
         std::vector<Expr> operands{expr.operands().begin(), expr.operands().end()};

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include <teq/rewrite.hpp>
@@ -18,7 +17,7 @@ std::vector<Rule> identity_rules();
 /// Expanding, factoring and cancelling.
 std::vector<Rule> rearranging_rules();
 
-/// The functions for which f(-x) = -f(x).
-std::span<const Op> odd_functions();
+/// -1 if f(-x) = -f(x), 1 if f(-x) = f(x); else 0.
+int parity_of_function(Op op);
 
 }  // namespace teq::opt

@@ -35,8 +35,18 @@ public:
         if (is_sum(pattern)) {
             match_terms(terms_of(pattern), 0, Sum::of(node), nullptr, replace);
         } else if (is_product(pattern)) {
-            match_factors(factors_of(pattern), 0, Product::of(node), false,
-                          [&](const Product& rest) { return replace(rest, {}); });
+            // The pattern may divide as well as multiply.
+            const Product factors = factors_of(pattern);
+            const Product subject = Product::of(node);
+            if (match_factors(factors, 0, subject, false,
+                              [&](const Product& rest) { return replace(rest, {}); }) ||
+                subject.coefficient.sign() == 0)
+                return result;
+            Product inverse{1};
+            inverse.multiply(subject, -1);
+            if (match_factors(factors, 0, inverse, false,
+                              [&](const Product& rest) { return replace(rest, {}); }))
+                return 1 / result;
         } else {
             match(pattern, node, [&] { return (result = right_side()).defined(); });
         }

@@ -12,7 +12,7 @@ namespace teq::opt {
 namespace {
 
 /// In nodes measured. Textbook problems use a hundredth of it.
-constexpr std::ptrdiff_t search_budget = 150'000;
+constexpr std::ptrdiff_t search_budget = 60'000;
 constexpr std::ptrdiff_t cost_of_trial = 10;
 
 /// Whether each node is more than a piece of a longer sum or product.
@@ -23,7 +23,9 @@ std::vector<bool> whole_parts(const Graph& graph) {
         const Expr& user = graph[node];
         for (const Graph::Index operand : graph.operands(node)) {
             const Expr& part = graph[operand];
-            if (!(is_sum(user) && is_sum(part)) && !(is_product(user) && is_product(part)))
+            const bool divides = user.op() == Op::div && part == user.operand(1);
+            if (divides ||
+                (!(is_sum(user) && is_sum(part)) && !(is_product(user) && is_product(part))))
                 whole[operand] = true;
         }
     }

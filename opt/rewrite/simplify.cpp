@@ -70,7 +70,7 @@ public:
         const bool loops = has_loops(graph);
         if (loops) results = reported("prune-loops", results, prune_loops(results));
         if (results != roots) graph = Graph{results};
-        results = options_.goal == Goal::work ? for_work(graph) : for_length(graph);
+        results = options_.goal == Goal::work ? for_work(graph) : for_length(results, graph);
         return with_types_of(roots, loops ? prune_loops(results) : results);
     }
 
@@ -100,12 +100,19 @@ private:
         return results;
     }
 
-    [[nodiscard]] std::vector<Expr> for_length(const Graph& graph) const {
+    [[nodiscard]] std::vector<Expr> for_length(const std::vector<Expr>& roots,
+                                               const Graph& graph) const {
         if (graph.size() > Rewriter::large_graph) return for_work(graph);
         Rewriter rewriter{rules_.length, Goal::length, options_.on_step, body_simplifier()};
         std::vector<Expr> results =
             shorten(rewriter.sweep(graph), rules_.trials, rewriter, options_.on_step);
-        if (graph.size() <= middling_graph) return results;
+        // Cancelling can bring forms together that have a stable spelling.
+        if (std::vector<Expr> stable = reported("stabilize", results, stabilize(results));
+            stable != results)
+            results =
+                shorten(rewriter.sweep(Graph{stable}), rules_.trials, rewriter, options_.on_step);
+        if (graph.size() <= middling_graph && formula_size(results) <= formula_size(roots))
+            return results;
         std::vector<Expr> shared =
             Rewriter{rules_.work, Goal::work, {}, body_simplifier()}.sweep(graph);
         if (formula_size(shared) >= formula_size(results)) return results;

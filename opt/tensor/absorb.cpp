@@ -57,14 +57,26 @@ std::vector<Addend> addends_of(const Expr& sum) {
     return found;
 }
 
+bool is_scaled_identity(const Expr& matrix) {
+    return std::ranges::all_of(Product::of(matrix).factors, [](const Power& p) {
+        return p.base.rank() == 0 || (is_view(p.base) && p.base.operand(0).rank() == 0);
+    });
+}
+
 /// Whether multiplying out spares an identity, or a tensor larger than all around it.
 bool is_worth_distributing(const Term& term, const Factor& sum, const std::vector<Addend>& addends,
                            const Rewriter& rewriter) {
     const auto all_thin = std::ranges::all_of(addends, [&](const Addend& a) {
         return is_thin(a.value) || a.value.shape() != sum.base.shape();
     });
-    if (std::ranges::any_of(addends, [](const Addend& a) { return has_diagonal(a.value); }))
-        return all_thin || !rewriter.is_shared(sum.base);
+    const bool in_chain = rewriter.for_length() && sum.labels.size() == 2 &&
+                          !has_repeats(sum.labels) &&
+                          std::ranges::any_of(sum.labels, [&](int l) { return term.is_summed(l); });
+    // A.T @ (diag(s) - outer(s, s)) @ A reads well as it is; the search may still multiply it out.
+    const auto is_absorbed = [&](const Addend& a) {
+        return has_diagonal(a.value) && (!in_chain || is_scaled_identity(a.value));
+    };
+    if (std::ranges::any_of(addends, is_absorbed)) return all_thin || !rewriter.is_shared(sum.base);
     // A difference of broadcasts, such as p[:, None] - p, stays: multiplied out, it would cancel.
     const auto is_outer = [&](const Addend& a) {
         return a.value.shape() == sum.base.shape() && !is_view(a.value);
@@ -221,6 +233,10 @@ private:
 Expr hoist_views(const Expr& node, Rewriter& rewriter) {
     if (node.rank() == 0 || node.info().family != Family::pointwise) return {};
     if (is_product(node) && is_real(node.dtype())) return {};
+    // A guard on the whole tensor goes outside everything instead.
+    if (node.op() == Op::zero_at && node.operand(0).rank() == 0 && rewriter.for_length() &&
+        has_diagonal(node.operand(1)))
+        return {};
     const auto is_spread = [](const Expr& e) { return is_view(e) || has_diagonal(e); };
     if (std::ranges::none_of(node.operands(), is_spread)) return {};
     return ViewHoister{node, rewriter}.result();
@@ -230,6 +246,20 @@ Expr hoist_views(const Expr& node, Rewriter& rewriter) {
 Expr merge_views(const Expr& node, Rewriter& rewriter) {
     if (is_real(node.dtype()) || !is_view(node)) return {};
     return Term::of(node, Term::Reach::views, rewriter).write(rewriter);
+}
+
+/// Summing a pairwise quantity over the first partner gives the same as over the second, up to
+/// sign.
+Expr sum_over_later_partner(const Expr& node, Rewriter& rewriter) {
+    Contraction spec = node.attribute<Contraction>();
+    if (node.operands().size() != 1 || node.operand(0).rank() < 2 || has_repeats(spec.inputs[0]))
+        return {};
+    Labels& labels = spec.inputs[0];
+    if (contains(spec.output, labels[0]) || !contains(spec.output, labels[1])) return {};
+    const int sign = spec.sizes[labels[0]] == 1 ? 0 : swap_parity(node.operand(0), 0, 1, rewriter);
+    if (sign == 0) return {};
+    std::swap(labels[0], labels[1]);
+    return sign * einsum({node.operand(0)}, spec.inputs, spec.output, node.shape());
 }
 
 Expr drop_symmetric_transpose(const Expr& node, Rewriter& rewriter) {
@@ -249,6 +279,7 @@ std::vector<Op> pointwise_ops() {
 std::vector<Rule> structure_rules() {
     const std::vector products{Op::einsum, Op::mul, Op::div, Op::neg};
     return {
+        {"pairwise-symmetry", {Op::einsum}, sum_over_later_partner},
         {"merge-contractions", products, merge_contractions},
         {"merge-solve", {Op::solve}, merge_contractions, Use::for_length},
         {"merge-views", {Op::einsum}, merge_views},

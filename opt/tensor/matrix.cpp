@@ -156,6 +156,10 @@ Expr solve_for_diagonal(const Expr& node, Rewriter& rewriter) {
 /// The inverse, determinant or cofactors of a product of scalars and square matrices, by factor.
 Expr split_over_product(const Expr& node, Rewriter& rewriter) {
     const Expr& a = node.operand(0);
+    if (node.op() == Op::solve) {
+        const Expr inverse = split_over_product(inv(a), rewriter);
+        return inverse.defined() ? matmul(inverse, node.operand(1)) : Expr{};
+    }
     if (node.operands().size() != 1 || a.rank() != 2 || (!is_product(a) && a.op() != Op::einsum))
         return {};
     Term term = Term::of(a, Term::Reach::contractions, rewriter);
@@ -230,7 +234,7 @@ std::vector<Rule> matrix_rules() {
         {"solve-for-identity", {Op::solve}, solve_for_diagonal},
         {"divide-by-determinant", {Op::mul, Op::div}, divide_by_determinant},
         {"cancel-inverse", {Op::einsum, Op::solve}, cancel_inverse, Use::for_length},
-        {"split-over-product", {Op::inv, Op::det, Op::logdet, Op::cofactor}, split_over_product, Use::if_shorter},
+        {"split-over-product", {Op::inv, Op::solve, Op::det, Op::logdet, Op::cofactor}, split_over_product, Use::if_shorter},
         {"sum-of-softmax", {Op::einsum}, sum_of_softmax},
         {"exp-of-log-softmax", {Op::exp}, exp_of_log_softmax, Use::for_length},
     };

@@ -6,6 +6,7 @@ parts += {
       'movement.cpp',
       'regroup.cpp',
       'structure.cpp',
+      'symmetry.cpp',
       'term.cpp',
       'write_contraction.cpp',
       'write_product.cpp',

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <teq/movement.hpp>
 #include <teq/pointwise.hpp>
 
 #include "opt/rewrite/search.hpp"
@@ -148,7 +149,14 @@ Expr factor_contraction(const Expr& node, Rewriter& rewriter) {
         return {};
     std::vector<Term> terms;
     for (const Product& product : sum.terms) {
-        terms.push_back(term_of(product, node.shape(), rewriter));
+        Term& term = terms.emplace_back(term_of(product, node.shape(), rewriter));
+        // The sides of an outer product.
+        for (std::size_t i = term.factors.size(); i-- > 0;) {
+            const auto& [base, labels, exponent] = term.factors[i];
+            if (labels.size() == 1 && term.uses_of(labels[0]) == 1 && exponent == 1 &&
+                is_contraction(base))
+                term.open_einsum(i);
+        }
     }
     std::vector<Expr> candidates;
     for (auto term = terms.begin(); term != terms.end(); ++term) {
@@ -164,6 +172,16 @@ Expr factor_contraction(const Expr& node, Rewriter& rewriter) {
         }
     }
     return shortest(candidates, rewriter);
+}
+
+/// A.T + B.T is (A + B).T, also where the transposes have merged into contractions.
+Expr transpose_outside(const Expr& node, Rewriter& rewriter) {
+    if (node.rank() != 2 || !is_real(node.dtype())) return {};
+    std::vector<Expr> turned{0};
+    for (const Product& term : Sum::of(node).terms)
+        turned.push_back(transpose(broadcast_to(term.write(), node.shape())));
+    return transpose(
+        broadcast_to(rewriter.settle_quietly(make(Op::add, turned)), {node.dim(1), node.dim(0)}));
 }
 
 /// Multiplying out alone is seldom shorter, so it is followed by as much factoring as pays.
@@ -186,6 +204,7 @@ Expr regroup(const Expr& node, Rewriter& rewriter) {
 std::vector<Rule> regrouping_rules() {
     return {
         {"factor-contraction", {Op::add, Op::sub}, factor_contraction, Use::if_shorter},
+        {"transpose-outside", {Op::add, Op::sub}, transpose_outside, Use::if_shorter},
         {"expand-contractions",
          {Op::add, Op::sub, Op::mul, Op::div, Op::neg, Op::einsum, Op::solve},
          regroup,

@@ -1,8 +1,5 @@
 #include <algorithm>
 
-#include <teq/linalg.hpp>
-#include <teq/op_table.hpp>
-
 #include "opt/tensor/term.hpp"
 
 namespace teq::opt {
@@ -40,28 +37,6 @@ bool thin_within(const Expr& expr, int depth) {
     });
 }
 
-Expr transposed(const Expr& matrix, Rewriter& rewriter) {
-    return rewriter.settle_quietly(matrix_transpose(matrix));
-}
-
-bool symmetric_within(const Expr& expr, int depth, Rewriter& rewriter) {
-    if (expr.rank() == 0) return true;
-    if (depth == 0 || expr.rank() != 2 || expr.dim(0) != expr.dim(1)) return false;
-    const auto symmetric = [&](const Expr& e) { return symmetric_within(e, depth - 1, rewriter); };
-    switch (expr.op()) {
-        case Op::symbol: return expr.attribute<Symbol>().symmetric;
-        case Op::einsum: return transposed(expr, rewriter) == expr;
-        case Op::inv:
-        case Op::cofactor: return expr.operands().size() == 1 && symmetric(expr.operand(0));
-        default: break;
-    }
-    if (expr.info().family != Family::pointwise) return false;
-    if (std::ranges::all_of(expr.operands(), symmetric)) return true;
-    return expr.op() == Op::add && expr.operands().size() == 2 &&
-           expr.operand(1).shape() == expr.shape() &&
-           transposed(expr.operand(1), rewriter) == expr.operand(0);
-}
-
 }  // namespace
 
 bool has_repeats(const Labels& labels) {
@@ -90,9 +65,5 @@ bool is_view(const Expr& expr) {
 bool has_diagonal(const Expr& expr) { return diagonal_within(expr, structure_depth); }
 bool has_structure(const Expr& expr) { return structure_within(expr, structure_depth); }
 bool is_thin(const Expr& expr) { return thin_within(expr, structure_depth); }
-
-bool is_symmetric(const Expr& expr, Rewriter& rewriter) {
-    return expr.rank() == 2 && symmetric_within(expr, structure_depth + 2, rewriter);
-}
 
 }  // namespace teq::opt

@@ -71,7 +71,8 @@ bool has_diagonal(const Expr& expr);
 bool has_structure(const Expr& expr);
 /// Whether the tensor is put together from ones of lower rank alone, like an outer product.
 bool is_thin(const Expr& expr);
-/// Whether the form shows that swapping the last two axes changes nothing.
+/// 1 if the form shows that swapping two axes changes nothing, -1 if it changes the sign; else 0.
+int swap_parity(const Expr& expr, int a, int b, Rewriter& rewriter);
 bool is_symmetric(const Expr& expr, Rewriter& rewriter);
 
 /// The factors that summed labels connect, in groups.

@@ -41,7 +41,10 @@ Product reciprocal(Product product) {
 Expr layers_for_work(std::vector<Layer> layers, const Term& term, const Rewriter& rewriter) {
     const auto cost = [](const Layer& layer) { return layer.labels.size(); };
     sort_stably(layers, {}, cost);
-    if (layers.size() > 2 && layers[0].labels.empty()) {
+    // A lone sign stays outside, where a sum or another sign can take it.
+    const bool is_sign =
+        !layers.empty() && layers[0].product.factors.empty() && layers[0].product.coefficient == -1;
+    if (layers.size() > 2 && layers[0].labels.empty() && !is_sign) {
         Product& scalars = layers[0].product;
         layers[1].product.coefficient = scalars.coefficient;
         layers[1].product.factors.insert(layers[1].product.factors.begin(), scalars.factors.begin(),
@@ -49,9 +52,11 @@ Expr layers_for_work(std::vector<Layer> layers, const Term& term, const Rewriter
         layers.erase(layers.begin());
     }
     Product whole;
+    if (layers.size() == 2 && layers[0].labels.empty() && layers[0].product.coefficient == -1)
+        std::swap(whole.coefficient, layers[0].product.coefficient);
     for (const auto& [labels, product] : layers) {
         if (labels.empty() && product.factors.empty()) {
-            whole.coefficient = product.coefficient;
+            whole.coefficient = whole.coefficient * product.coefficient;
             continue;
         }
         const bool divides = only_divides(product);
