@@ -19,6 +19,10 @@ add_project_arguments(
   cpp.get_supported_arguments('-fno-semantic-interposition', '-fvisibility-inlines-hidden'),
   language: 'cpp',
 )
+# GCC 12 raises these falsely, inside std::string and fmt, once they are inlined.
+if cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
+  add_project_arguments('-Wno-restrict', '-Wno-stringop-overflow', language: 'cpp')
+endif
 add_project_link_arguments(
   cpp.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),
   language: 'cpp',

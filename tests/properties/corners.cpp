@@ -25,5 +25,12 @@ TEST_CASE("raw derivatives are right at corners" * doctest::may_fail()) {
     check_corners([](const Expr& result, const Bindings& at) { return evaluate(result, at); });
 }
 
+TEST_CASE("simplified derivatives are right at corners" * doctest::may_fail()) {
+    for (const Goal goal : {Goal::length, Goal::work})
+        check_corners([=](const Expr& result, const Bindings& at) {
+            return evaluate(simplify(result, {.goal = goal}), at);
+        });
+}
+
 }  // namespace
 }  // namespace teq::test

@@ -5,6 +5,8 @@ suites += {
       'custom.cpp',
       'derivatives.cpp',
       'op_rows.cpp',
+      'scale.cpp',
+      'simplify.cpp',
       'text.cpp',
     ),
   },
