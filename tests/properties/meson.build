@@ -1,6 +1,7 @@
 suites += {
   'properties': {
     'sources': files(
+      'algebra.cpp',
       'corners.cpp',
       'custom.cpp',
       'derivatives.cpp',
