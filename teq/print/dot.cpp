@@ -68,6 +68,23 @@ public:
 
     [[nodiscard]] std::string root_name(std::size_t i) const { return name(graph_.roots()[i]); }
 
+    /// Graphviz routes an edge through every layer that it passes, and takes minutes over a deep
+    /// graph with long edges unless it is told to try less hard.
+    [[nodiscard]] std::string_view layout_options() const {
+        std::vector<std::size_t> layers(graph_.size());
+        for (Graph::Index node = graph_.size(); node-- > 0;)
+            for (const Graph::Index operand : graph_.operands(node))
+                layers[operand] = std::max(layers[operand], layers[node] + 1);
+        std::size_t passes = 0;
+        for (Graph::Index node = 0; node < graph_.size(); ++node)
+            for (const Graph::Index operand : graph_.operands(node))
+                passes += layers[operand] - layers[node];
+        constexpr std::size_t most_with_care = 2000;
+        constexpr std::size_t most_in_layers = 60'000;
+        if (passes > most_in_layers) return "layout=sfdp; overlap=scale;\n";
+        return passes > most_with_care ? "nslimit=0.1; mclimit=0.02; splines=false;\n" : "";
+    }
+
     /// The statements between the graph's braces.
     [[nodiscard]] std::string statements() const {
         std::ostringstream stream;
@@ -103,8 +120,7 @@ private:
 
     [[nodiscard]] std::string edge_attributes(const BoostGraph::Edge& edge) const {
         const bool is_numbered = operand_order_matters(graph_[edge.user]);
-        return fmt::format("[{}{}]",
-                           dot_label({is_numbered ? fmt::format(" {}", edge.position) : ""}),
+        return fmt::format("[taillabel=\"{}\"{}]", is_numbered ? std::to_string(edge.position) : "",
                            paths_.on_path(edge.operand) ? on_path_style : "");
     }
 
@@ -143,8 +159,9 @@ std::string to_dot(std::span<const Formula> formulas, const PrintOptions& option
     std::string text = R"(digraph expression {
 graph [fontname="Helvetica", fontsize=10, ranksep=0.3];
 node [fontname="Helvetica", fontsize=11, shape=box, style="rounded,filled", fillcolor=white, height=0.3, width=0.4];
-edge [fontname="Helvetica", fontsize=9, dir=back, arrowsize=0.6, color="#555555"];
-)" + drawing.statements();
+edge [fontname="Helvetica", fontsize=9, dir=back, arrowsize=0.6, labeldistance=1.6, color="#555555"];
+)";
+    text.append(drawing.layout_options()).append(drawing.statements());
     for (std::size_t i = 0; i < formulas.size(); ++i) {
         if (formulas[i].label.empty()) continue;
         text += fmt::format("result{0} [{1}, shape=plaintext];\nresult{0}->{2};\n", i,

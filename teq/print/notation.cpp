@@ -118,8 +118,10 @@ Id Notation::multiply(Id a, Id b) {
     b = unsigned_part(b, negative);
     if (is(a, Kind::number, "1")) return with_sign(b, negative);
     if (is(b, Kind::number, "1")) return with_sign(a, negative);
-    if (for_reader() && kind(b) == Kind::divide && is(child(b), Kind::number, "1"))
-        return with_sign(divide(a, child(b, 1)), negative);
+    for (const auto& [factor, other] : {std::pair{b, a}, std::pair{a, b}}) {
+        if (for_reader() && kind(factor) == Kind::divide && is(child(factor), Kind::number, "1"))
+            return with_sign(divide(other, child(factor, 1)), negative);
+    }
     const bool are_conditions = traits(a).boolean && traits(b).boolean;
     return with_sign(are_conditions ? infix(Op::logical_and, a, b) : binary(Kind::multiply, a, b),
                      negative);

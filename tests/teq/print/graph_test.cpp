@@ -73,9 +73,9 @@ TEST_CASE("dot draws shared nodes once, with shapes, and colours the paths to a 
     CHECK(occurrences(dot, R"(label="y\n[n]", shape=ellipse])") == 1);
     CHECK(occurrences(dot, "->") == 5);
     // Only the difference numbers its operands, and only its second is off the path.
-    CHECK(occurrences(dot, R"([label=" 0", color=)") == 1);
-    CHECK(occurrences(dot, R"([label=" 1"])") == 1);
-    CHECK(occurrences(dot, R"([label="", color=)") == 3);
+    CHECK(occurrences(dot, R"([taillabel="0", color=)") == 1);
+    CHECK(occurrences(dot, R"([taillabel="1"])") == 1);
+    CHECK(occurrences(dot, R"([taillabel="", color=)") == 3);
 }
 
 TEST_CASE("dot draws a loop's body") {
@@ -86,6 +86,17 @@ TEST_CASE("dot draws a loop's body") {
 
 TEST_CASE("dot spells an einsum's subscripts") {
     CHECK(occurrences(to_dot(samples::read("A @ x")), R"(label="einsum ij,j->i\n[m]")") == 1);
+}
+
+TEST_CASE("dot asks for a quicker layout of a deep graph with long edges") {
+    const auto chain = [](int depth) {
+        Expr root = symbol("a");
+        for (int i = 0; i < depth; ++i) root = sin(root) * symbol("c");
+        return to_dot(root);
+    };
+    CHECK(occurrences(chain(10), "nslimit") == 0);
+    CHECK(occurrences(chain(100), "nslimit") == 1);
+    CHECK(occurrences(chain(1000), "layout=sfdp") == 1);
 }
 
 TEST_CASE("names stay text in dot") {

@@ -30,6 +30,7 @@ TEST_CASE("text has the brackets that Python's precedence needs") {
                      "(x + y)[0]"});
     check_prints_as("a*(c*e)", "a*c*e");
     check_prints_as("a + -c", "a - c");
+    check_prints_as("1/a*c + c*(1/e)", "c/a + c/e");
     check_prints_as("a*-c/-e - -a", "a*c/e + a");
     check_prints_as("-(2*a*c/(3*e))", "-2*a*c/(3*e)");
 }
