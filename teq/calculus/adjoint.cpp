@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <teq/linalg.hpp>
 #include <teq/loop.hpp>
 #include <teq/movement.hpp>
 #include <teq/pointwise.hpp>
@@ -15,6 +16,19 @@ namespace {
 bool is_uniformly(const Expr& x, int value) {
     const Number* number = x.has_inputs() ? nullptr : uniform_value(x);
     return number != nullptr && number->to_integer() == value;
+}
+
+bool writes_diagonal(const Expr& x) {
+    if (x.op() != Op::einsum) return false;
+    const Labels& output = x.attribute<Contraction>().output;
+    return std::ranges::any_of(output,
+                               [&](int label) { return std::ranges::count(output, label) > 1; });
+}
+
+/// The product, with the factor read only on the diagonal, so that the zeros around it stay exact.
+Expr times_on_diagonal(const Expr& diagonal, const Expr& factor) {
+    const Labels& labels = diagonal.attribute<Contraction>().output;
+    return einsum({diagonal, broadcast_to(factor, diagonal.shape())}, {labels, labels}, labels);
 }
 
 /// A run of entries along one axis, and the gradient that an unslice puts there.
@@ -81,6 +95,9 @@ void Masked::multiply(const Masked& slope) {
         core = slope.core;
     else if (is_uniformly(slope.core, -1))
         core = -core;
+    else if (writes_diagonal(core) &&
+             broadcast_shape("*", std::array{core, slope.core}) == core.shape())
+        core = times_on_diagonal(core, slope.core);
     else if (slope.core.op() == Op::div && is_uniformly(slope.core.operand(0), 1))
         core = core / slope.core.operand(1);
     else
@@ -115,11 +132,10 @@ Expr join_disjoint(std::span<const Expr> terms) {
     }
     if (!skip_to(terms[0].dim(axis))) return {};
 
-    const auto is_single = [](const Run& run) {
-        return run.term->attribute<Window>().steps.empty();
+    const auto is_own_entry = [&](const Run& run) {
+        return run.term->attribute<Window>().steps.empty() && run.start == &run - runs.data();
     };
-    if (terms[0].dim(axis) != runs.size() || parts.size() != runs.size() ||
-        !std::ranges::all_of(runs, is_single))
+    if (terms[0].dim(axis) != runs.size() || !std::ranges::all_of(runs, is_own_entry))
         return concat(parts, axis);
     std::ranges::transform(runs, parts.begin(),
                            [](const Run& run) { return run.term->operand(0); });

@@ -3,6 +3,8 @@
 #include <teq/derive.hpp>
 #include <teq/error.hpp>
 #include <teq/linalg.hpp>
+#include <teq/movement.hpp>
+#include <teq/pointwise.hpp>
 #include <teq/transform.hpp>
 
 #include "teq/build/labels.hpp"
@@ -22,6 +24,27 @@ Expr identity_tensor(const Shape& shape) {
                   detail::splice(shape, 0, 0, shape));
 }
 
+/// Algebra absorbs the identity that seeds a Jacobian, but not into a loop or a running sum. There
+/// the seed is carried whole, so it should be the smaller one. A named size counts as large.
+bool suits_forward_mode(const Expr& y, const std::vector<Expr>& xs) {
+    const auto estimate = [](const Expr& tensor) {
+        constexpr double large = 1000;
+        double count = 1;
+        for (const Dim& dim : tensor.shape())
+            count *= dim.literal() ? static_cast<double>(dim.value()) : large;
+        return count;
+    };
+    double inputs = 0;
+    for (const Expr& x : xs) inputs += x.defined() ? estimate(x) : 0;
+    if (inputs >= estimate(y)) return false;
+    const Graph graph{y};
+    const PathFinder paths{graph, xs};
+    for (Graph::Index node = 0; node < graph.size(); ++node)
+        if (paths.on_path(node) && (graph[node].op() == Op::scan || graph[node].op() == Op::cumsum))
+            return true;
+    return false;
+}
+
 }  // namespace
 
 // The pullback is linear in its seed, and its own pullback is the forward derivative. So each op's
@@ -32,7 +55,11 @@ std::vector<Expr> jvp(const std::vector<Expr>& ys, const std::vector<Expr>& xs,
     std::vector<Expr> seeds;
     seeds.reserve(ys.size());
     for (const Expr& y : ys) seeds.push_back(fresh_gradient(y));
-    return vjp(vjp(ys, xs, seeds), seeds, vs);
+    // The result does not depend on the seeds, but its loops may still carry them.
+    Substitutions unused;
+    for (const Expr& seed : seeds)
+        unused.emplace_back(seed, cast(zeros(seed.shape()), seed.dtype()));
+    return substitute(vjp(vjp(ys, xs, seeds), seeds, vs), unused);
 }
 
 Expr jvp(const Expr& y, const Expr& x, const Expr& v) {
@@ -47,6 +74,18 @@ Expr hvp(const Expr& y, const Expr& x, const Expr& v) {
 
 std::vector<Expr> jacobian(const Expr& y, const std::vector<Expr>& xs) {
     if (!y.defined() || y.rank() == 0) return derive(y, xs);
+    if (suits_forward_mode(y, xs)) {
+        std::vector<Expr> columns;
+        for (const Expr& x : xs) {
+            const Expr direction = fresh_gradient(x);
+            const Expr all =
+                vmap(std::array{jvp(y, x, direction)}, {{direction, identity_tensor(x.shape())}})
+                    .front();
+            columns.push_back(transpose(all, detail::joined(detail::consecutive(y.rank(), x.rank()),
+                                                            detail::consecutive(x.rank()))));
+        }
+        return columns;
+    }
     const Expr seed = fresh_gradient(y);
     return vmap(vjp({y}, xs, {seed}), {{seed, identity_tensor(y.shape())}});
 }

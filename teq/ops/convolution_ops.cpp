@@ -86,12 +86,32 @@ Expr correlate(const Convolution& form, Expr x, Expr filter) {
                    shape_of(form, Convolution::Role::output));
 }
 
+/// With stride 1, the input's gradient is itself a correlation, by the flipped filter.
+std::optional<Convolution> mirrored(const Convolution& form) {
+    if (form.groups != 1 || std::ranges::max(form.strides) != 1) return std::nullopt;
+    Convolution mirror = form;
+    mirror.input = shape_of(form, Convolution::Role::output);
+    std::swap(mirror.filter[0], mirror.filter[1]);
+    for (Shape* padding : {&mirror.pad_before, &mirror.pad_after})
+        for (std::size_t k = 0; k < padding->size(); ++k) {
+            Dim& amount = (*padding)[k];
+            amount = (form.filter[2 + k] - 1) * form.dilations[k] - amount;
+            if (amount.literal().value_or(-1) < 0) return std::nullopt;
+        }
+    return mirror;
+}
+
 Expr conv_definition(const Expr& y) {
     const auto& form = y.attribute<Convolution>();
     const auto& [a, b] = y.operands<2>();
     if (form.result == Convolution::Role::output) return correlate(form, a, b);
-    const Expr unknown = fresh_symbol(y.type());
     const bool for_input = form.result == Convolution::Role::input;
+    if (const auto mirror = for_input ? mirrored(form) : std::nullopt) {
+        Expr flipped = move_axis(a, 0, 1);
+        for (int axis = 2; axis < a.rank(); ++axis) flipped = slice(flipped, axis, {.step = -1});
+        return correlate(*mirror, b, flipped);
+    }
+    const Expr unknown = fresh_symbol(y.type());
     return vjp(for_input ? correlate(form, unknown, a) : correlate(form, a, unknown), unknown, b);
 }
 
