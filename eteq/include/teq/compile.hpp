@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <memory>
 #include <span>
-#include <string>
 #include <vector>
 
 #include <teq/expr.hpp>
@@ -19,8 +18,8 @@ struct CompileOptions {
     int threads = 0;
     /// Whether to simplify for least work first.
     bool simplify = true;
-    /// The LLVM name of a processor that the host can stand in for; empty means the host.
-    std::string cpu{};
+    /// The width of vectors, 16, 32 or 64; 0 means the processor's widest.
+    int vector_bytes = 0;
 };
 
 /// Native code for fixed sizes. It may be called from many threads at once, and copies share it.
@@ -32,7 +31,7 @@ public:
     [[nodiscard]] std::size_t scratch_bytes() const;
 
     /// Runs on the caller's row-major memory, which must fit the types and not overlap an output.
-    /// Nothing is copied or allocated.
+    /// Nothing is copied or allocated. Throws ValueError if an index is out of range.
     void run(std::span<const void* const> inputs, std::span<void* const> outputs) const;
 
 private:
@@ -53,10 +52,15 @@ public:
     /// The outputs for one tensor per input, in order.
     std::vector<Tensor> operator()(std::span<const Tensor> arguments) const;
     template <std::convertible_to<const Tensor&>... Arguments>
-    std::vector<Tensor> operator()(const Arguments&... arguments) const;
+    std::vector<Tensor> operator()(const Arguments&... arguments) const {
+        return call({address_of(arguments)...});
+    }
 
 private:
     struct State;
+
+    static const Tensor* address_of(const Tensor& argument) { return &argument; }
+    [[nodiscard]] std::vector<Tensor> call(const std::vector<const Tensor*>& arguments) const;
 
     std::shared_ptr<State> state_;
 };

@@ -1,0 +1,293 @@
+#include <cmath>
+
+#include "eteq/compiler/cut.hpp"
+#include "eteq/compiler/group.hpp"
+#include "eteq/compiler/passes.hpp"
+
+namespace teq::compiler {
+namespace {
+
+// Blocks depend on shapes alone, never on the number of threads, so results do not either.
+constexpr double first_level_bytes = 24 << 10;
+constexpr double second_level_bytes = 256 << 10;
+/// Work, in additions, that is worth a thread's waking.
+constexpr double task_work = 4e5;
+constexpr int max_tasks = 16;
+
+double bytes_reached(const Plan& plan, const Kernel& kernel, const Access& access) {
+    const Buffer& buffer = plan.buffers[access.buffer];
+    return static_cast<double>(std::min(kernel.reach(access), buffer.size())) *
+           static_cast<double>(element_bytes(buffer.dtype));
+}
+
+double work_of(const Kernel& kernel) {
+    return static_cast<double>(kernel.points()) *
+           (kernel.is_product() ? 0.5 : kernel.point_cost() + 1);
+}
+
+std::vector<const Access*> accesses_of(const Kernel& kernel) {
+    std::vector<const Access*> accesses = kernel.loads();
+    accesses.push_back(&kernel.output);
+    return accesses;
+}
+
+/// A group with the size of its blocks.
+struct Choice {
+    Group group;
+    Cut cut{};
+    std::int64_t block = 0;
+    double gain = 0;
+    double work = 0;
+};
+
+class Blocker {
+public:
+    /// `own` are the buffers that nothing outside the steps uses. Only outermost blocks go to
+    /// threads.
+    Blocker(Plan& plan, std::set<BufferId> own, bool outermost, int levels)
+        : plan_{plan}, own_{std::move(own)}, outermost_{outermost}, levels_{levels} {}
+
+    std::vector<Step> run(std::vector<Step> steps) && {
+        count_uses(steps, uses_);
+        schedule(std::move(steps));
+        return std::move(scheduled_);
+    }
+
+private:
+    using Uses = std::map<BufferId, int>;
+
+    void count_uses(std::span<const Step> steps, Uses& uses) const {
+        for (const Step& step : steps)
+            step.for_each_access([&](const Access& access, bool) {
+                if (plan_.buffers[access.buffer].size() > 1) ++uses[plan_.storage(access.buffer)];
+            });
+    }
+
+    [[nodiscard]] bool is_large(const Step& step) const {
+        const auto* kernel = std::get_if<Kernel>(&step);
+        if (kernel == nullptr || kernel->axes.empty() || kernel->loads().empty()) return false;
+        double bytes = 0;
+        for (const Access* access : accesses_of(*kernel))
+            bytes = std::max(bytes, bytes_reached(plan_, *kernel, *access));
+        return bytes > second_level_bytes / 2 || (outermost_ && work_of(*kernel) > 2 * task_work);
+    }
+
+    void schedule(std::vector<Step> steps) {
+        for (std::size_t k = 0; k < steps.size();) {
+            const std::optional<Choice> choice =
+                is_large(steps[k]) ? choose(steps, k) : std::nullopt;
+            if (!choice) {
+                ++k;
+                continue;
+            }
+            std::vector<Step> before;
+            std::vector<Step> after;
+            for (std::size_t j = 0; j < steps.size(); ++j)
+                if (!choice->group.axes.contains(j))
+                    (choice->group.before.contains(j) ? before : after)
+                        .push_back(std::move(steps[j]));
+            schedule(std::move(before));
+            add_blocks(*choice);
+            steps = std::move(after);
+            k = 0;
+        }
+        for (Step& step : steps) {
+            if (auto* repeat = std::get_if<Repeat>(&step)) block_body(*repeat);
+            scheduled_.push_back(std::move(step));
+        }
+    }
+
+    /// A loop's own buffers are those that its body alone uses.
+    void block_body(Repeat& repeat) {
+        Uses inside;
+        count_uses(repeat.steps, inside);
+        std::set<BufferId> own;
+        for (const auto& [buffer, count] : inside)
+            if (count == uses_[buffer] && own_.contains(buffer)) own.insert(buffer);
+        repeat.steps = Blocker{plan_, std::move(own), false, levels_}.run(std::move(repeat.steps));
+    }
+
+    [[nodiscard]] std::optional<Choice> choose(std::span<const Step> steps,
+                                               std::size_t seed) const {
+        std::optional<Choice> best;
+        for (const Axis& axis : std::get<Kernel>(steps[seed]).axes) {
+            Choice choice{grow_group(plan_, steps, seed, axis)};
+            for (const auto& [position, variable] : choice.group.axes)
+                choice.cut.members.emplace_back(std::get<Kernel>(steps[position]), variable);
+            if (choice.cut.members.empty()) continue;
+            find_private_buffers(steps, choice);
+            measure(choice);
+            if (choice.block * 2 <= axis.size && (!best || choice.gain > best->gain * 1.01))
+                best = std::move(choice);
+        }
+        return best;
+    }
+
+    void find_private_buffers(std::span<const Step> steps, Choice& choice) const {
+        Uses inside;
+        for (const auto& [position, axis] : choice.group.axes)
+            count_uses(steps.subspan(position, 1), inside);
+        std::set<BufferId> whole;
+        for (const auto& [kernel, axis] : choice.cut.members) {
+            const BufferId buffer = kernel.output.buffer;
+            const int dimension = sliced_dimension(kernel, kernel.output, axis);
+            if (dimension != none && own_.contains(buffer) && inside[buffer] == uses_.at(buffer) &&
+                plan_.buffers[buffer].extents[dimension] == choice.group.size)
+                choice.cut.private_buffers[buffer] = dimension;
+            else
+                whole.insert(buffer);
+        }
+        for (const BufferId buffer : whole) choice.cut.private_buffers.erase(buffer);
+    }
+
+    /// A block should fit the first cache, but be long enough to pay for what each block passes
+    /// over whole, and for the runs that it cuts short.
+    void measure(Choice& choice) const {
+        const auto size = static_cast<double>(choice.group.size);
+        std::map<BufferId, double> cut_bytes;
+        double least = 1;
+        for (const auto& [kernel, axis] : choice.cut.members) {
+            choice.work += work_of(kernel);
+            for (const Access* access : accesses_of(kernel)) {
+                const Buffer& buffer = plan_.buffers[access->buffer];
+                const double bytes = bytes_reached(plan_, kernel, *access);
+                if (!kernel.moves(*access, axis)) {
+                    const double reuse = static_cast<double>(kernel.points()) / size /
+                                         static_cast<double>(kernel.reach(*access));
+                    least = std::max(least, (kernel.is_product() ? 60 : 12) / reuse);
+                    continue;
+                }
+                double run = 1;
+                for (std::size_t k = 0; k < access->index.size(); ++k)
+                    run = access->index[k].coefficient(axis) != 0
+                              ? 1
+                              : run * static_cast<double>(buffer.extents[k]);
+                const bool is_private = choice.cut.private_buffers.contains(access->buffer);
+                if (!is_private && bytes > first_level_bytes &&
+                    run * size < static_cast<double>(kernel.reach(*access)))
+                    least = std::max(least, 64 / run);
+                cut_bytes[access->buffer] = std::max(cut_bytes[access->buffer], bytes);
+                choice.gain += is_private                                         ? 2 * bytes
+                               : run * size >= static_cast<double>(buffer.size()) ? bytes
+                                                                                  : bytes / 2;
+            }
+        }
+        double bytes = 1;
+        for (const auto& [buffer, each] : cut_bytes) bytes += each;
+        constexpr double short_loop = 48;
+        const double crowding = std::sqrt(static_cast<double>(cut_bytes.size()));
+        const double wanted =
+            std::max({least, first_level_bytes * crowding * size / bytes,
+                      short_loop * size * 8 * static_cast<double>(cut_bytes.size()) / bytes});
+        choice.block =
+            rounded_block(static_cast<std::int64_t>(std::ceil(wanted)), choice.group.size);
+    }
+
+    /// Whole vectors, and if possible no remainder, whose code would be written twice.
+    static std::int64_t rounded_block(std::int64_t wanted, std::int64_t size) {
+        const std::int64_t unit = wanted < 8 ? 1 : wanted < 32 ? 4 : 8;
+        const std::int64_t first = (wanted + unit - 1) / unit * unit;
+        for (std::int64_t block = first; block <= 2 * first; block += unit)
+            if (size % block == 0) return block;
+        return first;
+    }
+
+    [[nodiscard]] int count_tasks(const Choice& choice, std::int64_t blocks) const {
+        if (!outermost_) return 1;
+        double cost = task_work;
+        for (const auto& [kernel, axis] : choice.cut.members) {
+            const bool overlaps =
+                kernel.accumulates && sliced_dimension(kernel, kernel.output, axis) == none;
+            const bool is_custom = std::ranges::any_of(kernel.terms, [](const Term& term) {
+                return term.op != nullptr && term.op->op == Op::custom;
+            });
+            if (overlaps || is_custom) return 1;
+            if (kernel.reduces(axis))
+                cost += 100 * static_cast<double>(kernel.reach(kernel.output));
+        }
+        const auto tasks = static_cast<int>(std::clamp(
+            std::min(choice.work / cost, static_cast<double>(blocks)), 1.0, double{max_tasks}));
+        return tasks > 2 ? tasks / 2 * 2 : tasks;
+    }
+
+    /// Makes a kernel that reduces the cut axis add into one partial result for each task, and
+    /// returns the kernel that combines those, if there are several.
+    std::optional<Kernel> split_reduction(Kernel& kernel, int tasks, Variable task) {
+        std::vector<Axis> kept;
+        std::ranges::copy_if(kernel.axes, std::back_inserter(kept),
+                             [&](const Axis& axis) { return !kernel.reduces(axis.variable); });
+        const DType dtype = plan_.buffers[kernel.output.buffer].dtype;
+        Kernel start = plan_.fill(kernel.output, {}, identity_of(kernel.combine, dtype));
+        kernel.accumulates = true;
+        std::optional<Kernel> total;
+        if (tasks > 1) {
+            kept.insert(kept.begin(), {plan_.new_variable(), tasks});
+            start.output = plan_.buffer_over(kept, dtype);
+            total = plan_.transfer(kept, start.output, kernel.output);
+            total->combine = kernel.combine;
+            kernel.output = start.output;
+            kernel.output.index.front() = Affine::of(task);
+        }
+        start.axes = std::move(kept);
+        scheduled_.emplace_back(std::move(start));
+        return total;
+    }
+
+    void add_blocks(Choice choice) {
+        // Conditions near the ends, as a stencil has, are kept out of the main run of blocks.
+        std::int64_t head = 0;
+        std::int64_t end = choice.group.size;
+        for (const auto& [kernel, axis] : choice.cut.members)
+            for (const std::int64_t position : kernel.breaks({axis, choice.group.size})) {
+                if (position < choice.block) head = std::max(head, position);
+                if (position > choice.group.size - choice.block) end = std::min(end, position);
+            }
+        const std::int64_t count = (end - head) / choice.block;
+        const int tasks = count_tasks(choice, count);
+        const Variable task = plan_.new_variable();
+        std::vector<Kernel> totals;
+        for (auto& [kernel, axis] : choice.cut.members)
+            if (kernel.reduces(axis) && !kernel.accumulates)
+                if (auto total = split_reduction(kernel, tasks, task))
+                    totals.push_back(std::move(*total));
+
+        const auto add_run = [&](std::int64_t start, std::int64_t block, std::int64_t blocks,
+                                 int run_tasks) {
+            if (block * blocks == 0) return;
+            std::vector<BufferId> fresh;
+            Repeat repeat = choice.cut.blocks(plan_, start, block, blocks, &fresh);
+            repeat.tasks = run_tasks;
+            repeat.task = task;
+            if (levels_ > 1)
+                repeat.steps = Blocker{plan_, {fresh.begin(), fresh.end()}, false, levels_ - 1}.run(
+                    std::move(repeat.steps));
+            scheduled_.emplace_back(std::move(repeat));
+        };
+        const std::int64_t tail = head + count * choice.block;
+        add_run(0, head, 1, 1);
+        add_run(head, choice.block, count, tasks);
+        add_run(tail, choice.group.size - tail, 1, 1);
+        std::ranges::move(totals, std::back_inserter(scheduled_));
+    }
+
+    Plan& plan_;
+    std::set<BufferId> own_;
+    bool outermost_;
+    int levels_;
+    Uses uses_;
+    std::vector<Step> scheduled_;
+};
+
+}  // namespace
+
+void block_for_cache(Plan& plan) {
+    if (plan.target.vector_bytes == 0) return;
+    std::set<BufferId> own;
+    for (BufferId id = 0; id < std::ssize(plan.buffers); ++id)
+        if (const Buffer& buffer = plan.buffers[id];
+            buffer.kind == Buffer::Kind::scratch && buffer.strides.empty() && buffer.size() > 1)
+            own.insert(id);
+    plan.steps = Blocker{plan, std::move(own), true, 2}.run(std::move(plan.steps));
+}
+
+}  // namespace teq::compiler

@@ -1,0 +1,36 @@
+#include "eteq/compiler/cut.hpp"
+
+namespace teq::compiler {
+
+Repeat Cut::blocks(Plan& plan, std::int64_t start, std::int64_t block, std::int64_t count,
+                   std::vector<BufferId>* fresh) const {
+    Repeat repeat{plan.new_variable(), count, {}};
+    const Affine origin = count == 1 ? start : Affine::of(repeat.counter) * block + start;
+
+    std::map<BufferId, BufferId> shrunk;
+    for (const auto& [id, dimension] : private_buffers) {
+        Buffer buffer = plan.buffers[id];
+        buffer.extents[dimension] = block;
+        shrunk[id] = plan.new_buffer(buffer.dtype, buffer.extents, buffer.origin).buffer;
+        if (fresh != nullptr) fresh->push_back(shrunk[id]);
+    }
+    for (const auto& member : members) {
+        Kernel kernel = member.first;
+        const Variable axis = member.second;
+        const Affine within = block == 1 ? 0 : Affine::of(axis);
+        std::ranges::find(kernel.axes, axis, &Axis::variable)->size = block;
+        std::erase_if(kernel.axes, [](const Axis& each) { return each.size == 1; });
+        if (block == 1 && kernel.vector_axis == axis) kernel.vector_axis = none;
+        kernel.substitute(axis, origin + within);
+        kernel.for_each_access([&](Access& access) {
+            const auto dimension = private_buffers.find(access.buffer);
+            if (dimension == private_buffers.end()) return;
+            access.index[dimension->second] = within;
+            access.buffer = shrunk[access.buffer];
+        });
+        repeat.steps.emplace_back(std::move(kernel));
+    }
+    return repeat;
+}
+
+}  // namespace teq::compiler

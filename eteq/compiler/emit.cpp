@@ -1,0 +1,133 @@
+#include "eteq/compiler/nest.hpp"
+#include "eteq/compiler/passes.hpp"
+#include "eteq/compiler/tile.hpp"
+
+namespace teq::compiler {
+namespace {
+
+class StepEmitter {
+public:
+    StepEmitter(const Plan& plan, Program& program)
+        : plan_{plan}, builder_{program}, scope_(plan.variables) {}
+
+    void emit_all() {
+        for (const Step& step : plan_.steps) {
+            emit(step);
+            builder_.allow_break();
+        }
+        builder_.finish();
+    }
+
+private:
+    void emit(const Step& step) {
+        if (const auto* kernel = std::get_if<Kernel>(&step))
+            emit_kernel(plan_, *kernel, suits_scalars(*kernel), scope_, builder_);
+        else if (const auto* call = std::get_if<Call>(&step))
+            emit_call(*call);
+        else
+            emit_repeat(std::get<Repeat>(step));
+    }
+
+    static bool is_piecewise(const Kernel& kernel) {
+        return std::ranges::any_of(kernel.terms, &Term::is_condition);
+    }
+
+    /// Scalars win on tiny tensors with structure: their zeros and ones fold away, and they pass
+    /// from kernel to kernel in registers. Maths functions are cheaper by the vector even so.
+    [[nodiscard]] bool suits_scalars(const Kernel& kernel) const {
+        if (kernel.points() == 1) return true;
+        if (plan_.target.vector_bytes == 0 || !is_tiny(kernel)) return false;
+        const auto calls_function = [](const Term& term) {
+            return term.op != nullptr && op_cost(*term.op) >= function_cost;
+        };
+        if (std::ranges::any_of(kernel.terms, calls_function)) return false;
+        const auto at_hand = [&](const Access* load) {
+            return builder_.holds_scalars_of(plan_.storage(load->buffer));
+        };
+        return is_piecewise(kernel) || std::ranges::any_of(kernel.loads(), at_hand) ||
+               (kernel.loads().empty() && kernel.points() % lanes_of(kernel, plan_.target) != 0) ||
+               std::ranges::all_of(kernel.axes, [](const Axis& axis) { return axis.size <= 3; });
+    }
+
+    /// A short loop over tiny tensors with structure is written out for the same reasons.
+    [[nodiscard]] bool suits_unrolling(const Repeat& repeat) const {
+        constexpr std::int64_t max_terms = 40'000;
+        std::int64_t terms = 0;
+        bool structured = false;
+        for (const Step& step : repeat.steps) {
+            const auto* kernel = std::get_if<Kernel>(&step);
+            if (kernel == nullptr || !is_tiny(*kernel)) return false;
+            terms += kernel->points() * std::ssize(kernel->terms);
+            structured |= is_piecewise(*kernel);
+        }
+        return structured && plan_.target.vector_bytes > 0 && repeat.count <= 16 &&
+               repeat.count * terms <= max_terms;
+    }
+
+    void emit_call(const Call& call) {
+        Invoke invoke{call, {}};
+        for (const auto* accesses : {&call.inputs, &call.outputs})
+            for (const Access& access : *accesses)
+                invoke.pointers.push_back(
+                    {plan_.storage(access.buffer), bound(plan_.address(access), scope_)});
+        builder_.invoke(std::move(invoke));
+    }
+
+    void emit_repeat(const Repeat& repeat) {
+        const auto iteration = [&](const Affine& counter) {
+            scope_[repeat.counter] = {counter, {0, repeat.count - 1}};
+            if (repeat.parity != none) {
+                const ValueId parity =
+                    builder_.combine(Op::mod, builder_.position(counter), builder_.position(2));
+                scope_[repeat.parity] = {builder_.affine(parity), {0, 1}};
+            }
+            for (const Step& step : repeat.steps) emit(step);
+        };
+        if (repeat.count <= 1 || suits_unrolling(repeat)) {
+            if (repeat.task != none) scope_[repeat.task] = {};
+            for (std::int64_t k = 0; k < repeat.count; ++k) iteration(k);
+            return;
+        }
+        if (repeat.tasks == 1) {
+            if (repeat.task != none) scope_[repeat.task] = {};
+            builder_.loop(builder_.position(0), builder_.position(repeat.count), iteration);
+            return;
+        }
+        builder_.spawn(repeat.tasks, [&](const Affine& task) {
+            scope_[repeat.task] = {task, {0, repeat.tasks - 1}};
+            // The first tasks take one more each, to use up the remainder.
+            const auto start_of = [&](const Affine& number) {
+                const ValueId extra =
+                    builder_.combine(Op::minimum, builder_.position(number),
+                                     builder_.position(repeat.count % repeat.tasks));
+                return builder_.position(number * (repeat.count / repeat.tasks) +
+                                         builder_.affine(extra));
+            };
+            builder_.loop(start_of(task), start_of(task + 1), iteration);
+        });
+    }
+
+    const Plan& plan_;
+    Builder builder_;
+    Scope scope_;
+};
+
+}  // namespace
+
+Program emit_loops(Plan plan) {
+    Program program{plan.buffers};
+    StepEmitter{plan, program}.emit_all();
+    return program;
+}
+
+Program build_program(const Source& source, const Target& target) {
+    Plan plan = lower(source, target);
+    block_for_cache(plan);
+    vectorize(plan);
+    Program program = emit_loops(std::move(plan));
+    remove_dead_code(program);
+    place_buffers(program);
+    return program;
+}
+
+}  // namespace teq::compiler

@@ -1,0 +1,187 @@
+#include <algorithm>
+#include <list>
+#include <mutex>
+
+#include <fmt/core.h>
+
+#include <teq/compile.hpp>
+#include <teq/error.hpp>
+#include <teq/evaluate.hpp>
+#include <teq/transform.hpp>
+
+#include "eteq/compiler/jit.hpp"
+#include "eteq/compiler/passes.hpp"
+#include "eteq/compiler/workers.hpp"
+
+namespace teq {
+namespace {
+
+constexpr std::size_t stack_scratch_bytes = 32 << 10;
+
+bool has_tasks(const compiler::Program& program) {
+    return std::ranges::any_of(program.routines, &compiler::Routine::spawned);
+}
+
+std::vector<Type> types_of(const compiler::Program& program, compiler::Buffer::Kind kind) {
+    std::vector<Type> types;
+    for (const compiler::Buffer& buffer : program.buffers)
+        if (buffer.kind == kind)
+            types.push_back({buffer.dtype, {buffer.extents.begin(), buffer.extents.end()}});
+    return types;
+}
+
+/// Keeps the working memory of finished calls for later ones: fresh pages cost more than most
+/// kernels.
+class ScratchPool {
+public:
+    explicit ScratchPool(std::size_t bytes) : bytes_{bytes} {}
+
+    [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
+    template <class Use>
+    void lend(const Use& use) {
+        std::list<Tensor> lent;
+        if (const std::scoped_lock lock{mutex_}; !idle_.empty())
+            lent.splice(lent.end(), idle_, idle_.begin());
+        if (lent.empty())
+            lent.push_back(Tensor::uninitialized(
+                DType::boolean, {static_cast<std::int64_t>(bytes_)}, "the working memory"));
+        use(lent.front().bytes().data());
+        const std::scoped_lock lock{mutex_};
+        idle_.splice(idle_.begin(), lent);
+    }
+
+private:
+    std::size_t bytes_;
+    std::mutex mutex_;
+    std::list<Tensor> idle_;
+};
+
+}  // namespace
+
+struct Executable::State {
+    State(compiler::Source prepared, compiler::Program program, int threads)
+        : source{std::move(prepared)},
+          code{program},
+          inputs{types_of(program, compiler::Buffer::Kind::input)},
+          outputs{types_of(program, compiler::Buffer::Kind::output)},
+          shared_bytes(program.shared_bytes),
+          per_thread_bytes(program.per_thread_bytes),
+          workers{has_tasks(program) ? threads : 1},
+          scratch{shared_bytes + workers.count() * per_thread_bytes},
+          buffers{std::move(program.buffers)} {}
+
+    /// Keeps users' ops alive for the code that calls them.
+    compiler::Source source;
+    compiler::NativeCode code;
+    std::vector<Type> inputs;
+    std::vector<Type> outputs;
+    std::size_t shared_bytes;
+    std::size_t per_thread_bytes;
+    mutable compiler::Workers workers;
+    mutable ScratchPool scratch;
+    std::vector<compiler::Buffer> buffers;
+};
+
+std::span<const Type> Executable::input_types() const { return state_->inputs; }
+std::span<const Type> Executable::output_types() const { return state_->outputs; }
+std::size_t Executable::scratch_bytes() const { return state_->scratch.bytes(); }
+
+void Executable::run(std::span<const void* const> inputs, std::span<void* const> outputs) const {
+    const State& state = *state_;
+    if (inputs.size() != state.inputs.size() || outputs.size() != state.outputs.size())
+        throw ValueError{
+            fmt::format("the function has {} inputs and {} outputs, but was given {} and {}",
+                        state.inputs.size(), state.outputs.size(), inputs.size(), outputs.size())};
+    compiler::Frame frame{inputs.data(),          outputs.data(),       nullptr,       nullptr,
+                          state.per_thread_bytes, state.buffers.data(), &state.workers};
+    const auto run_in = [&](std::byte* memory) {
+        frame.shared = memory;
+        frame.per_thread = memory + state.shared_bytes;
+        for (const compiler::Entry routine : state.code.entries()) routine(&frame, nullptr, 0);
+    };
+    if (state.scratch.bytes() <= stack_scratch_bytes) {
+        alignas(Tensor::alignment) std::array<std::byte, stack_scratch_bytes> memory;
+        run_in(memory.data());
+    } else {
+        state.scratch.lend(run_in);
+    }
+    if (frame.failure) std::rethrow_exception(frame.failure);
+}
+
+struct Function::State {
+    compiler::Source source;
+    CompileOptions options;
+    std::mutex mutex{};
+    /// The most recently used first.
+    std::list<std::pair<Sizes, Executable>> compiled{};
+};
+
+Function::Function(std::vector<Expr> inputs, std::vector<Expr> outputs, CompileOptions options) {
+    if (options.threads < 0) throw ValueError{"the number of threads cannot be negative"};
+    if (std::ranges::count(std::array{0, 16, 32, 64}, options.vector_bytes) == 0)
+        throw ValueError{"vectors have 16, 32 or 64 bytes"};
+    state_.reset(new State{compiler::make_source(std::move(inputs), std::move(outputs)),
+                           std::move(options)});
+}
+
+Executable Function::executable(const Sizes& sizes) const {
+    const CompileOptions& options = state_->options;
+    Sizes all = sizes;
+    all.insert(options.sizes.begin(), options.sizes.end());
+
+    const std::scoped_lock lock{state_->mutex};
+    auto& compiled = state_->compiled;
+    if (const auto found = std::ranges::find(compiled, all, &std::pair<Sizes, Executable>::first);
+        found != compiled.end()) {
+        compiled.splice(compiled.begin(), compiled, found);
+        return found->second;
+    }
+
+    compiler::Target target = compiler::host_target();
+    if (options.vector_bytes != 0) target.vector_bytes = options.vector_bytes;
+    compiler::Source prepared = compiler::prepare(state_->source, all, options.simplify, target);
+    compiler::Program program = compiler::build_program(prepared, target);
+    Executable executable;
+    executable.state_ = std::make_shared<const Executable::State>(
+        std::move(prepared), std::move(program), options.threads);
+    constexpr std::size_t max_kept = 16;
+    if (compiled.size() == max_kept) compiled.pop_back();
+    return compiled.emplace_front(std::move(all), std::move(executable)).second;
+}
+
+std::vector<Tensor> Function::operator()(std::span<const Tensor> arguments) const {
+    std::vector<const Tensor*> pointers;
+    std::ranges::transform(arguments, std::back_inserter(pointers), address_of);
+    return call(pointers);
+}
+
+std::vector<Tensor> Function::call(const std::vector<const Tensor*>& arguments) const {
+    const std::vector<Expr>& symbols = state_->source.inputs;
+    if (arguments.size() != symbols.size())
+        throw ValueError{fmt::format("the function has {} inputs, but was given {}", symbols.size(),
+                                     arguments.size())};
+    const Executable code = executable(infer_sizes(symbols, arguments, state_->options.sizes));
+
+    std::list<Tensor> converted;
+    std::vector<const void*> inputs;
+    for (const Type& type : code.input_types()) {
+        const Tensor& argument = *arguments[inputs.size()];
+        inputs.push_back((argument.dtype() == type.dtype
+                              ? argument
+                              : converted.emplace_back(argument.cast(type.dtype)))
+                             .bytes()
+                             .data());
+    }
+    std::vector<Tensor> results;
+    std::vector<void*> outputs;
+    for (const Type& type : code.output_types())
+        outputs.push_back(
+            results.emplace_back(Tensor::uninitialized(type.dtype, extents(type.shape), "a result"))
+                .bytes()
+                .data());
+    code.run(inputs, outputs);
+    return results;
+}
+
+}  // namespace teq

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include <teq/graph.hpp>
+
+#include "eteq/compiler/plan.hpp"
+
+namespace teq::compiler {
+
+/// Builds one kernel's formula by substituting indices into the nodes that are not stored.
+class Fusion {
+public:
+    /// `places` says where each stored node is; the others have no buffer.
+    Fusion(Plan& plan, const Graph& graph, const std::vector<Access>& places)
+        : plan_{plan}, graph_{graph}, places_{places} {}
+
+    /// The kernel that writes a node to `place`, whether or not the node is stored already.
+    Kernel copy(Graph::Index node, const Access& place) &&;
+    /// The kernel that computes a node which is a formula or a reduction. Where that writes only a
+    /// diagonal, `sparse` is set and the rest must be cleared first.
+    Kernel compute(Graph::Index node, const Access& place, bool& sparse) &&;
+    /// The kernel for a chain of scatters, outermost first. If it accumulates, the place must be
+    /// cleared first.
+    Kernel scatter(std::span<const Graph::Index> chain, const Access& place) &&;
+
+private:
+    struct Element {
+        Graph::Index node;
+        Index index;
+        TermId guard;
+
+        friend bool operator==(const Element&, const Element&) = default;
+        friend std::size_t hash_value(const Element& element) {
+            return boost::hash_value(std::tie(element.node, element.index, element.guard));
+        }
+    };
+
+    Kernel finish(TermId value, Access output);
+
+    /// A node's element. It is evaluated only where `guard`, if there is one, holds.
+    TermId element(const Element& wanted);
+    TermId operand(const Element& of, std::size_t i, Index index, DType dtype);
+    TermId formula(const Element& wanted);
+    TermId pointwise(const Element& wanted);
+    TermId product(const Element& wanted, const Index& labels);
+    TermId contraction(const Element& wanted);
+    TermId reduction(const Element& wanted);
+    TermId unslice(const Element& wanted);
+    TermId choose_part(const Element& wanted);
+    TermId gather(const Element& wanted);
+    TermId checked_index(const Element& of, const Index& index);
+    TermId unrolled(Op combine, DType dtype, const Extents& sizes,
+                    const std::function<TermId(const Index&)>& term_at);
+
+    TermId add(Term term);
+    TermId constant(double number, DType dtype);
+    TermId convert(TermId term, DType dtype);
+    TermId apply(Op op, DType dtype, Few<TermId> operands);
+    TermId condition(Term::Kind kind, const Affine& affine);
+    TermId both(TermId a, TermId b);
+    /// `then` under the guard and the condition, or else `otherwise`.
+    TermId select(TermId holds, TermId guard, const std::function<TermId(TermId)>& then,
+                  TermId otherwise);
+
+    Plan& plan_;
+    const Graph& graph_;
+    const std::vector<Access>& places_;
+    Kernel kernel_;
+    boost::unordered_flat_map<Element, TermId> known_;
+};
+
+}  // namespace teq::compiler

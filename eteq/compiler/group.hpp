@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "eteq/compiler/plan.hpp"
+
+namespace teq::compiler {
+
+/// Kernels that can run together block by block, each cut along one axis of the same size.
+struct Group {
+    std::int64_t size = 0;
+    /// For each member's position among the steps, its axis.
+    std::map<std::size_t, Variable> axes{};
+    /// The other steps that must come before the group. The rest may follow it.
+    std::set<std::size_t> before{};
+};
+
+/// The largest group around the kernel steps[seed], cut along `axis`.
+Group grow_group(const Plan& plan, std::span<const Step> steps, std::size_t seed, const Axis& axis);
+
+/// The one dimension of the access that the axis runs along, step for step and alone; else none.
+int sliced_dimension(const Kernel& kernel, const Access& access, Variable axis);
+
+}  // namespace teq::compiler

@@ -1,0 +1,115 @@
+#include "eteq/compiler/jit.hpp"
+
+#include <llvm/ExecutionEngine/Orc/CompileUtils.h>
+#include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/TargetParser/Host.h>
+
+#include <teq/error.hpp>
+
+#include "eteq/compiler/llvm_routine.hpp"
+
+namespace teq::compiler {
+namespace {
+
+void require_success(llvm::Error error) {
+    if (error)
+        throw UnsupportedError{"native code could not be made: " +
+                               llvm::toString(std::move(error))};
+}
+
+template <class T>
+T required(llvm::Expected<T> result) {
+    require_success(result.takeError());
+    return std::move(*result);
+}
+
+const llvm::orc::JITTargetMachineBuilder& host_machine() {
+    static const auto machine = [] {
+        llvm::InitializeNativeTarget();
+        llvm::InitializeNativeTargetAsmPrinter();
+        auto host = required(llvm::orc::JITTargetMachineBuilder::detectHost());
+        host.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
+        return host;
+    }();
+    return machine;
+}
+
+/// The number of statements in a routine that has neither loops nor tasks; otherwise 0.
+std::size_t straight_length(const Routine& routine) {
+    const auto branches = [](const Statement& statement) {
+        return std::holds_alternative<ForLoop>(statement) ||
+               std::holds_alternative<Spawn>(statement);
+    };
+    return routine.spawned || std::ranges::any_of(routine.body, branches) ? 0 : routine.body.size();
+}
+
+std::unique_ptr<llvm::MemoryBuffer> compile_routines(const Program& program,
+                                                     std::span<const int> routines,
+                                                     llvm::CodeGenOptLevel level) {
+    auto builder = host_machine();
+    const auto machine = required(builder.setCodeGenOptLevel(level).createTargetMachine());
+    llvm::LLVMContext context;
+    context.setDiscardValueNames(true);
+    llvm::Module module{"teq", context};
+    module.setDataLayout(machine->createDataLayout());
+    for (const int routine : routines) write_routine(program, routine, module);
+    return required(llvm::orc::SimpleCompiler{*machine}(module));
+}
+
+}  // namespace
+
+Target host_target() {
+    static const Target target = [] {
+        const auto features = llvm::sys::getHostCPUFeatures();
+        if (features.lookup("avx512f")) return Target{64, 32};
+        if (features.lookup("avx2") && features.lookup("fma")) return Target{32, 16};
+        return Target{16, features.lookup("neon") ? 32 : 16};
+    }();
+    return target;
+}
+
+struct NativeCode::Engine {
+    std::unique_ptr<llvm::orc::LLJIT> jit;
+};
+
+NativeCode::NativeCode(const Program& program) : engine_{std::make_unique<Engine>()} {
+    engine_->jit = required(llvm::orc::LLJITBuilder{}
+                                .setJITTargetMachineBuilder(host_machine())
+                                .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
+                                .create());
+
+    // Optimising takes ten times as long, and does little for code that runs once from top to
+    // bottom.
+    constexpr std::size_t max_optimised = 20'000;
+    std::size_t straight = 0;
+    for (const Routine& routine : program.routines) straight += straight_length(routine);
+    std::vector<int> optimised;
+    std::vector<int> hurried;
+    for (int k = 0; const Routine& routine : program.routines) {
+        if (routine.spawned || !routine.body.empty())
+            (straight > max_optimised && straight_length(routine) > 0 ? hurried : optimised)
+                .push_back(k);
+        ++k;
+    }
+    if (!optimised.empty())
+        require_success(engine_->jit->addObjectFile(
+            compile_routines(program, optimised, llvm::CodeGenOptLevel::Default)));
+    constexpr std::size_t per_module = 32;
+    for (std::size_t first = 0; first < hurried.size(); first += per_module) {
+        const auto some =
+            std::span{hurried}.subspan(first, std::min(per_module, hurried.size() - first));
+        require_success(engine_->jit->addObjectFile(
+            compile_routines(program, some, llvm::CodeGenOptLevel::None)));
+    }
+
+    for (int k = 0; const Routine& routine : program.routines) {
+        if (!routine.spawned && !routine.body.empty())
+            entries_.push_back(required(engine_->jit->lookup(routine_name(k))).toPtr<Entry>());
+        ++k;
+    }
+}
+
+NativeCode::~NativeCode() = default;
+
+}  // namespace teq::compiler

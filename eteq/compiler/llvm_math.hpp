@@ -1,0 +1,41 @@
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+
+#include <teq/op_table.hpp>
+
+namespace teq::compiler {
+
+/// Writes arithmetic on scalars and vectors as LLVM IR.
+class LlvmMath {
+public:
+    using Values = llvm::ArrayRef<llvm::Value*>;
+
+    /// `frame` is the running call's, for ops that are computed through the op table.
+    LlvmMath(llvm::IRBuilder<>& ir, llvm::Value* frame) : ir_{ir}, frame_{frame} {}
+
+    llvm::Type* type_of(DType dtype, int lanes = 1);
+    llvm::Value* apply(const OpInfo& op, Values operands);
+    llvm::Value* convert(llvm::Value* value, llvm::Type* type);
+    llvm::Value* part(llvm::Value* vector, int first, int lanes);
+    llvm::Value* join(Values parts);
+
+    llvm::Value* pointer_to(const void* address);
+    llvm::Value* call(const void* function, llvm::Type* result, Values arguments);
+    /// A variable on the stack.
+    llvm::AllocaInst* allocate(llvm::Type* type);
+
+private:
+    llvm::Value* on_integers(const OpInfo& op, Values x);
+    llvm::Value* on_reals(const OpInfo& op, Values x);
+    llvm::Value* by_library(const OpInfo& op, Values operands);
+    llvm::Value* by_table(const OpInfo& op, Values operands);
+    /// Applies `piece` to the operands `width` lanes at a time. The last lane fills a short piece.
+    llvm::Value* in_pieces(Values operands, int width,
+                           const std::function<llvm::Value*(Values)>& piece);
+
+    llvm::IRBuilder<>& ir_;
+    llvm::Value* frame_;
+};
+
+}  // namespace teq::compiler

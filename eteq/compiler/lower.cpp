@@ -1,0 +1,270 @@
+#include <teq/evaluate.hpp>
+#include <teq/loop.hpp>
+
+#include "eteq/compiler/fusion.hpp"
+#include "eteq/compiler/library.hpp"
+#include "eteq/compiler/passes.hpp"
+#include "eteq/compiler/storage.hpp"
+#include "teq/build/loop.hpp"
+
+namespace teq::compiler {
+namespace {
+
+Extents with_rows(std::int64_t rows, const Shape& shape) {
+    Extents sizes = extents(shape);
+    sizes.insert(sizes.begin(), rows);
+    return sizes;
+}
+
+/// The tensor at `place`, of `rank` axes, from its row `row` on. Indexed with one axis fewer, it is
+/// that row.
+Access from_row(const Access& place, int rank, const Affine& row) {
+    Index offsets(rank);
+    offsets.front() = row;
+    return place.at(offsets);
+}
+
+/// Lowers one graph, a whole function's or a loop body's, to steps.
+class Lowering {
+public:
+    /// Where each symbol or parameter is.
+    using Given = std::function<Access(const Expr&)>;
+
+    Lowering(Plan& plan, std::span<const Expr> roots, Given given)
+        : plan_{plan},
+          graph_{roots},
+          given_{std::move(given)},
+          places_(graph_.size()),
+          stored_{choose_stored(graph_)},
+          uses_{graph_.use_counts()},
+          library_{plan, steps_,
+                   [this](const Expr& node, DType dtype) { return dense(node, dtype); }} {}
+
+    /// The steps that leave each root at its destination.
+    std::vector<Step> run(std::span<const Access> destinations) && {
+        for (std::size_t k = 0; k < destinations.size(); ++k) {
+            const Expr& root = graph_[graph_.roots()[k]];
+            if (plan_.buffers[destinations[k].buffer].dtype == plan_.concrete(root.dtype()))
+                destined_.emplace(root, destinations[k]);
+        }
+        for (Graph::Index node = 0; node < graph_.size(); ++node) note_use(node);
+        for (Graph::Index node = 0; node < graph_.size(); ++node)
+            if (stored_[node]) places_[node] = store(node);
+        for (std::size_t k = 0; k < destinations.size(); ++k) {
+            const Access& place = places_[graph_.roots()[k]];
+            if (place.buffer != destinations[k].buffer || place.index != destinations[k].index)
+                write(graph_.roots()[k], destinations[k]);
+        }
+        return std::move(steps_);
+    }
+
+private:
+    void note_use(Graph::Index node) {
+        const Expr& expr = graph_[node];
+        if (expr.op() == Op::project) projected_.insert(expr);
+        // Unslices in a row, as the gradient of a pool has, make one scatter.
+        if (is_strided_unslice(expr) && is_strided_unslice(expr.operand(0)) &&
+            uses_[graph_.operands(node)[0]] == 1)
+            stored_[graph_.operands(node)[0]] = false;
+    }
+
+    static bool is_strided_unslice(const Expr& node) {
+        return node.op() == Op::unslice && method_of(node) == Method::scatter;
+    }
+
+    Fusion fusion() { return {plan_, graph_, places_}; }
+
+    void write(Graph::Index node, const Access& place) {
+        if (size_of(graph_[node]) > 0) steps_.emplace_back(fusion().copy(node, place));
+    }
+
+    Access store(Graph::Index node) {
+        const Expr& expr = graph_[node];
+        switch (expr.op()) {
+            case Op::symbol:
+            case Op::parameter: return given_(expr);
+            case Op::literal:
+                return fixed_buffer(plan_.new_buffer(expr.dtype(), extents(expr.shape()), expr),
+                                    Buffer::Kind::constant, none);
+            case Op::project: return tuples_.at(expr.operand(0))[expr.attribute<Position>().value];
+            case Op::reshape: {
+                const BufferId whole = plan_.storage(dense(expr.operand(0), expr.dtype()).buffer);
+                return fixed_buffer(plan_.new_buffer(expr.dtype(), extents(expr.shape()), expr),
+                                    Buffer::Kind::view, whole);
+            }
+            case Op::scan: tuples_[expr] = loop(node); return {};
+            default: break;
+        }
+        if (method_of(expr) == Method::whole) return (tuples_[expr] = library_.call(expr)).front();
+
+        const auto destined = destined_.find(expr);
+        const Access place = destined != destined_.end()
+                                 ? destined->second
+                                 : plan_.new_buffer(expr.dtype(), extents(expr.shape()), expr);
+        if (size_of(expr) > 0) compute(node, place);
+        return place;
+    }
+
+    Access fixed_buffer(Access place, Buffer::Kind kind, int source) {
+        Buffer& buffer = plan_.buffers[place.buffer];
+        buffer.kind = kind;
+        buffer.source = source;
+        buffer.lay_out_row_major();
+        return place;
+    }
+
+    void compute(Graph::Index node, const Access& place) {
+        const Expr& expr = graph_[node];
+        const Method method = method_of(expr);
+        if (method == Method::parts) {
+            write_parts(node, place);
+            return;
+        }
+        std::vector<Graph::Index> chain{node};
+        while (method == Method::scatter && !stored_[graph_.operands(chain.back())[0]] &&
+               is_strided_unslice(graph_[chain.back()].operand(0)))
+            chain.push_back(graph_.operands(chain.back())[0]);
+
+        bool sparse = method == Method::scatter && size_of(graph_[chain.back()].operand(0)) == 0;
+        std::optional<Kernel> kernel;
+        if (!sparse)
+            kernel = method == Method::scatter ? fusion().scatter(chain, place)
+                                               : fusion().compute(node, place, sparse);
+        if (sparse || kernel->accumulates)
+            steps_.emplace_back(plan_.fill(place, extents(expr.shape()), 0));
+        if (kernel) steps_.emplace_back(std::move(*kernel));
+    }
+
+    void write_parts(Graph::Index node, const Access& place) {
+        const Expr& expr = graph_[node];
+        const int axis = expr.attribute<Along>().axes[0];
+        Index start(expr.rank());
+        for (const Graph::Index part : graph_.operands(node)) {
+            if (size_of(graph_[part]) == 0) continue;
+            Kernel kernel = fusion().copy(part, {place.buffer, Index(graph_[part].rank())});
+            Index index = kernel.output.index;
+            if (expr.op() == Op::stack) index.insert(index.begin() + axis, Affine{});
+            kernel.output = place.at(start).at(index);
+            steps_.emplace_back(std::move(kernel));
+            start[axis] =
+                start[axis] + (expr.op() == Op::stack ? 1 : graph_[part].dim(axis).value());
+        }
+    }
+
+    Access dense(const Expr& expr, DType dtype) {
+        const Graph::Index node = *graph_.find(expr);
+        Access place = places_[node];
+        const auto is_whole = [&](const Buffer& buffer) {
+            return buffer.dtype == plan_.concrete(dtype) && buffer.extents == extents(expr.shape());
+        };
+        if (place.buffer == none || !is_whole(plan_.buffers[place.buffer])) {
+            place = plan_.new_buffer(dtype, extents(expr.shape()), expr);
+            write(node, place);
+        }
+        plan_.buffers[place.buffer].lay_out_row_major();
+        return place;
+    }
+
+    /// A state lives in the rows of one buffer: one row for each step if its history is wanted, and
+    /// otherwise two that take turns. So no step copies it.
+    std::vector<Access> loop(Graph::Index node) {
+        const Expr& expr = graph_[node];
+        const auto& form = expr.attribute<Loop>();
+        const std::span<const Expr> results = form.body.operands();
+        const std::int64_t length = form.length.value();
+        Repeat repeat{.counter = plan_.new_variable(),
+                      .count = length,
+                      .steps = {},
+                      .parity = plan_.new_variable()};
+        const Affine row =
+            form.reverse ? length - 1 - Affine::of(repeat.counter) : Affine::of(repeat.counter);
+        const std::int64_t before = form.reverse ? 1 : 0;
+        const auto is_wanted = [&](int element) {
+            return projected_.contains(project(expr, element));
+        };
+
+        std::vector<Access> elements(expr.type().elements.size());
+        std::vector<Access> arguments;
+        std::vector<Expr> roots{results.begin(), results.begin() + form.states};
+        std::vector<Access> destinations;
+        for (int k = 0; k < form.states; ++k) {
+            const Expr& next = results[k];
+            const int rank = next.rank() + 1;
+            const bool recorded = is_wanted(form.states + k) ||
+                                  std::ranges::count(results.subspan(form.states), next) > 0;
+            const Access rows =
+                plan_.new_buffer(next.dtype(), with_rows(recorded ? length + 1 : 2, next.shape()),
+                                 project(expr, form.states + k));
+            const Affine parity = Affine::of(repeat.parity);
+            write(graph_.operands(node)[k], from_row(rows, rank, recorded ? before * length : 0));
+            arguments.push_back(from_row(rows, rank, recorded ? row + before : parity));
+            destinations.push_back(
+                from_row(rows, rank, recorded ? row + (1 - before) : 1 - parity));
+            elements[k] = from_row(rows, rank, recorded ? (1 - before) * length : length % 2);
+            elements[form.states + k] = from_row(rows, rank, before);
+            for (std::size_t j = form.states; j < results.size(); ++j)
+                if (results[j] == next)
+                    elements[form.states + j] = from_row(rows, rank, 1 - before);
+        }
+        for (int j = form.states; j < std::ssize(results); ++j) {
+            Access& stacked = elements[form.states + j];
+            if (stacked.buffer != none || !is_wanted(form.states + j)) continue;
+            stacked = plan_.new_buffer(results[j].dtype(), with_rows(length, results[j].shape()),
+                                       project(expr, form.states + j));
+            roots.push_back(results[j]);
+            destinations.push_back(from_row(stacked, results[j].rank() + 1, row));
+        }
+        for (int k = form.states; k < std::ssize(expr.operands()); ++k) {
+            const Access& place = places_[graph_.operands(node)[k]];
+            arguments.push_back(k < form.states + form.sequences
+                                    ? from_row(place, expr.operand(k).rank(), row)
+                                    : place);
+        }
+
+        const auto argument = [&](const Expr& parameter) {
+            return arguments[parameter.attribute<Parameter>().position];
+        };
+        repeat.steps = Lowering{plan_, roots, argument}.run(destinations);
+        steps_.emplace_back(std::move(repeat));
+        return elements;
+    }
+
+    Plan& plan_;
+    Graph graph_;
+    Given given_;
+    std::vector<Access> places_;
+    std::vector<bool> stored_;
+    std::vector<Graph::Index> uses_;
+    std::vector<Step> steps_;
+    Library library_;
+    ExprMap<Access> destined_;
+    ExprMap<std::vector<Access>> tuples_;
+    ExprSet projected_;
+};
+
+}  // namespace
+
+Plan lower(const Source& source, const Target& target) {
+    Plan plan{target, untyped_dtype(source.inputs)};
+    const auto declare = [&](const std::vector<Expr>& nodes, Buffer::Kind kind) {
+        std::vector<Access> places;
+        for (const Expr& node : nodes) {
+            places.push_back(plan.new_buffer(node.dtype(), extents(node.shape()), node));
+            Buffer& buffer = plan.buffers.back();
+            buffer.kind = kind;
+            buffer.source = static_cast<int>(places.size()) - 1;
+            buffer.lay_out_row_major();
+        }
+        return places;
+    };
+    ExprMap<Access> inputs;
+    for (const Access& place : declare(source.inputs, Buffer::Kind::input))
+        inputs.emplace(plan.buffers[place.buffer].origin, place);
+    const std::vector<Access> outputs = declare(source.outputs, Buffer::Kind::output);
+    plan.steps =
+        Lowering{plan, source.outputs, [&](const Expr& input) { return inputs.at(input); }}.run(
+            outputs);
+    return plan;
+}
+
+}  // namespace teq::compiler

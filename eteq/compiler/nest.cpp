@@ -1,0 +1,232 @@
+#include "eteq/compiler/nest.hpp"
+
+#include <bit>
+
+#include "eteq/compiler/point.hpp"
+#include "eteq/compiler/tile.hpp"
+
+namespace teq::compiler {
+namespace {
+
+/// Makes one axis of two wherever every index runs over them as over one.
+void merge_axes(const Plan& plan, Kernel& kernel) {
+    const auto mergeable = [&](const Axis& outer, const Axis& inner) {
+        const auto runs_on = [&](const Affine& index) {
+            return index.coefficient(outer.variable) ==
+                   inner.size * index.coefficient(inner.variable);
+        };
+        return outer.variable != inner.variable && outer.variable != kernel.vector_axis &&
+               runs_on(plan.address(kernel.output)) &&
+               std::ranges::all_of(kernel.terms, [&](const Term& term) {
+                   return term.kind == Term::Kind::load ? runs_on(plan.address(term.access))
+                                                        : runs_on(term.affine);
+               });
+    };
+    for (std::size_t k = 0; k < kernel.axes.size();) {
+        const auto outer = std::ranges::find_if(
+            kernel.axes, [&](const Axis& axis) { return mergeable(axis, kernel.axes[k]); });
+        if (outer == kernel.axes.end()) {
+            ++k;
+            continue;
+        }
+        kernel.axes[k].size *= outer->size;
+        kernel.substitute(outer->variable, 0);
+        kernel.axes.erase(outer);
+        k = 0;
+    }
+}
+
+/// One loop of the nest. It is cut where conditions change, so that none is tested at run time.
+struct Level {
+    Axis axis;
+    std::int64_t step;
+    std::vector<std::int64_t> ends;
+};
+
+class Nest {
+public:
+    Nest(const Plan& plan, const Kernel& kernel, bool unrolled, Scope& scope, Builder& builder)
+        : plan_{plan},
+          kernel_{kernel},
+          unrolled_{unrolled},
+          scope_{scope},
+          builder_{builder},
+          tile_{choose_tile(kernel, plan.target)} {
+        std::vector<Axis> axes = kernel.axes;
+        std::ranges::sort(axes, {}, [&](const Axis& axis) { return rank_of(axis.variable); });
+        constexpr std::size_t max_pieces = 48;
+        std::size_t pieces = 1;
+        for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
+            Level level{*axis, step_of(axis->variable), kernel.breaks(*axis)};
+            if (pieces * (level.ends.size() + 1) > max_pieces) level.ends.clear();
+            level.ends.push_back(axis->size);
+            pieces *= level.ends.size();
+            auto& levels = kernel.reduces(axis->variable) ? reduced_ : parallel_;
+            levels.insert(levels.begin(), std::move(level));
+        }
+    }
+
+    void emit() {
+        descend(parallel_, [this] {
+            if (reduced_.empty())
+                map_tile();
+            else
+                reduce_tile();
+        });
+    }
+
+private:
+    /// Outer loops sort first: those with the longer strides, and the tile's own axes last.
+    [[nodiscard]] std::tuple<int, std::int64_t, Variable> rank_of(Variable axis) const {
+        const Access* leading = &kernel_.output;
+        if (kernel_.reduces(axis))
+            for (const Access* load : kernel_.loads())
+                if (!leading->varies_with(axis) ||
+                    (load->varies_with(axis) && kernel_.reach(*load) > kernel_.reach(*leading)))
+                    leading = load;
+        // A product runs down the rows with one panel of the other operand, which so stays in
+        // cache.
+        const bool rows_innermost = kernel_.is_product();
+        const int tier = axis == kernel_.vector_axis ? 2
+                         : axis == tile_.row_axis    ? (rows_innermost ? 3 : 1)
+                                                     : 0;
+        return {tier, -std::abs(plan_.address(*leading).coefficient(axis)), axis};
+    }
+
+    [[nodiscard]] std::int64_t step_of(Variable axis) const {
+        if (axis == kernel_.vector_axis) return std::int64_t{tile_.lanes} * tile_.vectors;
+        return axis == tile_.row_axis ? tile_.rows : 1;
+    }
+
+    void descend(std::span<const Level> levels, const std::function<void()>& innermost) {
+        if (levels.empty()) {
+            innermost();
+            return;
+        }
+        const Level& level = levels.front();
+        const Variable variable = level.axis.variable;
+        const auto enter = [&](const Affine& start, std::int64_t extent, Interval interval) {
+            if (start.is_constant()) interval = {start.offset(), start.offset() + extent - 1};
+            scope_[variable] = {start, interval};
+            if (variable == kernel_.vector_axis) width_ = static_cast<int>(extent);
+            if (variable == tile_.row_axis) rows_ = static_cast<int>(extent);
+            descend(levels.subspan(1), innermost);
+        };
+        const bool reduces = kernel_.reduces(variable);
+        const bool is_short_sum =
+            reduces && levels.size() == 1 && plan_.target.vector_bytes > 0 &&
+            level.axis.size / level.step * tile_.rows * tile_.vectors * std::ssize(kernel_.terms) <=
+                192;
+        for (std::int64_t begin = 0; const std::int64_t end : level.ends) {
+            const std::int64_t count = (end - begin) / level.step;
+            const std::int64_t rest = begin + count * level.step;
+            const auto iteration = [&](const Affine& k) {
+                enter(k * level.step + begin, level.step, {begin, rest - 1});
+            };
+            if (unrolled_ || is_short_sum || count <= 1)
+                for (std::int64_t k = 0; k < count; ++k) iteration(k);
+            else
+                builder_.kernel_loop(count, reduces ? none : plan_.storage(kernel_.output.buffer),
+                                     iteration);
+            if (rest < end) enter(rest, end - rest, {});
+            begin = end;
+        }
+    }
+
+    /// Calls visit(point, row, vector) for each vector of the current tile, or of its first `width`
+    /// lanes.
+    template <class Visit>
+    void for_each_point(int width, const Visit& visit) {
+        const auto shift = [&](Variable axis, std::int64_t by) {
+            if (axis != none) scope_[axis].value.add(by, 1);
+        };
+        for (int row = 0; row < rows_; ++row)
+            for (int first = 0; first < width; first += tile_.lanes) {
+                shift(tile_.row_axis, row);
+                shift(kernel_.vector_axis, first);
+                Point point{plan_, kernel_, scope_, builder_, std::min(tile_.lanes, width - first)};
+                visit(point, row, first / tile_.lanes);
+                shift(tile_.row_axis, -row);
+                shift(kernel_.vector_axis, -first);
+            }
+    }
+
+    void map_tile() {
+        std::vector<ValueId> values;
+        for_each_point(width_, [&](Point& point, int, int) { values.push_back(point.value()); });
+        auto value = values.begin();
+        for_each_point(width_, [&](Point& point, int, int) { point.write(*value++); });
+    }
+
+    [[nodiscard]] ValueId identity(int lanes) const {
+        const DType dtype = kernel_.terms[kernel_.value].dtype;
+        return builder_.constant(identity_of(kernel_.combine, dtype), dtype, lanes);
+    }
+
+    [[nodiscard]] ValueId padded(ValueId value, int lanes) const {
+        const int missing = lanes - builder_[value].lanes;
+        return missing == 0 ? value : builder_.join({value, identity(missing)});
+    }
+
+    void reduce_tile() {
+        const bool across_lanes =
+            kernel_.vector_axis != none && kernel_.reduces(kernel_.vector_axis);
+        const int width = across_lanes ? tile_.lanes * tile_.vectors : width_;
+        std::vector<std::vector<int>> totals(rows_);
+        for (auto& row : totals)
+            for (int first = 0; first < width; first += tile_.lanes)
+                row.push_back(builder_.declare(identity(std::min(tile_.lanes, width - first))));
+
+        descend(reduced_, [&] {
+            for_each_point(width_, [&](Point& point, int row, int vector) {
+                const ValueId value = point.value();
+                const ValueId total = builder_.read(totals[row][vector]);
+                builder_.assign(
+                    totals[row][vector],
+                    builder_.combine(kernel_.combine, total, padded(value, builder_[total].lanes)));
+            });
+        });
+
+        for_each_point(across_lanes ? 1 : width, [&](Point& point, int row, int vector) {
+            point.write(across_lanes ? combine_lanes(totals[row])
+                                     : builder_.read(totals[row][vector]));
+        });
+    }
+
+    ValueId combine_lanes(const std::vector<int>& totals) {
+        ValueId total = identity(tile_.lanes);
+        for (const int local : totals)
+            total = builder_.combine(kernel_.combine, total, builder_.read(local));
+        int lanes = static_cast<int>(std::bit_ceil(static_cast<unsigned>(tile_.lanes)));
+        total = padded(total, lanes);
+        while ((lanes /= 2) > 0)
+            total = builder_.combine(kernel_.combine, builder_.part(total, 0, lanes),
+                                     builder_.part(total, lanes, lanes));
+        return total;
+    }
+
+    const Plan& plan_;
+    const Kernel& kernel_;
+    bool unrolled_;
+    Scope& scope_;
+    Builder& builder_;
+    Tile tile_;
+    std::vector<Level> parallel_;
+    std::vector<Level> reduced_;
+    /// The current tile, which is smaller than `tile_` at the end of an axis.
+    int width_ = 1;
+    int rows_ = 1;
+};
+
+}  // namespace
+
+void emit_kernel(const Plan& plan, Kernel kernel, bool unrolled, Scope& scope, Builder& builder) {
+    if (kernel.points() == 0) return;
+    if (unrolled)
+        kernel.vector_axis = none;
+    else
+        merge_axes(plan, kernel);
+    Nest{plan, kernel, unrolled, scope, builder}.emit();
+}
+
+}  // namespace teq::compiler

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+
+#include "eteq/compiler/loop_ir.hpp"
+#include "eteq/compiler/plan.hpp"
+
+// The compiler's stages, in their order.
+namespace teq::compiler {
+
+/// A function whose inputs are symbols.
+struct Source {
+    std::vector<Expr> inputs;
+    std::vector<Expr> outputs;
+};
+
+/// Puts symbols in place of the inputs that are none, and checks that the outputs need no others.
+Source make_source(std::vector<Expr> inputs, std::vector<Expr> outputs);
+
+/// Binds the sizes, simplifies if asked, and leaves only the ops that `lower` knows.
+Source prepare(const Source& function, const Sizes& sizes, bool simplify, const Target& target);
+
+/// Chooses what to store, and fuses everything else into the kernels that store it.
+Plan lower(const Source& source, const Target& target);
+
+/// Runs neighbouring large kernels together, block by block, so that their data stays in cache and
+/// what passes between them shrinks to a block. Threads share the blocks.
+void block_for_cache(Plan& plan);
+
+/// Chooses each kernel's vector axis and each buffer's layout, and packs operands where that pays.
+void vectorize(Plan& plan);
+
+/// Writes each kernel as loops.
+Program emit_loops(Plan plan);
+
+/// Drops values and stores that no output depends on.
+void remove_dead_code(Program& program);
+
+/// Places the scratch buffers, so that those not needed at the same time share memory.
+/// Throws LimitError, naming the tensor, if the memory cannot be had.
+void place_buffers(Program& program);
+
+/// All of the above after `prepare`.
+Program build_program(const Source& source, const Target& target);
+
+}  // namespace teq::compiler

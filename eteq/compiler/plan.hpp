@@ -1,0 +1,205 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <teq/op_table.hpp>
+#include <teq/tensor.hpp>
+
+#include "eteq/compiler/affine.hpp"
+
+// A plan is a computation as kernels over buffers: what is stored, and in which order, but not yet
+// by which loops.
+namespace teq::compiler {
+
+/// The machine that a plan is for.
+struct Target {
+    /// 0 asks for plain scalar loops, neither blocked nor tiled, as a reader wants them.
+    int vector_bytes = 0;
+    int vector_registers = 16;
+};
+
+using BufferId = int;
+using TermId = int;
+inline constexpr int none = -1;
+
+struct Buffer {
+    enum class Kind : std::uint8_t { scratch, input, output, constant, view };
+
+    DType dtype;
+    Extents extents;
+    Kind kind = Kind::scratch;
+    /// Which input or output it is; for a view, the buffer that it shows in another shape.
+    int source = none;
+    /// In elements. Empty while the layout is still free to choose.
+    Extents strides{};
+    /// The node whose value it holds, for messages and for a constant's numbers.
+    Expr origin{};
+
+    [[nodiscard]] std::int64_t size() const;
+    [[nodiscard]] std::int64_t bytes() const;
+    /// Fixes the layout, with the dimensions in this order from outermost to innermost.
+    void lay_out(std::span<const int> order);
+    void lay_out_row_major();
+};
+
+using Index = std::vector<Affine>;
+
+/// One element of a buffer.
+struct Access {
+    BufferId buffer = none;
+    Index index{};
+    /// A term whose value is added to the index of `indirect_dimension`.
+    TermId indirect = none;
+    int indirect_dimension = 0;
+
+    [[nodiscard]] bool varies_with(Variable variable) const;
+
+    /// Seen as a tensor that starts here and spans the last dimensions, its element at `offsets`.
+    [[nodiscard]] Access at(const Index& offsets) const;
+};
+
+/// One operation in a kernel's scalar formula.
+struct Term {
+    enum class Kind : std::uint8_t {
+        constant,     // number
+        position,     // affine, as an integer
+        nonnegative,  // affine >= 0
+        vanishes,     // affine == 0
+        load,         // access, or 0 where the operand, if there is one, is false
+        apply,        // op on the operands
+        convert,      // the operand as dtype
+        check,        // the operand as an index into an axis whose size is number
+    };
+
+    Kind kind;
+    DType dtype;
+    Few<TermId> operands{};
+    const OpInfo* op = nullptr;
+    double number = 0;
+    Affine affine{};
+    Access access{};
+
+    [[nodiscard]] bool is_condition() const {
+        return kind == Kind::nonnegative || kind == Kind::vanishes;
+    }
+};
+
+struct Axis {
+    Variable variable;
+    std::int64_t size;
+};
+
+/// For every point of the axes, writes `value` to `output`. Along the axes that the output does not
+/// vary with, the values are first combined.
+struct Kernel {
+    std::vector<Axis> axes{};
+    /// Operands come before their users.
+    std::vector<Term> terms{};
+    TermId value = none;
+    Access output{};
+    /// add, mul, maximum or minimum.
+    Op combine = Op::add;
+    /// Whether the result is combined with what the output holds, rather than replacing it.
+    bool accumulates = false;
+    /// The axis to run along in vectors, once one is chosen.
+    Variable vector_axis = none;
+
+    [[nodiscard]] std::int64_t points() const;
+    [[nodiscard]] std::int64_t size_of(Variable axis) const;
+    [[nodiscard]] std::vector<const Access*> loads() const;
+    /// Whether the access, or the index that it looks up, changes along an axis.
+    [[nodiscard]] bool moves(const Access& access, Variable axis) const;
+    /// The number of points at which the access can differ.
+    [[nodiscard]] std::int64_t reach(const Access& access) const;
+    [[nodiscard]] bool reduces(Variable axis) const { return !moves(output, axis); }
+    [[nodiscard]] bool has_reduction() const { return reach(output) < points(); }
+    /// Whether it reduces and uses each loaded element many times, as a matrix product does.
+    [[nodiscard]] bool is_product() const;
+    /// The arithmetic at one point, in additions.
+    [[nodiscard]] double point_cost() const;
+    /// The positions along an axis at which some condition on it alone changes, ascending.
+    [[nodiscard]] std::vector<std::int64_t> breaks(const Axis& axis) const;
+
+    void for_each_access(const std::function<void(Access&)>& change);
+    void substitute(Variable variable, const Affine& replacement);
+};
+
+/// A call to a library: function(sizes..., inputs..., outputs...), with pointers into row-major
+/// buffers. The name is what other back ends know the function by.
+struct Call {
+    std::string name;
+    const void* function;
+    DType dtype;
+    std::vector<std::int64_t> sizes;
+    std::vector<Access> inputs;
+    std::vector<Access> outputs;
+    /// Whether the running call's frame comes first among the arguments.
+    bool takes_frame = false;
+};
+
+struct Step;
+
+/// Runs the steps for each value of `counter` from 0 up.
+struct Repeat {
+    Variable counter;
+    std::int64_t count;
+    std::vector<Step> steps;
+    /// If not none, a variable that is counter % 2.
+    Variable parity = none;
+    /// The counts are dealt out in this many runs, which threads may take; `task` numbers them.
+    int tasks = 1;
+    Variable task = none;
+};
+
+struct Step : std::variant<Kernel, Call, Repeat> {
+    using variant::variant;
+
+    /// Calls visit(access, writes) for every access within, at any depth.
+    void for_each_access(const std::function<void(const Access&, bool writes)>& visit) const;
+};
+
+struct Plan {
+    Target target;
+    /// The type of untyped values.
+    DType real = DType::f64;
+    std::vector<Buffer> buffers{};
+    std::vector<Step> steps{};
+    Variable variables = 0;
+
+    Variable new_variable() { return variables++; }
+    /// A new scratch buffer, as its first element.
+    Access new_buffer(DType dtype, Extents extents, Expr origin = {});
+    /// A new scratch buffer with one element for each point of the axes, as that point's element.
+    Access buffer_over(std::span<const Axis> axes, DType dtype);
+    /// New axes with these sizes, added to the kernel, as an index.
+    Index new_axes(Kernel& kernel, const Extents& sizes);
+
+    [[nodiscard]] DType concrete(DType dtype) const {
+        return dtype == DType::untyped ? real : dtype;
+    }
+    /// The buffer that holds the memory: itself, unless it is a view.
+    [[nodiscard]] BufferId storage(BufferId buffer) const;
+    /// The element's offset in its buffer, whose layout must be fixed.
+    [[nodiscard]] Affine address(const Access& access) const;
+
+    /// A kernel that sets the tensor of these sizes at `place` to one number.
+    Kernel fill(const Access& place, const Extents& sizes, double number);
+    /// A kernel that copies, and converts, a tensor of these sizes.
+    Kernel copy(const Access& from, const Access& to, const Extents& sizes);
+    /// A kernel that writes the element `from` to `to` at each point of the axes.
+    [[nodiscard]] Kernel transfer(std::vector<Axis> axes, const Access& from,
+                                  const Access& to) const;
+};
+
+/// The number that leaves any other unchanged under add, mul, maximum or minimum.
+double identity_of(Op combine, DType dtype);
+/// The arithmetic of one pointwise op, in additions.
+double op_cost(const OpInfo& op);
+/// Ops that cost this much are calls into a maths library, or as long as one.
+inline constexpr double function_cost = 20;
+
+}  // namespace teq::compiler

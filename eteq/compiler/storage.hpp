@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include <teq/graph.hpp>
+
+namespace teq::compiler {
+
+/// How a node is computed.
+enum class Method : std::uint8_t {
+    /// It is there already: an input, a literal, or an element of a tuple.
+    given,
+    /// Each element is a formula in its operands' elements.
+    formula,
+    /// Each element combines more elements than are worth writing out.
+    reduction,
+    /// It is found by running over its operand and placing each element.
+    scatter,
+    /// Its parts are written one after another.
+    parts,
+    /// It needs its operands in memory, whole.
+    whole,
+};
+
+Method method_of(const Expr& node);
+std::int64_t size_of(const Expr& node);
+/// For a reduction or einsum, how many terms each element combines; otherwise 1.
+std::int64_t reduced_size(const Expr& node);
+
+/// For each node, whether it goes to memory. The others are computed where they are used.
+std::vector<bool> choose_stored(const Graph& graph);
+
+}  // namespace teq::compiler

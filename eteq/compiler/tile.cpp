@@ -1,0 +1,95 @@
+#include "eteq/compiler/tile.hpp"
+
+#include <limits>
+
+namespace teq::compiler {
+namespace {
+
+std::int64_t rounded_up_quotient(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
+/// The cycles that one step of a reduction takes on a tile: the slowest of the arithmetic, the
+/// loads, and the wait for the previous step's sums.
+double step_cycles(const Kernel& kernel, Variable row_axis, std::int64_t rows,
+                   std::int64_t vectors) {
+    constexpr double latency = 4;
+    double loads = 0;
+    for (const Access* load : kernel.loads())
+        loads += static_cast<double>((kernel.moves(*load, row_axis) ? rows : 1) *
+                                     (kernel.moves(*load, kernel.vector_axis) ? vectors : 1));
+    const double arithmetic =
+        std::max(kernel.point_cost() - 1, 1.0) * static_cast<double>(rows * vectors);
+    return std::max({arithmetic / 2, loads / 2, latency}) + loads / 16 + 0.25;
+}
+
+/// The sum of `cycles(piece)` over the pieces that cut `size` into `step`s and a remainder.
+template <class Cycles>
+double over_pieces(std::int64_t size, std::int64_t step, const Cycles& cycles) {
+    const std::int64_t whole = size / step;
+    return static_cast<double>(whole) * cycles(step) + (size % step == 0 ? 0 : cycles(size % step));
+}
+
+}  // namespace
+
+int lanes_of(const Kernel& kernel, const Target& target) {
+    const auto has = [&](DType dtype) {
+        return std::ranges::any_of(kernel.terms,
+                                   [&](const Term& term) {
+                                       return term.dtype == dtype &&
+                                              term.kind != Term::Kind::constant;
+                                   }) ||
+               kernel.terms[kernel.value].dtype == dtype;
+    };
+    return std::max(target.vector_bytes / (has(DType::f32) && !has(DType::f64) ? 4 : 8), 1);
+}
+
+Tile choose_tile(const Kernel& kernel, const Target& target) {
+    if (kernel.vector_axis == none) return {};
+    const std::int64_t length = kernel.size_of(kernel.vector_axis);
+    Tile best{static_cast<int>(std::min<std::int64_t>(lanes_of(kernel, target), length))};
+    const std::int64_t all_vectors = rounded_up_quotient(length, best.lanes);
+    // The code of one tile, and with it the time to compile it, is bounded.
+    constexpr double code_budget = 96;
+    const int most = std::clamp(static_cast<int>(code_budget / kernel.point_cost()), 1,
+                                target.vector_registers * 3 / 4);
+    if (!kernel.has_reduction()) {
+        best.vectors = std::min(most, all_vectors <= 4 ? 4 : 2);
+        return best;
+    }
+
+    double least = std::numeric_limits<double>::infinity();
+    const bool sums_across_lanes = kernel.reduces(kernel.vector_axis);
+    const auto consider = [&](const Axis& row_axis, int rows, int vectors) {
+        double cycles = over_pieces(row_axis.size, rows, [&](std::int64_t some_rows) {
+            return over_pieces(all_vectors, vectors, [&](std::int64_t some_vectors) {
+                return step_cycles(kernel, row_axis.variable, some_rows, some_vectors);
+            });
+        });
+        cycles /= static_cast<double>(row_axis.size);
+        if (sums_across_lanes) cycles += vectors;
+        if (cycles < least * 0.99) {
+            least = cycles;
+            best = {best.lanes, vectors, row_axis.variable, rows};
+        }
+    };
+    std::vector<Axis> row_axes{{none, 1}};
+    for (const Axis& axis : kernel.axes)
+        if (axis.variable != kernel.vector_axis && !kernel.reduces(axis.variable))
+            row_axes.insert(row_axes.begin() + 1, axis);
+    for (const Axis& row_axis : row_axes)
+        for (int rows = 1; rows <= std::min<std::int64_t>(row_axis.size, 8); ++rows)
+            for (int vectors = 1;
+                 vectors <= std::min<std::int64_t>(all_vectors, 8) && rows * vectors <= most;
+                 ++vectors)
+                if (rows == 1 || (rows + 1) * vectors < target.vector_registers)
+                    consider(row_axis, rows, vectors);
+    return best;
+}
+
+bool is_tiny(const Kernel& kernel) {
+    constexpr std::int64_t max_axis = 8;
+    constexpr std::int64_t max_terms = 8000;
+    return kernel.points() <= 512 && kernel.points() * std::ssize(kernel.terms) <= max_terms &&
+           std::ranges::all_of(kernel.axes, [](const Axis& axis) { return axis.size <= max_axis; });
+}
+
+}  // namespace teq::compiler

@@ -1,0 +1,197 @@
+#include <algorithm>
+
+#include <teq/movement.hpp>
+#include <teq/pointwise.hpp>
+#include <teq/transform.hpp>
+
+#include "opt/order/order.hpp"
+#include "teq/build/loop.hpp"
+#include "teq/graph/above.hpp"
+#include "teq/ir/expr_map.hpp"
+
+namespace teq::order {
+namespace {
+
+/// No value is kept for all steps if that takes more elements than this, unless a sequence does
+/// too.
+constexpr std::int64_t max_stacked = std::int64_t{1} << 22;
+
+std::int64_t count_of(const Expr& x) { return element_count(x.shape()).value(); }
+
+bool is_matrix_product(const Expr& node) {
+    return node.op() == Op::einsum && node.operands().size() > 1 &&
+           node.attribute<Contraction>().sizes.size() > 1;
+}
+
+/// Whether doing it for all steps at once is faster: a product, or a function of few elements.
+bool gains_from_batching(const Expr& node) {
+    const bool is_function =
+        node.info().family == Family::pointwise && node.info().spelling.infix.empty() &&
+        (!node.info().spelling.libm.empty() || node.info().definition) && node.op() != Op::abs &&
+        node.op() != Op::zero_at && is_real(node.dtype());
+    constexpr std::int64_t few = 256;
+    return is_matrix_product(node) || (is_function && count_of(node) <= few);
+}
+
+/// A loop opened up: its body is in terms of symbols, and can be changed and closed again.
+class OpenLoop {
+public:
+    explicit OpenLoop(const Expr& node) : form_{node.attribute<Loop>()} {
+        std::vector<Expr> arguments{node.operands().begin(), node.operands().end()};
+        const std::vector<Type> types = detail::parameter_types(node);
+        for (int k = 0; k < form_.states + form_.sequences; ++k) {
+            arguments[k] = fresh_symbol(types[k]);
+            (k < form_.states ? states_ : items_)
+                .emplace_back(arguments[k], k < form_.states ? cast(node.operand(k), types[k].dtype)
+                                                             : node.operand(k));
+        }
+        body_ = apply_body(node, arguments);
+    }
+
+    /// Makes new sequences of what depends on the items but on no state.
+    void hoist() {
+        std::vector<Expr> results = body_.states;
+        results.insert(results.end(), body_.outputs.begin(), body_.outputs.end());
+        const Graph graph = detail::graph_above(results, symbols_of(states_));
+        const PathFinder on_states{graph, symbols_of(states_)};
+        const PathFinder on_items{graph, symbols_of(items_)};
+        std::vector<bool> gains(graph.size());
+        std::vector<Expr> hoisted;
+        const auto offer = [&](Graph::Index node) {
+            if (gains[node] && graph[node].dtype() != DType::tuple && fits(graph[node]) &&
+                std::ranges::count(hoisted, graph[node]) == 0)
+                hoisted.push_back(graph[node]);
+        };
+        for (Graph::Index node = 0; node < graph.size(); ++node) {
+            if (on_states.on_path(node))
+                std::ranges::for_each(graph.operands(node), offer);
+            else if (on_items.on_path(node))
+                gains[node] = gains_from_batching(graph[node]) ||
+                              std::ranges::any_of(graph.operands(node), [&](auto operand) {
+                                  return bool{gains[operand]};
+                              });
+        }
+        if (hoisted.empty()) return;
+
+        const std::vector<Expr> sequences = vmap(hoisted, items_);
+        Substitutions stand_ins;
+        for (std::size_t k = 0; k < hoisted.size(); ++k) {
+            stand_ins.emplace_back(hoisted[k], fresh_symbol(hoisted[k].type()));
+            items_.emplace_back(stand_ins.back().second, sequences[k]);
+        }
+        body_ = {substitute(body_.states, stand_ins), substitute(body_.outputs, stand_ins)};
+    }
+
+    /// The loop's tuple. A state that only adds up products gets its total after the loop, from
+    /// their stacked factors; pruning then drops the state.
+    Expr close() && {
+        const int outputs = static_cast<int>(body_.outputs.size());
+        std::vector<Sunk> sunk;
+        for (int k = 0; k < form_.states; ++k)
+            if (auto total = sink(k)) sunk.push_back(std::move(*total));
+
+        const auto step = [&](std::span<const Expr> states, std::span<const Expr> items) {
+            Substitutions arguments;
+            for (std::size_t k = 0; k < states.size(); ++k)
+                arguments.emplace_back(states_[k].first, states[k]);
+            for (std::size_t k = 0; k < items.size(); ++k)
+                arguments.emplace_back(items_[k].first, items[k]);
+            return Step{substitute(body_.states, arguments), substitute(body_.outputs, arguments)};
+        };
+        const Expr loop = detail::make_scan(step, values_of(states_), values_of(items_),
+                                            {form_.length, form_.reverse});
+        std::vector<Expr> elements;
+        for (int k = 0; k < 2 * form_.states + outputs; ++k) elements.push_back(project(loop, k));
+        for (const auto& [state, addend, factors] : sunk) {
+            Substitutions stacked = items_;
+            for (const auto& [factor, output] : factors)
+                stacked.emplace_back(factor, project(loop, 2 * form_.states + output));
+            elements[state] =
+                states_[state].second + sum(vmap(std::array{addend}, stacked).front(), 0);
+        }
+        return tuple(elements);
+    }
+
+private:
+    struct Sunk {
+        int state;
+        Expr addend;
+        /// Each factor that needs a state, and the output that stacks it.
+        std::vector<std::pair<Expr, int>> factors;
+    };
+
+    static std::vector<Expr> symbols_of(const Substitutions& pairs) {
+        std::vector<Expr> symbols;
+        std::ranges::transform(pairs, std::back_inserter(symbols),
+                               &Substitutions::value_type::first);
+        return symbols;
+    }
+
+    static std::vector<Expr> values_of(const Substitutions& pairs) {
+        std::vector<Expr> values;
+        std::ranges::transform(pairs, std::back_inserter(values),
+                               &Substitutions::value_type::second);
+        return values;
+    }
+
+    [[nodiscard]] bool fits(const Expr& value) const {
+        const std::int64_t stacked = count_of(value) * form_.length.value();
+        return stacked <= max_stacked || std::ranges::any_of(items_, [&](const auto& item) {
+                   return stacked <= count_of(item.second);
+               });
+    }
+
+    std::optional<Sunk> sink(int k) {
+        const Expr& state = states_[k].first;
+        const Expr& next = body_.states[k];
+        const bool adds =
+            (next.op() == Op::add || next.op() == Op::sub) && next.operands().size() == 2;
+        if (!adds ||
+            (next.operand(0) != state && (next.op() == Op::sub || next.operand(1) != state)))
+            return std::nullopt;
+        const Expr& product = next.operand(next.operand(0) == state ? 1 : 0);
+        if (!is_matrix_product(product) || product.shape() != state.shape()) return std::nullopt;
+
+        const Graph graph = detail::graph_above(product.operands(), symbols_of(states_));
+        if (graph.find(state)) return std::nullopt;
+        const PathFinder on_states{graph, symbols_of(states_)};
+        std::vector<Expr> factors;
+        for (const Graph::Index factor : graph.roots())
+            if (on_states.on_path(factor)) factors.push_back(graph[factor]);
+        if (factors.empty() || !std::ranges::all_of(factors, [&](const Expr& factor) {
+                return fits(factor) && count_of(factor) < count_of(state);
+            }))
+            return std::nullopt;
+
+        Sunk sunk{k, next.op() == Op::sub ? -product : product, {}};
+        for (const Expr& factor : factors) {
+            const auto output = std::ranges::find(body_.outputs, factor) - body_.outputs.begin();
+            if (output == std::ssize(body_.outputs)) body_.outputs.push_back(factor);
+            sunk.factors.emplace_back(factor, static_cast<int>(output));
+        }
+        return sunk;
+    }
+
+    Loop form_;
+    /// Each state's symbol and start, and each item's symbol and sequence.
+    Substitutions states_;
+    Substitutions items_;
+    Step body_;
+};
+
+}  // namespace
+
+std::vector<Expr> move_out_of_loops(std::span<const Expr> roots) {
+    return prune_loops(transform_everywhere(prune_loops(roots), [](const Expr& node) {
+        if (node.op() == Op::project)
+            return project(node.operand(0), node.attribute<Position>().value);
+        if (node.op() != Op::scan || node.attribute<Loop>().states == 0 ||
+            node.attribute<Loop>().length.value() < 2)
+            return node;
+        OpenLoop loop{node};
+        loop.hoist();
+        return std::move(loop).close();
+    }));
+}
+
+}  // namespace teq::order

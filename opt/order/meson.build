@@ -1,0 +1,1 @@
+parts += {'order': {'sources': files('contractions.cpp', 'loop_motion.cpp')}}

@@ -1,0 +1,102 @@
+#include <teq/derive.hpp>
+#include <teq/parse.hpp>
+#include <teq/simplify.hpp>
+#include <teq/transform.hpp>
+
+#include "tests/eteq/compiler/agree.hpp"
+#include "tests/support/near.hpp"
+#include "tests/support/random.hpp"
+
+// Programs large enough to be blocked, packed and shared among threads, at sizes that divide
+// nothing.
+namespace teq::test {
+namespace {
+
+struct Workload {
+    const char* program;
+    Sizes sizes;
+};
+
+Bindings random_values(const std::vector<Expr>& symbols, const Sizes& sizes) {
+    Random random{1};
+    Bindings values;
+    for (const Expr& symbol : bind_sizes(symbols, sizes))
+        values.set(symbol.attribute<Symbol>().name,
+                   random.tensor(extents(symbol.shape()), -0.5, 0.5));
+    return values;
+}
+
+std::size_t gradient_scratch(const char* text, const Sizes& sizes) {
+    const Program program = parse(text);
+    return compile(program.symbols, derive(program.root, program.symbols), {.threads = 1})
+        .executable(sizes)
+        .scratch_bytes();
+}
+
+const char* const pairwise =
+    "P: [n, 3]; s = 1/(sum((P[:, None] - P[None])^2, axis=2) + 1)^3; sum(s^2 - s)";
+
+}  // namespace
+
+TEST_CASE("large kernels equal the reference, and repeat bit for bit on any number of threads") {
+    const std::vector<Workload> workloads{
+        {"X: [m, n]; w: [n]; sum(softplus(X @ w))", {{"m", 7001}, {"n", 37}}},
+        {"X: [m, n]; w: [n]; sum(sin(hessian(sum(softplus(X @ w)), w)))", {{"m", 1103}, {"n", 31}}},
+        {"x: [n]; sum((x[2:] - x[1:-1]^2)*x[:-2])", {{"n", 200'003}}},
+        {"U: [m, n]; sum((U[2:, 1:-1] + U[:-2, 1:-1]*U[1:-1, 2:] - sin(U[1:-1, :-2]))^2)",
+         {{"m", 211}, {"n", 307}}},
+        {pairwise, {{"n", 263}}},
+        {"X: [m, n]; W: [n, k]; sum(log_softmax(tanh(X @ W))^2)",
+         {{"m", 203}, {"n", 101}, {"k", 91}}},
+        {"Q: [h, t, d]; sum((softmax(Q @ transpose(Q, [0, 2, 1])) @ Q)^2)",
+         {{"h", 3}, {"t", 139}, {"d", 11}}},
+        {"X: [n, 3, 18, 17]; F: [k, 3, 3, 2]; sum(max_pool(conv2d(X, F, padding=1), 2)^2)",
+         {{"n", 11}, {"k", 13}}},
+        {"X: [n, 3, 18, 17]; F: [k, 3, 3, 2]; sum(conv2d(X, F, stride=2)^2)",
+         {{"n", 31}, {"k", 13}}},
+        {"W: [h, h]; U: [h, d]; X: [t, d]; f(s, x) = tanh(W @ s/4 + U @ x); sum(scan(f, 0*U[:, 0], "
+         "X)^2)",
+         {{"h", 21}, {"d", 7}, {"t", 301}}},
+        {"s: [n]; ts: [t]; f(u, t) = u + t*sin(u)*mean(u); sum(scan(f, s, ts)[-1]^2)",
+         {{"n", 40'001}, {"t", 3}}},
+        {"a: [m]; b: [n]; sum(concat([sin(a), b, a])^2*concat([b, a, a]))",
+         {{"m", 30'011}, {"n", 50'021}}},
+        {"X: [m, n]; sum(max(X, axis=0)^2) + sum(min(X*X, axis=1)) + logsumexp(X)",
+         {{"m", 401}, {"n", 403}}},
+        {"X: [m, n]; sum(X[argmax(X, axis=1)]^2*X)", {{"m", 3001}, {"n", 43}}},
+    };
+    for (const Workload& workload : workloads) {
+        CAPTURE(std::string{workload.program});
+        const Program program = parse(workload.program);
+        std::vector<Expr> roots = derive(program.root, program.symbols);
+        roots.push_back(program.root);
+        const Bindings values = random_values(program.symbols, workload.sizes);
+        const std::vector<Tensor> native = run_native(roots, values, {.threads = 1});
+        const std::vector<Tensor> reference = evaluate(simplify(roots, {Goal::work}), values);
+        for (std::size_t k = 0; k < roots.size(); ++k) CHECK(native[k] == near(reference[k]));
+        CHECK((run_native(roots, values, {.threads = 2}) == native));
+    }
+}
+
+TEST_CASE("a large product goes to BLAS in every arrangement") {
+    const Sizes sizes{{"m", 641}, {"n", 643}, {"k", 647}};
+    for (const std::string product :
+         {"A: [m, k]; B: [k, n]; C = A @ B", "A: [k, m]; B: [n, k]; C = A.T @ B.T",
+          "A: [n, k]; B: [k, m]; C = einsum('ik,kj->ji', A, B)"}) {
+        CAPTURE(product);
+        const Program program = parse(product + "; v: [n]; C @ v");
+        const Bindings values = random_values(program.symbols, sizes);
+        const Expr c = program.find("C");
+        Bindings with_product = values;
+        with_product.set(c, run_native({c}, values).front());
+        CHECK(evaluate(program.root, with_product) ==
+              near(evaluate(simplify(program.root, {Goal::work}), values)));
+    }
+}
+
+TEST_CASE("a sum over pairs needs memory in proportion to the points") {
+    constexpr std::size_t points = 20'000;
+    CHECK(gradient_scratch(pairwise, {{"n", points}}) < 200 * points * sizeof(double));
+}
+
+}  // namespace teq::test

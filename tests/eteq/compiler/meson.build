@@ -1,0 +1,1 @@
+suites += {'compiler': {'sources': files('function.cpp', 'kernels.cpp', 'random.cpp')}}
