@@ -50,6 +50,9 @@ std::vector<Expr> free_symbols(std::span<const Expr> roots) {
             return to_string(symbol.type()) +
                    (symbol.attribute<Symbol>().symmetric ? " symmetric" : "");
         };
+        if (clash[0].attribute<Symbol>().data != clash[1].attribute<Symbol>().data)
+            throw ValueError{"two different variables are named " +
+                             clash->attribute<Symbol>().name};
         throw ShapeError{fmt::format("the name {} is used with two types, {} and {}",
                                      clash->attribute<Symbol>().name, spell(clash[0]),
                                      spell(clash[1]))};

@@ -22,7 +22,7 @@ Type untyped_scalar(const Attribute& attribute) {
 }
 
 Type symbol_type(const Attribute& attribute) {
-    const auto& [name, type, symmetric, serial] = std::get<Symbol>(attribute);
+    const auto& [name, type, symmetric, serial, data] = std::get<Symbol>(attribute);
     if (name.empty()) throw ValueError{"a symbol needs a name"};
     if (type.dtype == DType::tuple) throw ShapeError{"the symbol " + name + " cannot be a tuple"};
     if (symmetric && (type.shape.size() != 2 || type.shape[0] != type.shape[1]))

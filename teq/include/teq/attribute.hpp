@@ -10,12 +10,19 @@
 
 namespace teq {
 
+/// What a higher layer knows of a symbol, such as a variable's initial value.
+struct SymbolData {
+    virtual ~SymbolData() = default;
+};
+
 struct Symbol {
     std::string name;
     Type type;
     bool symmetric = false;
     /// Zero for a symbol that is just its name and type; otherwise what sets a fresh one apart.
     std::uint64_t serial = 0;
+    /// Symbols with different data are distinct, however alike. It does not enter the hash.
+    std::shared_ptr<const SymbolData> data{};
 
     friend bool operator==(const Symbol&, const Symbol&) = default;
 };
@@ -126,9 +133,9 @@ struct Custom {
 };
 
 /// What a node holds besides its op and operands.
-struct Attribute : std::variant<std::monostate, Symbol, Parameter, Number, Literal, Dim, DType, Shape,
-                                Position, Along, Contraction, Window, Indexed, Convolution, Loop,
-                                Custom> {
+struct Attribute
+    : std::variant<std::monostate, Symbol, Parameter, Number, Literal, Dim, DType, Shape, Position,
+                   Along, Contraction, Window, Indexed, Convolution, Loop, Custom> {
     using variant::variant;
 
     [[nodiscard]] std::uint64_t hash() const;
