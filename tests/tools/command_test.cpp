@@ -57,7 +57,8 @@ TEST_CASE_FIXTURE(Shell, "both back ends read and write arrays") {
         path() / "in.npz",
         {{"A", parse_tensor("[[1, 2], [3, 4]]")}, {"x", parse_tensor("[9, 9]")}, {"other", 1.0}});
     write_npy(path() / "x.npy", parse_tensor("[1, -1]"));
-    for (const char* options : {"", "--backend reference", "--raw", "--dtype f32"}) {
+    for (const char* options : {"", "--backend reference", "--backend native --threads 1",
+                                "--backend native --raw", "--backend native --dtype f32"}) {
         CAPTURE(options);
         CHECK(output(fmt::format("derive 'A: [m, n]; x: [n]; sum((A @ x)^2)' --at in.npz --at "
                                  "x=x.npy -o out.npz {}",
@@ -83,7 +84,17 @@ TEST_CASE_FIXTURE(Shell, "high orders") {
           near(std::ldexp(std::sin(2.0), 100)));
 }
 
+TEST_CASE_FIXTURE(Shell, "both back ends stabilise the root itself") {
+    for (const char* backend : {"reference", "native"})
+        CHECK(output(fmt::format("derive 'log(1 + exp(x))' --order 0 --at x=800 --backend {}",
+                                 backend)) == "800\n");
+}
+
 TEST_CASE_FIXTURE(Shell, "sizes") {
+    CHECK(output(
+              "derive 'a = x/sum(ones(m)); a + x/sum(ones(n))' a --at x=1 --size m=2 --size n=2") ==
+          "1\n");
+    CHECK(holds(output("derive 'x: [n]; mean(x^2)' x --at x=[1,2] --format json"), "/n"));
     CHECK(output("derive 'x: [n]; mean(x)' x --size n=2 -o g.npy").empty());
     CHECK(read_npy(path() / "g.npy") == near("[0.5, 0.5]"));
     CHECK(output("derive 'x*sum(ones(n))' x --at n=3") == "3\n");
@@ -131,8 +142,8 @@ TEST_CASE_FIXTURE(Shell, "--check, --steps and --time report on standard error")
     CHECK(printing.starts_with(R"({"parse": )"));
     CHECK((holds(printing, R"("derive": )") && holds(printing, R"("simplify": )") &&
            !holds(printing, "run")));
-    const std::string running = run("derive 'sin(x)' x --at x=1 --time").err;
-    CHECK(holds(running, R"("run": )"));
+    const std::string running = run("derive 'sin(x)' x --at x=1 --backend native --time").err;
+    CHECK((holds(running, R"("compile": )") && holds(running, R"("run": )")));
 }
 
 TEST_CASE_FIXTURE(Shell, "notes") {

@@ -6,8 +6,6 @@
 #include <teq/graph.hpp>
 #include <teq/op_table.hpp>
 
-#include "streams.hpp"
-
 namespace command {
 namespace {
 
@@ -60,7 +58,6 @@ std::vector<teq::Tensor> run_reference(Job& job) {
     return results;
 }
 
-#ifdef TEQ_HAS_COMPILER
 std::vector<teq::Tensor> run_native(Job& job, const std::vector<teq::Expr>& roots) {
     const Request& request = job.request();
     const std::vector<teq::Expr> symbols = teq::free_symbols(roots);
@@ -92,22 +89,15 @@ std::vector<teq::Tensor> run_native(Job& job, const std::vector<teq::Expr>& root
     return results;
 }
 
-#else
-std::vector<teq::Tensor> run_native(Job& job, const std::vector<teq::Expr>& /*roots*/) {
-    if (job.request().backend == Backend::native)
-        print_remark("note: this build has no compiler, so the reference evaluator is used");
-    return run_reference(job);
-}
-#endif
-
 }  // namespace
 
 std::vector<teq::Tensor> evaluate(Job& job) {
     // A variable without a value may yet cancel, and only our own simplifying can show its steps.
     const bool simplify_first =
-        job.request().steps || !unbound_symbols(job.derivatives(), job.inputs()).empty();
+        job.request().steps ||
+        !unbound_symbols(job.derivatives(teq::Goal::work), job.inputs()).empty();
     const std::vector<teq::Expr>& roots =
-        simplify_first ? job.simplified(teq::Goal::work) : job.derivatives();
+        simplify_first ? job.simplified(teq::Goal::work) : job.derivatives(teq::Goal::work);
     if (simplify_first) require_values(roots, job.inputs());
 
     const Backend backend = job.request().backend;

@@ -23,7 +23,8 @@ std::string as_text(Job& job) {
     if (job.request().values.empty())
         return teq::to_text(job.labelled(job.simplified(Goal::length)), job.print_options()) + '\n';
     std::string text;
-    for (std::size_t k = 0; const teq::Formula& result : job.labelled(job.derivatives())) {
+    for (std::size_t k = 0;
+         const teq::Formula& result : job.labelled(job.derivatives(Goal::work))) {
         if (!result.label.empty()) text += teq::quote_name(result.label) + " = ";
         text += teq::to_string(job.values()[k++]) + '\n';
     }
@@ -35,7 +36,7 @@ std::string as_latex(Job& job) {
 }
 
 std::string as_numpy(Job& job) {
-    return teq::to_numpy(job.labelled(job.simplified(Goal::work)), job.print_options());
+    return teq::to_numpy(job.labelled(job.simplified(Goal::work)), job.print_options(Goal::work));
 }
 
 /// The root is drawn beside its derivatives, since the paths to the targets run through it.
@@ -43,7 +44,8 @@ std::string as_dot(Job& job) {
     std::vector<teq::Formula> formulas = job.labelled(job.simplified(Goal::length));
     if (job.request().order > 0) {
         if (formulas.front().label.empty()) formulas.front().label = "derivative";
-        formulas.insert(formulas.begin(), {job.program().root, "f"});
+        formulas.insert(formulas.begin(),
+                        {job.sized({job.program().root}, Goal::length).front(), "f"});
     }
     return teq::to_dot(formulas, job.print_options());
 }

@@ -37,17 +37,8 @@ Job::Job(Request request) : request_{std::move(request)} {
             "the program gives a tuple, and not a tensor",
             "write [a, b] for a vector, 1.5 for a decimal, or pick one part with [0]"};
     choose_targets();
-    const teq::Sizes sizes = read_sizes(program_, request_.sizes);
-    inputs_ = read_inputs(program_, request_.values, sizes);
-    if (!sizes.empty()) fix_sizes(sizes);
-
-    if (request_.order == 0)
-        derivatives_ = {program_.root};
-    else if (request_.order == 1)
-        derivatives_ =
-            stopwatch_.time(Phase::derive, [&] { return teq::jacobian(program_.root, targets_); });
-    else
-        for (const teq::Expr& target : targets_) derivatives_.push_back(higher_derivative(target));
+    fixed_sizes_ = read_sizes(program_, request_.sizes);
+    inputs_ = read_inputs(program_, request_.values, fixed_sizes_);
 }
 
 void Job::choose_targets() {
@@ -73,16 +64,34 @@ void Job::choose_targets() {
                               "write --order 0 for its value"};
 }
 
-void Job::fix_sizes(const teq::Sizes& sizes) {
-    program_.root = teq::bind_sizes({&program_.root, 1}, sizes).front();
-    program_.symbols = teq::bind_sizes(program_.symbols, sizes);
-    targets_ = teq::bind_sizes(targets_, sizes);
+std::vector<teq::Expr> Job::sized(const std::vector<teq::Expr>& exprs, teq::Goal goal) const {
+    const teq::Sizes& sizes = goal == teq::Goal::work ? inputs_.sizes : fixed_sizes_;
+    return sizes.empty() ? exprs : teq::bind_sizes(exprs, sizes);
+}
+
+const std::vector<teq::Expr>& Job::derivatives(teq::Goal goal) {
+    auto& known = derivatives_.at(static_cast<std::size_t>(goal));
+    if (known) return *known;
+    // Sizes tell forward from reverse mode, but could make a defined target equal to other parts.
+    const auto is_symbol = [](const teq::Expr& target) { return target.op() == teq::Op::symbol; };
+    if (std::ranges::all_of(targets_, is_symbol))
+        return known.emplace(derive(sized({program_.root}, goal).front(), sized(targets_, goal)));
+    return known.emplace(sized(derive(program_.root, targets_), goal));
+}
+
+std::vector<teq::Expr> Job::derive(const teq::Expr& root, const std::vector<teq::Expr>& targets) {
+    if (request_.order == 0) return {root};
+    if (request_.order == 1)
+        return stopwatch_.time(Phase::derive, [&] { return teq::jacobian(root, targets); });
+    std::vector<teq::Expr> results;
+    for (const teq::Expr& target : targets) results.push_back(higher_derivative(root, target));
+    return results;
 }
 
 /// As teq::derivative, but collects terms on the way, or the graph would double with every order.
-teq::Expr Job::higher_derivative(const teq::Expr& target) {
+teq::Expr Job::higher_derivative(const teq::Expr& root, const teq::Expr& target) {
     const int order = request_.order;
-    if (const int rank = program_.root.rank() + order * target.rank(); rank > max_result_rank)
+    if (const int rank = root.rank() + order * target.rank(); rank > max_result_rank)
         throw teq::LimitError{fmt::format("the derivative would have {} axes, but the limit is {}",
                                           rank, max_result_rank),
                               "derive along one direction with jvp"};
@@ -90,7 +99,7 @@ teq::Expr Job::higher_derivative(const teq::Expr& target) {
     const auto exchanged = [&](const teq::Expr& y, const teq::Expr& from, const teq::Expr& to) {
         return from == to ? y : teq::substitute(y, {{from, to}});
     };
-    teq::Expr result = exchanged(program_.root, target, x);
+    teq::Expr result = exchanged(root, target, x);
     const std::size_t limit = refuse_above + 100 * std::size_t{teq::Graph{result}.size()};
     for (int done = 0; done < order; ++done) {
         const std::size_t size = done < 2 ? 0 : teq::Graph{result}.size();
@@ -110,12 +119,14 @@ std::vector<teq::Expr> Job::simplify(const std::vector<teq::Expr>& roots, teq::G
     if (request_.raw) return roots;
     teq::SimplifyOptions options{goal};
     if (request_.steps) options.on_step = report_step;
-    return stopwatch_.time(Phase::simplify, [&] { return teq::simplify(roots, options); });
+    return stopwatch_.time(Phase::simplify, [&] {
+        return teq::simplify(goal == teq::Goal::work ? teq::stabilize(roots) : roots, options);
+    });
 }
 
 const std::vector<teq::Expr>& Job::simplified(teq::Goal goal) {
     auto& known = simplified_.at(static_cast<std::size_t>(goal));
-    if (!known) known = simplify(derivatives_, goal);
+    if (!known) known = simplify(derivatives(goal), goal);
     return *known;
 }
 
@@ -136,8 +147,9 @@ std::vector<teq::Formula> Job::labelled(const std::vector<teq::Expr>& results) c
     return formulas;
 }
 
-teq::PrintOptions Job::print_options() const {
-    teq::PrintOptions options{program_.sizes, program_.symbols, request_.function_name, targets_};
+teq::PrintOptions Job::print_options(teq::Goal goal) const {
+    teq::PrintOptions options{program_.sizes, sized(program_.symbols, goal), request_.function_name,
+                              sized(targets_, goal)};
     for (const teq::Expr& symbol : program_.symbols) options.reserved.push_back(name_of(symbol));
     return options;
 }

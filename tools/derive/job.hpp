@@ -15,14 +15,13 @@
 
 namespace command {
 
-/// One request on its way from text to numbers. Each stage after deriving runs only if asked for.
+/// One request on its way from text to numbers. Each stage runs only when it is asked for.
 class Job {
 public:
-    /// Reads the program and the values, and derives.
+    /// Reads the program and the values.
     explicit Job(Request request);
 
     [[nodiscard]] const Request& request() const { return request_; }
-    /// The program, with the sizes of --size put in.
     [[nodiscard]] const teq::Program& program() const { return program_; }
     [[nodiscard]] const Inputs& inputs() const { return inputs_; }
     [[nodiscard]] const std::vector<teq::Expr>& targets() const { return targets_; }
@@ -30,8 +29,11 @@ public:
     [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
     [[nodiscard]] Stopwatch& stopwatch() { return stopwatch_; }
 
-    /// The results as they come from the chain rule.
-    [[nodiscard]] const std::vector<teq::Expr>& derivatives() const { return derivatives_; }
+    /// With sizes put in: those of --size for reading, and those of the values too for computing.
+    [[nodiscard]] std::vector<teq::Expr> sized(const std::vector<teq::Expr>& exprs,
+                                               teq::Goal goal) const;
+    /// The results as they come from the chain rule, sized for the goal.
+    const std::vector<teq::Expr>& derivatives(teq::Goal goal);
     /// The results simplified, unless the request is --raw.
     const std::vector<teq::Expr>& simplified(teq::Goal goal);
     /// The results as numbers.
@@ -40,22 +42,25 @@ public:
 
     /// The results as the printers take them: labelled, unless one target was asked for.
     [[nodiscard]] std::vector<teq::Formula> labelled(const std::vector<teq::Expr>& results) const;
-    [[nodiscard]] teq::PrintOptions print_options() const;
+    [[nodiscard]] teq::PrintOptions print_options(teq::Goal goal = teq::Goal::length) const;
 
 private:
+    using ForEachGoal = std::array<std::optional<std::vector<teq::Expr>>, 2>;
+
     void choose_targets();
-    void fix_sizes(const teq::Sizes& sizes);
-    teq::Expr higher_derivative(const teq::Expr& target);
+    std::vector<teq::Expr> derive(const teq::Expr& root, const std::vector<teq::Expr>& targets);
+    teq::Expr higher_derivative(const teq::Expr& root, const teq::Expr& target);
     std::vector<teq::Expr> simplify(const std::vector<teq::Expr>& roots, teq::Goal goal);
 
     Request request_;
     Stopwatch stopwatch_;
     teq::Program program_;
+    teq::Sizes fixed_sizes_;
     Inputs inputs_;
     std::vector<teq::Expr> targets_;
     std::vector<std::string> names_;
-    std::vector<teq::Expr> derivatives_;
-    std::array<std::optional<std::vector<teq::Expr>>, 2> simplified_;
+    ForEachGoal derivatives_;
+    ForEachGoal simplified_;
     std::optional<std::vector<teq::Tensor>> values_;
 };
 

@@ -13,10 +13,7 @@ derive = executable(
     'stopwatch.cpp',
     'streams.cpp',
   ),
-  cpp_args: [
-    '-DTEQ_VERSION="@0@"'.format(meson.project_version()),
-    import('fs').exists('../../eteq/compiler/meson.build') ? '-DTEQ_HAS_COMPILER' : [],
-  ],
+  cpp_args: '-DTEQ_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [
     layers['eteq'],
     dependency('CLI11', include_type: 'system'),
