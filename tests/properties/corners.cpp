@@ -1,5 +1,6 @@
 #include <sstream>
 
+#include "tests/eteq/compiler/agree.hpp"
 #include "tests/properties/corner_cases.hpp"
 #include "tests/properties/samples.hpp"
 
@@ -21,14 +22,21 @@ void check_corners(const std::function<Tensor(const Expr&, const Bindings&)>& va
     }
 }
 
-TEST_CASE("raw derivatives are right at corners" * doctest::may_fail()) {
+TEST_CASE("raw derivatives are right at corners") {
     check_corners([](const Expr& result, const Bindings& at) { return evaluate(result, at); });
 }
 
-TEST_CASE("simplified derivatives are right at corners" * doctest::may_fail()) {
+TEST_CASE("simplified derivatives are right at corners") {
     for (const Goal goal : {Goal::length, Goal::work})
         check_corners([=](const Expr& result, const Bindings& at) {
             return evaluate(simplify(result, {.goal = goal}), at);
+        });
+}
+
+TEST_CASE("native derivatives are right at corners") {
+    for (const bool simplify : {false, true})
+        check_corners([=](const Expr& result, const Bindings& at) {
+            return run_native({result}, at, {.simplify = simplify}).front();
         });
 }
 

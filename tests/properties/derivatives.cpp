@@ -76,7 +76,7 @@ TEST_CASE("Hessians and third derivatives equal finite differences") {
     });
 }
 
-TEST_CASE("jvp and vjp are products with the Jacobian" * doctest::may_fail()) {
+TEST_CASE("jvp and vjp are products with the Jacobian") {
     for_each_trial(150, {.max_size = 4}, [](Trial& trial) {
         const Expr& y = trial.root;
         const Expr v = trial.direction(trial.x);
@@ -88,8 +88,7 @@ TEST_CASE("jvp and vjp are products with the Jacobian" * doctest::may_fail()) {
     });
 }
 
-TEST_CASE("every nesting of forward and reverse gives the product with the Hessian" *
-          doctest::may_fail()) {
+TEST_CASE("every nesting of forward and reverse gives the product with the Hessian") {
     for_each_trial(120, {.max_size = 3, .scalar = true}, [](Trial& trial) {
         const Expr& y = trial.root;
         const Expr& x = trial.x;
