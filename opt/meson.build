@@ -1,8 +1,7 @@
 library_name = 'teq-opt'
 description = 'The simplifier of teq'
 
-foreach folder : ['rewrite', 'algebra', 'tensor', 'order']
-  if import('fs').exists(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
+subdir('rewrite')
+subdir('algebra')
+subdir('tensor')
+subdir('order')

@@ -18,6 +18,9 @@ foreach folder : [
   'opt',
   'eteq/runtime',
   'eteq/compiler',
+  'eteq/c_source',
+  'eteq/onnx',
+  'eteq/training',
   'properties',
   'tools',
 ]

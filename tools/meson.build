@@ -1,5 +1,5 @@
 subdir('cmake')
-foreach folder : ['derive', 'benchmark']
+foreach folder : ['derive', 'benchmark', 'fashion']
   if import('fs').exists(folder / 'meson.build')
     subdir(folder)
   endif

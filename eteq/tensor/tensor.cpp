@@ -1,9 +1,10 @@
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <iterator>
-#include <new>
 
 #include <fmt/format.h>
+#include <sys/mman.h>
 
 #include <teq/error.hpp>
 #include <teq/tensor.hpp>
@@ -21,6 +22,18 @@ void convert_elements(std::span<const From> from, std::span<To> to) {
                 throw ValueError{fmt::format("{} does not fit an i64", from[i])};
         to[i] = static_cast<To>(from[i]);
     }
+}
+
+/// Large blocks ask for huge pages, which are far quicker to touch for the first time.
+std::byte* allocate_aligned(std::size_t bytes) {
+    constexpr std::size_t huge_page = std::size_t{1} << 21U;
+    const bool is_large = bytes >= 2 * huge_page;
+    void* memory = nullptr;
+    if (posix_memalign(&memory, is_large ? huge_page : Tensor::alignment,
+                       std::max<std::size_t>(bytes, 1)) != 0)
+        return nullptr;
+    if (is_large) madvise(memory, bytes, MADV_HUGEPAGE);
+    return static_cast<std::byte*>(memory);
 }
 
 void require_count(std::size_t count, const Extents& extents) {
@@ -66,8 +79,7 @@ Tensor::Tensor(Uninitialized /*tag*/, DType dtype, Extents extents, std::string_
     : dtype_{dtype},
       extents_{std::move(extents)},
       size_{checked_size(extents_, element_bytes(dtype), what)},
-      memory_{static_cast<std::byte*>(operator new(size_* element_bytes(dtype),
-                                                   std::align_val_t{alignment}, std::nothrow))} {
+      memory_{allocate_aligned(size_ * element_bytes(dtype))} {
     if (!memory_)
         throw LimitError{
             fmt::format("there is no memory left for {} of shape {}", what, to_string(extents_))};
@@ -91,9 +103,7 @@ Tensor Tensor::uninitialized(DType dtype, Extents extents, std::string_view what
     return {Uninitialized{}, dtype, std::move(extents), what};
 }
 
-void Tensor::Release::operator()(std::byte* memory) const noexcept {
-    operator delete(memory, std::align_val_t{alignment});
-}
+void Tensor::Release::operator()(std::byte* memory) const noexcept { std::free(memory); }
 
 std::span<std::byte> Tensor::bytes() { return {memory_.get(), size_ * element_bytes(dtype_)}; }
 
