@@ -174,6 +174,7 @@ TEST_CASE_FIXTURE(Shell, "faulty values are refused") {
     check_refusal("derive 'x*y' x --at x=1", "no value for y");
     check_refusal("derive 'x: [3]; sum(x^2)' x --at x=[1,2]", "[3]");
     check_refusal("derive 'x, y: [n]; x @ y' x --at x=[1,2] --at y=[1]", "n");
+    check_refusal("derive 'x: [n]; sum(x)*y' x --at y=1", "--size n=");
     check_refusal("derive 'x^2' x --at x=1,5", "value of x");
     check_refusal("derive 'x^2' x --at y=1", "no variable y");
     check_refusal("derive 'x^2' x --at x", "NAME=VALUE");

@@ -10,7 +10,7 @@ namespace command {
 namespace {
 
 /// What compiling costs, as a number of the reference evaluator's steps: once, and for each node.
-constexpr double compile_steps = 500'000;
+constexpr double compile_steps = 2'000'000;
 constexpr double compile_steps_per_node = 200;
 
 double entry_count(const teq::Shape& shape, const teq::Sizes& sizes) {
@@ -48,6 +48,14 @@ double reference_steps(const teq::Graph& graph, const teq::Sizes& sizes) {
 bool is_worth_compiling(const std::vector<teq::Expr>& roots, const teq::Sizes& sizes) {
     const teq::Graph graph{roots};
     return reference_steps(graph, sizes) > compile_steps + compile_steps_per_node * graph.size();
+}
+
+void require_sizes(const teq::Shape& shape) {
+    for (const teq::Dim& size : shape)
+        if (const std::vector<std::string> open = size.names(); !open.empty())
+            throw teq::ValueError{
+                "there is no value for the size " + open.front(),
+                "give one with --size " + open.front() + "=N, or give a tensor that has it"};
 }
 
 std::vector<teq::Tensor> run_reference(Job& job) {
@@ -99,6 +107,7 @@ std::vector<teq::Tensor> evaluate(Job& job) {
     const std::vector<teq::Expr>& roots =
         simplify_first ? job.simplified(teq::Goal::work) : job.derivatives(teq::Goal::work);
     if (simplify_first) require_values(roots, job.inputs());
+    for (const teq::Expr& root : roots) require_sizes(root.shape());
 
     const Backend backend = job.request().backend;
     const bool native = backend == Backend::automatic
