@@ -53,8 +53,9 @@ bool is_worth_a_name(const Notation& notation, Id id, const Extent& extent, std:
     if (!notation.for_reader())
         return extent.size > (kind == Kind::transpose || kind == Kind::subscript ? 1U : 0U);
     const std::size_t saved = repeats * extent.size;
-    // At a tie, a textbook names `softmax(x)` or `sin(2*x)`, but not `sin(x)` or `x^2 + 1`.
-    const bool is_notable = kind == Kind::call && (extent.size > 1 || notation.rank(id) > 0);
+    // At a tie, a textbook names `softmax(x)` or `sin(2*x)`, but not `sin(x)`, `inv(A)` or `x^2`.
+    const bool is_tensor = notation.rank(id) > 0 && notation.traits(id).op != Op::inv;
+    const bool is_notable = kind == Kind::call && (extent.size > 1 || is_tensor);
     return saved > naming_cost || (saved == naming_cost && is_notable);
 }
 

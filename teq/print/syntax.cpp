@@ -41,7 +41,7 @@ Syntax::Syntax()
 Syntax::~Syntax() = default;
 
 void Syntax::reserve(std::size_t terms) {
-    table_->ids.reserve(terms);
+    table_->ids.reserve(terms / 3);
     terms_.reserve(terms);
     characters_.reserve(2 * terms);
     children_.reserve(2 * terms);
@@ -50,14 +50,25 @@ void Syntax::reserve(std::size_t terms) {
 Id Syntax::make(Traits traits, std::string_view text, std::span<const Id> children) {
     Scope innermost = 0;
     for (const Id child : children) innermost = std::max(innermost, scope(child));
-    const auto [known, is_new] =
-        table_->ids.insert(make_distinct(traits, text, children, innermost));
-    if (!is_new) {
+    const Id made = make_distinct(traits, text, children, innermost);
+    const Id known = find_or_remember(made);
+    if (known != made) {
         characters_.resize(terms_.back().first_character);
         children_.resize(terms_.back().first_child);
         terms_.pop_back();
     }
-    return *known;
+    return known;
+}
+
+// Most terms are the first parent of their newest child, which is still in the cache. Only the
+// others go through the table.
+Id Syntax::find_or_remember(Id id) {
+    if (!children(id).empty()) {
+        Id& first = terms_[std::ranges::max(children(id))].first_parent;
+        if (first == 0) first = id;
+        if (first == id || Table::Equal{this}(first, id)) return first;
+    }
+    return *table_->ids.insert(id).first;
 }
 
 Id Syntax::make_distinct(Traits traits, std::string_view text, std::span<const Id> children,

@@ -111,8 +111,13 @@ private:
         std::uint32_t characters;
         std::uint32_t first_child;
         std::uint32_t children;
+        /// The first term to have this as its newest child, or 0.
+        Id first_parent = 0;
     };
     struct Table;
+
+    /// An earlier term that equals this one, or else this one.
+    Id find_or_remember(Id id);
 
     std::vector<Term> terms_;
     std::string characters_;
