@@ -1,0 +1,220 @@
+#include "eteq/c_source/body.hpp"
+
+#include <fmt/format.h>
+
+#include "eteq/c_source/expression.hpp"
+#include "eteq/c_source/folding.hpp"
+
+namespace teq::c_source {
+namespace {
+
+using compiler::Buffer;
+using compiler::BufferId;
+using compiler::Value;
+using compiler::ValueId;
+
+/// Little enough for any thread's stack.
+constexpr std::int64_t max_stack_bytes = 16 << 10;
+
+std::vector<bool> used_buffers(const compiler::Program& program) {
+    std::vector<bool> used(program.buffers.size());
+    const auto note = [&](const compiler::Statement& statement) {
+        if (const auto* define = std::get_if<compiler::Define>(&statement)) {
+            const Value& value = program.values[define->value];
+            if (value.code == Value::Code::load) used[value.slot] = true;
+        } else if (const auto* store = std::get_if<compiler::Store>(&statement)) {
+            used[store->buffer] = true;
+        } else if (const auto* call =
+                       std::get_if<std::shared_ptr<const compiler::Invoke>>(&statement)) {
+            for (const compiler::Pointer& pointer : (*call)->pointers) used[pointer.buffer] = true;
+        }
+    };
+    for (const compiler::Routine& routine : program.routines)
+        compiler::for_each_statement(routine.body, note);
+    return used;
+}
+
+class BodyWriter {
+public:
+    BodyWriter(const compiler::Program& program, std::vector<std::string> buffers, std::string fail,
+               Names& names, Helpers& helpers)
+        : program_{program},
+          fail_{std::move(fail)},
+          names_{names},
+          helpers_{helpers},
+          folded_{choose_folded(program)},
+          identifiers_{std::move(buffers), std::vector<std::string>(program.values.size()),
+                       std::vector<std::string>(program.locals)},
+          expressions_{program, identifiers_, helpers} {}
+
+    Body write() && {
+        declare_buffers();
+        for (const compiler::Routine& routine : program_.routines) write_block(routine.body);
+        release_memory();
+        body_.code = lines_.text();
+        return std::move(body_);
+    }
+
+private:
+    void declare_buffers() {
+        const std::vector<bool> used = used_buffers(program_);
+        std::vector<BufferId> scratch;
+        std::int64_t bytes = 0;
+        for (BufferId id = 0; id < std::ssize(program_.buffers); ++id) {
+            const Buffer& buffer = program_.buffers[id];
+            if (!used[id]) {
+                if (!identifiers_.buffers[id].empty())
+                    lines_.add(fmt::format("(void){};", identifiers_.buffers[id]));
+            } else if (buffer.kind == Buffer::Kind::constant) {
+                declare_table(id);
+            } else if (buffer.kind == Buffer::Kind::scratch) {
+                scratch.push_back(id);
+                bytes += buffer.bytes();
+            }
+        }
+        if (bytes > max_stack_bytes) allocate_memory();
+        for (const BufferId id : scratch) declare_scratch(id);
+    }
+
+    void declare_table(BufferId id) {
+        const Buffer& buffer = program_.buffers[id];
+        std::vector<std::string> numbers;
+        for (const double number : buffer.origin.attribute<Literal>().values)
+            numbers.push_back(number_text(number, buffer.dtype).code);
+        if (numbers.empty()) numbers.emplace_back("0");
+        identifiers_.buffers[id] = names_.numbered("table");
+        lines_.add(fmt::format("static const {} {}[] = {{{}}};", type_name(buffer.dtype),
+                               identifiers_.buffers[id], fmt::join(numbers, ", ")));
+    }
+
+    void declare_scratch(BufferId id) {
+        const Buffer& buffer = program_.buffers[id];
+        const std::string& name = identifiers_.buffers[id] = names_.numbered("work");
+        // Without the zeros, compilers warn wherever they cannot prove that a loop fills the array.
+        if (memory_.empty())
+            lines_.add(fmt::format("{} {}[{}] = {{0}};", type_name(buffer.dtype), name,
+                                   std::max(buffer.size(), std::int64_t{1})));
+        else
+            lines_.add(fmt::format("{0}* const {1} = ({0}*)({2} + {3});", type_name(buffer.dtype),
+                                   name, memory_, program_.placements[id].offset));
+    }
+
+    void allocate_memory() {
+        const std::string name = names_.claim("memory");
+        body_.heap_bytes = program_.shared_bytes;
+        lines_.add(fmt::format("char* const {} = (char*)malloc({});", name, body_.heap_bytes));
+        give_up_if('!' + name, "ENOMEM");
+        memory_ = name;
+    }
+
+    void release_memory() {
+        if (!memory_.empty()) lines_.add(fmt::format("free({});", memory_));
+    }
+
+    void give_up_if(const std::string& condition, std::string arguments) {
+        for (BufferId id = 0; id < std::ssize(program_.buffers); ++id)
+            if (program_.buffers[id].kind == Buffer::Kind::output)
+                arguments += ", " + identifiers_.buffers[id];
+        lines_.open(fmt::format("if ({})", condition));
+        release_memory();
+        lines_.add(fmt::format("{}({});", fail_, arguments));
+        lines_.add("return;");
+        lines_.close();
+    }
+
+    void write_block(const compiler::Block& block) {
+        for (const compiler::Statement& statement : block)
+            std::visit([this](const auto& each) { this->write_statement(each); }, statement);
+    }
+
+    void write_statement(const compiler::Define& define) {
+        if (folded_[define.value]) return;
+        const Value& value = program_.values[define.value];
+        const std::string name = names_.numbered("t");
+        if (value.code == Value::Code::check) {
+            const auto size = static_cast<std::int64_t>(value.number);
+            lines_.add(
+                fmt::format("int64_t {} = {};", name, expressions_.of(value.operands[0]).code));
+            lines_.add(fmt::format("if ({0} < 0) {0} += {1};", name, size));
+            give_up_if(fmt::format("{0} < 0 || {0} >= {1}", name, size), "EINVAL");
+            body_.checks_indices = true;
+        } else {
+            lines_.add(fmt::format("const {} {} = {};", type_name(value.dtype), name,
+                                   expressions_.of(define.value).code));
+        }
+        identifiers_.values[define.value] = name;
+    }
+
+    void write_statement(const compiler::Store& store) {
+        assign(expressions_.element(store.buffer, store.address), store.value);
+    }
+
+    void write_statement(const compiler::Assign& assignment) {
+        std::string& name = identifiers_.locals[assignment.local];
+        if (!name.empty()) {
+            assign(name, assignment.value);
+            return;
+        }
+        name = names_.numbered("total");
+        assign(fmt::format("{} {}", type_name(program_.values[assignment.value].dtype), name),
+               assignment.value);
+    }
+
+    void write_statement(const compiler::ForLoop& loop) {
+        const std::string& counter = identifiers_.values[loop.counter] = names_.counter(depth_++);
+        lines_.open(fmt::format("for (int64_t {0} = {1}; {0} < {2}; ++{0})", counter,
+                                expressions_.of(loop.begin).code, expressions_.of(loop.end).code));
+        write_block(loop.body);
+        lines_.close();
+        --depth_;
+    }
+
+    static void write_statement(const compiler::Spawn& /*spawn*/) { refuse_op("on threads"); }
+
+    void write_statement(const std::shared_ptr<const compiler::Invoke>& invoke) {
+        const compiler::Call& call = invoke->call;
+        if (call.takes_frame) refuse_op(call.name);
+        std::vector<std::string> pointers;
+        for (const compiler::Pointer& pointer : invoke->pointers)
+            pointers.push_back(expressions_.pointer(pointer));
+        lines_.add(fmt::format("{}({}, {});", helpers_.use(call.name, call.dtype),
+                               fmt::join(call.sizes, ", "), fmt::join(pointers, ", ")));
+    }
+
+    /// `target = value`, or `target += ...` and the like where that is the same.
+    void assign(const std::string& target, ValueId id) {
+        const Value& value = program_.values[id];
+        const bool may_update = folded_[id] && value.op != nullptr &&
+                                value.dtype != DType::boolean &&
+                                (value.op->op == Op::add || value.op->op == Op::mul);
+        for (std::size_t k = 0; may_update && k < 2; ++k) {
+            if (expressions_.of(value.operands[k]).code != target) continue;
+            lines_.add(fmt::format("{} {}= {};", target, value.op->spelling.infix,
+                                   expressions_.of(value.operands[1 - k]).code));
+            return;
+        }
+        lines_.add(fmt::format("{} = {};", target, expressions_.of(id).code));
+    }
+
+    const compiler::Program& program_;
+    std::string fail_;
+    Names& names_;
+    Helpers& helpers_;
+    std::vector<bool> folded_;
+    Identifiers identifiers_;
+    Expressions expressions_;
+    Lines lines_{1};
+    /// The pointer from malloc, once there is one.
+    std::string memory_;
+    std::size_t depth_ = 0;
+    Body body_;
+};
+
+}  // namespace
+
+Body write_body(const compiler::Program& program, std::vector<std::string> buffers,
+                const std::string& fail, Names& names, Helpers& helpers) {
+    return BodyWriter{program, std::move(buffers), fail, names, helpers}.write();
+}
+
+}  // namespace teq::c_source
