@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+
+#include <teq/expr.hpp>
+
+// A draw has one value throughout a run of a `Session`, and a new one in the next. Draws are
+// independent of each other, even with equal seeds, and every new session repeats them.
+namespace teq {
+
+/// Uniform on [0, 1).
+Expr random_uniform(Shape shape, std::uint64_t seed = 0, DType dtype = DType::f32);
+/// Normal, with mean 0 and variance 1.
+Expr random_normal(Shape shape, std::uint64_t seed = 0, DType dtype = DType::f32);
+
+}  // namespace teq
