@@ -4,10 +4,10 @@
 
 #include <teq/error.hpp>
 #include <teq/evaluate.hpp>
-#include <teq/graph.hpp>
 #include <teq/movement.hpp>
 #include <teq/op_table.hpp>
 #include <teq/pointwise.hpp>
+#include <teq/transform.hpp>
 #include <teq/variable.hpp>
 
 #include "eteq/tensor/elements.hpp"
@@ -30,24 +30,30 @@ Expr make_variable(std::string name, Shape shape, Tensor initial, bool trainable
 
 /// Draws depend on the variable's name, so that variables made alike start differently.
 Tensor evaluate_initial(const std::string& name, const Expr& initial) {
+    // Bindings tell symbols apart by name, which those of variables and draws may share.
+    Substitutions stand_ins;
     Bindings bindings;
+    const auto bind = [&](const Expr& input, Tensor value) {
+        bindings.set(stand_ins.emplace_back(input, fresh_symbol(input.type())).second,
+                     std::move(value));
+    };
     Streams streams{symbol(name).hash()};
     const Graph graph{initial};
     for (Graph::Index node = 0; node < graph.size(); ++node) {
         const Expr& input = graph[node];
         if (is_variable(input)) {
-            bindings.set(input, initial_value(input));
+            bind(input, initial_value(input));
         } else if (const auto* draw = data_of<DrawData>(input)) {
             Tensor numbers = Tensor::uninitialized(input.dtype(), extents(input.shape()), name);
             streams.next(*draw).fill(numbers, 0);
-            bindings.set(input, std::move(numbers));
+            bind(input, std::move(numbers));
         } else if (input.op() == Op::symbol) {
             throw ValueError{fmt::format("the initial value of {} depends on the placeholder {}",
                                          name, name_of(input)),
                              "start it at zeros, and run an assignment"};
         }
     }
-    return evaluate(initial, bindings);
+    return evaluate(substitute(initial, stand_ins), bindings);
 }
 
 }  // namespace
