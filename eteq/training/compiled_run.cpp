@@ -64,8 +64,10 @@ CompiledRun::CompiledRun(Request request, Store& store, const SessionOptions& op
 /// Finds the feeds, variables and draws that the outputs need, and returns them in that order.
 std::vector<Expr> CompiledRun::connect_inputs(std::span<const Expr> outputs, int rank) {
     // Which draw gets which stream must not depend on the order of the fetches.
-    std::vector<Expr> roots{outputs.begin(), outputs.end()};
-    std::ranges::stable_sort(roots, {}, &Expr::hash);
+    std::multimap<std::uint64_t, Expr> by_hash;
+    for (const Expr& output : outputs) by_hash.emplace(output.hash(), output);
+    std::vector<Expr> roots;
+    for (const auto& [hash, output] : by_hash) roots.push_back(output);
     const ExprSet fed{request_.fed.begin(), request_.fed.end()};
     const Graph graph{roots, [&](const Expr& node) { return fed.contains(node); }};
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include <fmt/core.h>
 
@@ -82,10 +83,11 @@ Tensor initial_value(const Expr& variable) {
 
 std::vector<Expr> variables_under(std::span<const Expr> roots) {
     const Graph graph{roots};
-    std::vector<Expr> variables;
+    std::multimap<std::string_view, Expr> by_name;
     for (Graph::Index node = 0; node < graph.size(); ++node)
-        if (is_variable(graph[node])) variables.push_back(graph[node]);
-    std::ranges::stable_sort(variables, {}, name_of);
+        if (is_variable(graph[node])) by_name.emplace(name_of(graph[node]), graph[node]);
+    std::vector<Expr> variables;
+    for (const auto& [name, variable] : by_name) variables.push_back(variable);
     return variables;
 }
 

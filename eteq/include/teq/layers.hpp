@@ -9,7 +9,8 @@
 namespace teq {
 
 /// Adds a last axis that is 1 at each i64 index and 0 elsewhere; all 0 outside [0, depth).
-Expr one_hot(const Expr& indices, const Dim& depth, DType dtype = DType::f32);
+/// By default it is untyped, like `zeros`, and takes the type of what it meets.
+Expr one_hot(const Expr& indices, const Dim& depth, DType dtype = DType::untyped);
 
 /// -sum(labels*log_softmax(logits)) along an axis. The labels need not add up to 1, and a logit of
 /// -inf whose label is 0 adds nothing.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -26,6 +27,8 @@ public:
     Feed(Expr node, Tensor&& value);
     /// A number for a scalar, converted to its element type.
     Feed(Expr node, double value);
+    template <std::integral T>
+    Feed(Expr node, T value) : Feed{std::move(node), static_cast<double>(value)} {}
 
     [[nodiscard]] const Expr& node() const { return node_; }
     [[nodiscard]] const Tensor& value() const { return kept_ ? *kept_ : *borrowed_; }
