@@ -55,7 +55,13 @@ Expr joined(const Scaled& part) {
 bool may_be_scaled(const Expr& e) { return e.op() == Op::constant || is_product(e); }
 
 Expr hoist_from_product(const Expr& node, Rewriter& rewriter) {
-    if (!is_real(node.dtype()) || std::ranges::none_of(node.operands(), may_be_scaled)) return {};
+    const auto operands = node.operands();
+    const Number* leading = operands.size() == 2 ? finite_constant(operands[0]) : nullptr;
+    const bool is_in_place =
+        leading != nullptr && leading->sign() != 0 && leading->magnitude() != 1;
+    if (!is_real(node.dtype()) ||
+        std::ranges::none_of(operands.subspan(is_in_place ? 1 : 0), may_be_scaled))
+        return {};
     Number scale = node.op() == Op::neg ? -1 : 1;
     Operands above;
     Operands below;
@@ -141,15 +147,20 @@ void collect_operands(ScaledList& terms, const Expr& sum, int sign, const Expr& 
     }
 }
 
+/// The constant that all terms have, up to sign; else 1.
+Number common_scale(const ScaledList& terms) {
+    const Number first = terms[0].scale.magnitude();
+    const auto has_it = [&](const Scaled& term) {
+        return term.unit != nullptr && !term.inverted && term.scale.magnitude() == first;
+    };
+    return std::ranges::all_of(terms, has_it) ? first : 1;
+}
+
 /// Adds from the left as written. Only signs move, which is exact.
 Expr written_in_order(ScaledList& terms) {
     if (terms.empty()) return 0;
     if (terms.size() == 1) return joined(terms[0]);
-    Number common = terms[0].scale.magnitude();
-    if (std::ranges::any_of(terms, [&](const Scaled& t) {
-            return t.unit == nullptr || t.inverted || t.scale.magnitude() != common;
-        }))
-        common = 1;
+    const Number common = common_scale(terms);
     Operands run;
     const auto total = [&] { return run.size() == 1 ? run[0] : make(Op::add, run); };
     int sign = terms[0].scale.sign();
@@ -171,10 +182,12 @@ Expr collect_terms_in_order(const Expr& node, Rewriter& rewriter) {
     ScaledList terms;
     collect_operands(terms, node, 1, node, rewriter);
     const auto operands = node.operands();
-    const auto is_untouched = [](const Scaled& term, const Expr& operand) {
-        return term.unit == &operand && term.scale.magnitude() == 1;
+    const auto is_untouched = [&](const Scaled& term, const Expr& operand) {
+        const bool subtracted = node.op() == Op::sub && &operand == &operands[1];
+        return term.scale.sign() == (subtracted ? -1 : 1) && operand.op() != Op::neg &&
+               !overlaps(operand, node, rewriter);
     };
-    if (std::ranges::equal(terms, operands, is_untouched)) return {};
+    if (std::ranges::equal(terms, operands, is_untouched) && common_scale(terms) == 1) return {};
     return written_in_order(terms);
 }
 

@@ -2,6 +2,7 @@ parts += {
   'algebra': {
     'sources': files(
       'arithmetic.cpp',
+      'choices.cpp',
       'fold.cpp',
       'identities.cpp',
       'normal_form.cpp',

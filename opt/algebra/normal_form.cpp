@@ -50,47 +50,6 @@ Expr add_exponents(const Expr& node, Rewriter& /*rewriter*/) {
     return {};
 }
 
-/// The guard of a singular point goes around the whole product, so that its factors can cancel.
-Expr hoist_guard(const Expr& node, Rewriter& /*rewriter*/) {
-    const auto operands = node.op() == Op::div ? node.operands().first(1) : node.operands();
-    for (std::size_t i = 0; i < operands.size(); ++i) {
-        if (operands[i].op() != Op::zero_at) continue;
-        const auto [condition, formula] = operands[i].operands<2>();
-        if (node.op() == Op::einsum && (condition.rank() > 0)) continue;
-        std::vector<Expr> inner{node.operands().begin(), node.operands().end()};
-        inner[i] = formula;
-        return zero_at(condition, rebuild(node, inner));
-    }
-    return {};
-}
-
-Expr sign_outside_guard(const Expr& node, Rewriter& /*rewriter*/) {
-    const auto [condition, formula] = node.operands<2>();
-    return formula.op() == Op::neg ? -zero_at(condition, formula.operand(0)) : Expr{};
-}
-
-Expr merge_guards(const Expr& node, Rewriter& /*rewriter*/) {
-    const auto is_guarded = [](const Product& term) {
-        return term.factors.size() == 1 && term.factors[0].base.op() == Op::zero_at &&
-               term.factors[0].exponent == 1;
-    };
-    const auto may_be_guarded = [](const Expr& e) { return e.op() == Op::zero_at; };
-    if (std::ranges::none_of(node.operands(), may_be_guarded)) return {};
-    Sum sum = Sum::of(node);
-    for (auto a = sum.terms.begin(); a != sum.terms.end(); ++a) {
-        for (auto b = a + 1; b != sum.terms.end() && is_guarded(*a); ++b) {
-            const auto [condition, formula] = a->factors[0].base.operands<2>();
-            if (!is_guarded(*b) || b->factors[0].base.operand(0) != condition) continue;
-            const Expr total = Expr{a->coefficient} * formula +
-                               Expr{b->coefficient} * b->factors[0].base.operand(1);
-            *a = {1, {{zero_at(condition, total), 1}}};
-            sum.terms.erase(b);
-            return sum.write();
-        }
-    }
-    return {};
-}
-
 }  // namespace
 
 std::vector<Rule> normal_form_rules() {
@@ -99,9 +58,6 @@ std::vector<Rule> normal_form_rules() {
         {"collect-factors", {Op::mul, Op::div, Op::neg, Op::pow, Op::sqrt}, collect_factors, use},
         {"collect-terms", {Op::add, Op::sub, Op::neg}, collect_terms, use},
         {"add-exponents", {Op::mul, Op::div}, add_exponents, use},
-        {"hoist-guard", {Op::mul, Op::div, Op::einsum}, hoist_guard, use},
-        {"sign-outside-guard", {Op::zero_at}, sign_outside_guard, use},
-        {"merge-guards", {Op::add, Op::sub}, merge_guards, use},
     };
 }
 

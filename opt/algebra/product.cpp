@@ -12,11 +12,9 @@ namespace {
 
 constexpr int max_product_depth = 12;
 
-/// In a written sum, a negative first term means that all are negative.
-bool starts_negative(const Expr& sum) {
-    const Expr* first = &sum;
-    for (std::size_t i = 0; i < max_merged_width && is_sum(*first); ++i) first = &first->operand(0);
-    return first->op() == Op::neg;
+bool is_all_negative(const Expr& sum) {
+    const Addends terms = addends_of(sum);
+    return !terms.empty() && std::ranges::all_of(terms, [](Addend term) { return term.sign < 0; });
 }
 
 Expr raised(const Expr& base, const Number& exponent) {
@@ -103,7 +101,7 @@ void Product::multiply(const Expr& expr, const Number& exponent, int depth) {
             break;
         case Op::add:
         case Op::sub:
-            if (!whole || !starts_negative(expr)) break;
+            if (!whole || !is_all_negative(expr)) break;
             if (!is_even(exponent)) coefficient = -coefficient;
             return include(negated_sum(expr), exponent);
         default: break;

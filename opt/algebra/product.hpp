@@ -57,6 +57,17 @@ struct Sum {
     [[nodiscard]] Expr write() const;
 };
 
+/// A term as it stands in a sum, which must outlive it.
+struct Addend {
+    const Expr* value;
+    int sign;
+
+    friend bool operator==(Addend a, Addend b) { return *a.value == *b.value && a.sign == b.sign; }
+};
+using Addends = boost::container::small_vector<Addend, 8>;
+
+/// The terms of a sum in their written order; none if there are more than `most`.
+Addends addends_of(const Expr& sum, std::size_t most = max_merged_width);
 /// Whether two sums add up to zero, as x - y and y - x do.
 bool are_opposite(const Expr& a, const Expr& b);
 /// -sum, with the sign taken inside.

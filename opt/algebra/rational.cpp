@@ -11,24 +11,38 @@ namespace {
 
 /// Exponents are counted in twelfths, so that square, cube and fourth roots are whole.
 constexpr int grain = 12;
-constexpr int max_sum_nesting = 24;
+constexpr int max_sum_nesting = 12;
+constexpr std::size_t max_ring_steps = 2500;
+/// A long polynomial of higher degree loses too many digits when it is evaluated term by term.
+constexpr int max_written_degree = 10;
 constexpr std::size_t max_terms_for_gcd = 12;
 
 /// Converts between expressions and polynomials in whatever is not multiplied out.
 class Ring {
 public:
-    explicit Ring(int max_power) : max_power_{max_power} {}
+    Ring(int max_power, Rewriter& rewriter) : max_power_{max_power}, rewriter_{rewriter} {}
 
     Polynomial polynomial_of(const Expr& expr) {
         if (const auto known = expansions_.find(expr); known != expansions_.end())
             return known->second;
         if (++nesting_ > max_sum_nesting) throw OverBudget{};
         Polynomial total;
-        for (const Product& term : Sum::of(expr).terms) total.add(polynomial_of(term));
+        for (const Product& term : Sum::of(expr).terms) {
+            spend(2);
+            total.add(polynomial_of(term));
+        }
         --nesting_;
         expansions_.emplace(expr, total);
         if (is_sum(expr)) sums_.push_back(expr);
         return total;
+    }
+
+    [[nodiscard]] Expr written(const Polynomial& p) const {
+        const auto is_high = [](const auto& term) {
+            return std::ranges::max(term.first) > max_written_degree * grain;
+        };
+        if (p.size() > 4 && std::ranges::any_of(p.terms(), is_high)) throw OverBudget{};
+        return sum_of(p).write();
     }
 
     [[nodiscard]] Sum sum_of(const Polynomial& p) const {
@@ -57,6 +71,7 @@ public:
             if (other == sum) continue;
             const Polynomial& whole = expansions_.at(other);
             if (whole.size() < 2) continue;
+            spend(parts[0].size() + whole.size());
             const Polynomial divisor = whole.primitive();
             const Product unit = sum_of(whole.unit()).terms[0];
             if (plain && !unit.factors.empty()) continue;
@@ -66,14 +81,16 @@ public:
                 result.multiply(unit, -1);
             }
             if (!plain || std::max(parts[0].size(), divisor.size()) > max_terms_for_gcd) continue;
+            spend(parts[0].size() * divisor.size());
             if (const Polynomial common = gcd(parts[0], divisor); common.size() > 1) {
                 parts[0] = parts[0].divided_by(common).value();
                 parts.push_back(common);
             }
         }
-        for (const Polynomial& part : parts)
-            for (const Polynomial& factor : factors_of(part))
-                result.multiply(sum_of(factor).write());
+        for (const Polynomial& part : parts) {
+            spend(part.size() * part.size());
+            for (const Polynomial& factor : factors_of(part)) result.multiply(written(factor));
+        }
         return result;
     }
 
@@ -87,7 +104,7 @@ private:
                 monomial[variable(Product{1, {{base, exponent}}}.write())] = grain;
             else if (is_sum(base) && exponent.is_integer() && exponent > 0 &&
                      exponent <= max_power_)
-                product = product * power(polynomial_of(base), *twelfths / grain);
+                product = times_power(std::move(product), polynomial_of(base), *twelfths / grain);
             else
                 monomial[variable(base)] = static_cast<std::int16_t>(*twelfths);
         }
@@ -96,10 +113,17 @@ private:
         return scaled;
     }
 
-    static Polynomial power(const Polynomial& base, std::int64_t exponent) {
-        Polynomial result{1};
-        for (std::int64_t i = 0; i < exponent; ++i) result = result * base;
-        return result;
+    Polynomial times_power(Polynomial p, const Polynomial& base, std::int64_t exponent) {
+        for (std::int64_t i = 0; i < exponent; ++i) {
+            spend(1 + p.size() * base.size() / 2);
+            p = p * base;
+        }
+        return p;
+    }
+
+    void spend(std::size_t steps) {
+        rewriter_.spend(steps);
+        if ((steps_ += steps) > max_ring_steps) throw OverBudget{};
     }
 
     std::size_t variable(const Expr& base) {
@@ -120,13 +144,13 @@ private:
             int highest = 0;
             for (const auto& term : p.terms()) highest = std::max(highest, term.first[v] / grain);
             if (highest == 0 || highest > max_power_) continue;
-            if (++substitutions_ > 4 * max_sum_nesting) throw OverBudget{};
+
             const Polynomial value = polynomial_of(base);
             Polynomial result;
             for (const auto& [monomial, coefficient] : p.terms()) {
                 Polynomial::Monomial rest = monomial;
                 rest[v] %= grain;
-                result.add(power(value, monomial[v] / grain), coefficient, rest);
+                result.add(times_power(Polynomial{coefficient, rest}, value, monomial[v] / grain));
             }
             p = std::move(result);
             return true;
@@ -135,8 +159,10 @@ private:
     }
 
     int max_power_;
+    Rewriter& rewriter_;
+    std::size_t steps_ = 0;
     int nesting_ = 0;
-    int substitutions_ = 0;
+
     std::vector<Expr> variables_;
     std::vector<Expr> sums_;
     ExprMap<Polynomial> expansions_;
@@ -157,18 +183,18 @@ Product with_sums_factored(const Product& product, Ring& ring, bool denominators
 
 }  // namespace
 
-Expr expanded(const Expr& node, int max_power) {
+Expr expanded(const Expr& node, int max_power, Rewriter& rewriter) {
     try {
-        Ring ring{max_power};
-        return ring.sum_of(ring.polynomial_of(node)).write();
+        Ring ring{max_power, rewriter};
+        return ring.written(ring.polynomial_of(node));
     } catch (const OverBudget&) {
         return {};
     }
 }
 
-Expr factored(const Expr& node, int max_power, bool denominators) {
+Expr factored(const Expr& node, int max_power, bool denominators, Rewriter& rewriter) {
     try {
-        Ring ring{max_power};
+        Ring ring{max_power, rewriter};
         const Product above = with_sums_factored(Product::of(node), ring, false);
         return (denominators ? with_sums_factored(above, ring, true) : above).write();
     } catch (const OverBudget&) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "opt/algebra/product.hpp"
+#include "opt/rewrite/rewriter.hpp"
 
 // Each gives `Expr{}` if the work would pass a fixed budget. Sums raised to more than `max_power`
 // are not multiplied out.
@@ -9,9 +10,9 @@ namespace teq::opt {
 inline constexpr int any_power = 64;
 
 /// A sum or product, multiplied out.
-Expr expanded(const Expr& node, int max_power);
+Expr expanded(const Expr& node, int max_power, Rewriter& rewriter);
 /// A sum or product with each sum of its numerator brought to one fraction, cancelled and factored;
 /// with `denominators`, those of its denominator too.
-Expr factored(const Expr& node, int max_power, bool denominators);
+Expr factored(const Expr& node, int max_power, bool denominators, Rewriter& rewriter);
 
 }  // namespace teq::opt

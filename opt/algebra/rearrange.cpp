@@ -23,15 +23,16 @@ bool has_inner_sum(const Expr& node) {
 }
 
 template <int max_power>
-Expr expand_node(const Expr& node, Rewriter& /*rewriter*/) {
-    return is_real(node.dtype()) && has_inner_sum(node) ? expanded(node, max_power) : Expr{};
+Expr expand_node(const Expr& node, Rewriter& rewriter) {
+    return is_real(node.dtype()) && has_inner_sum(node) ? expanded(node, max_power, rewriter)
+                                                        : Expr{};
 }
 
 template <int max_power, bool denominators>
-Expr cancel_node(const Expr& node, Rewriter& /*rewriter*/) {
+Expr cancel_node(const Expr& node, Rewriter& rewriter) {
     if (!is_real(node.dtype())) return {};
     if (!is_sum(node) && std::ranges::none_of(Product::of(node).factors, is_whole_sum)) return {};
-    return factored(node, max_power, denominators);
+    return factored(node, max_power, denominators, rewriter);
 }
 
 /// The term with its sums turned the way they are in `model`, so that (x - y) meets (y - x).
@@ -197,9 +198,8 @@ Expr shift_radical(const Expr& node, Rewriter& rewriter) {
 /// -expr with no sign in front, by turning a difference inside it round; undefined if none can be.
 Expr negated_within(const Expr& expr, int depth) {
     if (is_sum(expr)) {
-        const Sum sum = Sum::of(expr);
-        const auto is_negative = [](const Product& term) { return term.coefficient.sign() < 0; };
-        return std::ranges::any_of(sum.terms, is_negative) ? negated_sum(expr) : Expr{};
+        const auto is_negative = [](Addend term) { return term.sign < 0; };
+        return std::ranges::any_of(addends_of(expr), is_negative) ? negated_sum(expr) : Expr{};
     }
     if (depth == 0) return {};
     std::size_t first = 0;

@@ -10,6 +10,8 @@ namespace teq::opt {
 std::vector<Rule> folding_rules();
 /// The normal forms of sums and products.
 std::vector<Rule> normal_form_rules();
+/// Choices, and the guards of singular points.
+std::vector<Rule> choice_rules();
 /// Local savings that leave the order of the arithmetic as it was written.
 std::vector<Rule> arithmetic_rules();
 /// Identities of powers, logarithms, trigonometry and the like.

@@ -9,27 +9,11 @@
 namespace teq::opt {
 namespace {
 
-struct SumOutline {
-    std::size_t width = 0;
-    Number constant{};
-};
-
-/// Counts a sum's terms, but only just past the widest that is merged.
-SumOutline outline_of(const Expr& sum) {
-    SumOutline outline;
-    boost::container::small_vector<const Expr*, 16> pending{&sum};
-    while (!pending.empty() && outline.width + pending.size() <= max_merged_width) {
-        const Expr& next = *pending.back();
-        pending.pop_back();
-        if (is_sum(next)) {
-            for (const Expr& operand : next.operands()) pending.push_back(&operand);
-            continue;
-        }
-        ++outline.width;
-        if (const Number* value = finite_constant(next)) outline.constant = *value;
-    }
-    outline.width += pending.size();
-    return outline;
+/// The constant term of a sum, or the value of a constant; else 0.
+Number constant_term(const Expr& expr) {
+    for (const auto& [term, sign] : addends_of(expr))
+        if (const Number* value = finite_constant(*term)) return *value;
+    return 0;
 }
 
 /// Whether adding the two would round the smaller away, as folding (1 - p) + 1e-20 would.
@@ -44,7 +28,7 @@ void add_operands(Sum& sum, const Expr& node, const Number& scale) {
     const auto operands = node.operands();
     Number constant;
     for (const Expr& operand : operands) {
-        const Number own = outline_of(operand).constant;
+        const Number own = constant_term(operand);
         if (would_swamp(constant, own)) {
             for (std::size_t i = 0; i < operands.size(); ++i) {
                 Product term{node.op() == Op::sub && i == 1 ? -scale : scale};
@@ -72,7 +56,7 @@ Sum Sum::of(const Expr& expr) {
 
 void Sum::add(const Expr& expr, const Number& scale) {
     const auto is_merged = [](const Expr& e) {
-        return is_sum(e) && is_real(e.dtype()) && outline_of(e).width <= max_merged_width;
+        return is_sum(e) && is_real(e.dtype()) && !addends_of(e).empty();
     };
     if (is_merged(expr)) return add_operands(*this, expr, scale);
     if (expr.op() == Op::neg && is_merged(expr.operand(0)))
@@ -113,18 +97,52 @@ Expr Sum::write() const {
     return total;
 }
 
+Addends addends_of(const Expr& sum, std::size_t most) {
+    Addends found;
+    Addends pending{{&sum, 1}};
+    while (!pending.empty()) {
+        const auto [next, sign] = pending.back();
+        pending.pop_back();
+        const auto operands = next->operands();
+        if (next->op() == Op::neg && operands[0].op() != Op::neg) {
+            pending.push_back({operands.data(), -sign});
+        } else if (is_sum(*next)) {
+            if (found.size() + pending.size() + operands.size() > most) return {};
+            for (std::size_t i = operands.size(); i-- > 0;)
+                pending.push_back({&operands[i], next->op() == Op::sub && i == 1 ? -sign : sign});
+        } else {
+            found.push_back({next, sign});
+        }
+    }
+    return found;
+}
+
 bool are_opposite(const Expr& a, const Expr& b) {
-    const std::size_t width = outline_of(a).width;
-    if (width > max_merged_width || width != outline_of(b).width) return false;
-    Sum total = Sum::of(a);
-    total.add(b);
-    return total.terms.empty();
+    // Most pairs fail at once, by a's last term not being among b's.
+    const Expr& last = a.operands().back();
+    const Expr* rest = &b;
+    for (std::size_t i = 0;
+         i < max_merged_width && is_sum(*rest) && rest->operands().back() != last; ++i)
+        rest = &rest->operand(0);
+    if (!is_sum(*rest) && *rest != last && (rest->op() != Op::neg || rest->operand(0) != last))
+        return false;
+
+    const Addends ours = addends_of(a);
+    Addends theirs = addends_of(b);
+    for (Addend& term : theirs) term.sign = -term.sign;
+    return !ours.empty() &&
+           std::is_permutation(ours.begin(), ours.end(), theirs.begin(), theirs.end());
 }
 
 Expr negated_sum(const Expr& sum) {
-    Sum negated = Sum::of(sum);
-    for (Product& term : negated.terms) term.coefficient = -term.coefficient;
-    return negated.write();
+    Addends terms = addends_of(sum);
+    if (terms.empty()) return -sum;
+    const auto negative = std::ranges::find(terms, -1, &Addend::sign);
+    if (negative != terms.end()) std::rotate(terms.begin(), negative, negative + 1);
+    Expr total = terms[0].sign < 0 ? *terms[0].value : -*terms[0].value;
+    for (const auto& [value, sign] : std::span{terms.data(), terms.size()}.subspan(1))
+        total = sign < 0 ? total + *value : total - *value;
+    return total;
 }
 
 }  // namespace teq::opt

@@ -40,7 +40,7 @@ public:
             const Product subject = Product::of(node);
             if (match_factors(factors, 0, subject, false,
                               [&](const Product& rest) { return replace(rest, {}); }) ||
-                subject.coefficient.sign() == 0)
+                subject.coefficient.sign() == 0 || factors.factors.size() < 2)
                 return result;
             Product inverse{1};
             inverse.multiply(subject, -1);
@@ -236,10 +236,8 @@ private:
 std::uint64_t functions_in(const Expr& node) {
     std::uint64_t bits = 0;
     boost::container::small_vector<const Expr*, 16> pending{&node};
-    for (std::size_t seen = 0; !pending.empty(); ++seen) {
-        if (seen > 8 * max_merged_width) return ~std::uint64_t{0};
-        const Expr& next = *pending.back();
-        pending.pop_back();
+    for (std::size_t seen = 0; seen < std::min(pending.size(), 4 * max_merged_width); ++seen) {
+        const Expr& next = *pending[seen];
         if (is_arithmetic(next) || next.op() == Op::pow || next.op() == Op::sqrt) {
             for (const Expr& operand : next.operands()) pending.push_back(&operand);
         } else {

@@ -43,6 +43,18 @@ Expr with_operands(const Expr& node, Operands& operands) {
     return rebuild(node, operands);
 }
 
+/// How often each node is used, but with x + x counting once, since it becomes 2*x.
+std::vector<Graph::Index> user_counts(const Graph& graph) {
+    std::vector<Graph::Index> counts = graph.use_counts();
+    for (Graph::Index node = 0; node < graph.size(); ++node) {
+        const auto operands = graph.operands(node);
+        for (std::size_t i = 1; i < operands.size(); ++i)
+            if (operands[i] == operands[i - 1] && graph[node].op() == Op::add)
+                --counts[operands[i]];
+    }
+    return counts;
+}
+
 Expr in_place_of(const Expr& node, Expr value) {
     if (&value.type() == &node.type()) return value;
     if (!is_real(node.dtype()) || !is_real(value.dtype())) return with_type(value, node.type());
@@ -73,22 +85,21 @@ Rewriter::Rewriter(const RuleSet& rules, Goal goal, StepListener on_step, BodyRe
 
 std::vector<Expr> Rewriter::sweep(const Graph& graph) {
     large_ = graph.size() > large_graph;
-    const std::vector<Graph::Index> uses = graph.use_counts();
+    const std::vector<Graph::Index> users = user_counts(graph);
     std::vector<Expr> results(graph.size());
     Operands operands;
     for (Graph::Index node = 0; node < graph.size(); ++node) {
         operands.clear();
-        for (const Graph::Index operand : graph.operands(node)) {
-            if (uses[operand] == 1)
-                operands.push_back(std::move(results[operand]));
-            else
-                operands.push_back(results[operand]);
-        }
+        for (const Graph::Index operand : graph.operands(node))
+            operands.push_back(results[operand]);
+        // What the rules leave behind is freed while it is still in the cache.
+        for (const Graph::Index operand : graph.operands(node))
+            if (users[operand] == 1) results[operand] = {};
         steps_left_ = max_steps;
         const Expr rebuilt = with_operands(graph[node], operands);
         results[node] =
             settle_node(rebuilt.op() == Op::scan ? with_body_rewritten(rebuilt) : rebuilt);
-        if (uses[node] > 1 && !for_length()) share(results[node]);
+        if (users[node] > 1 && !for_length()) share(results[node]);
     }
     std::vector<Expr> roots;
     roots.reserve(graph.roots().size());
@@ -156,14 +167,11 @@ Expr Rewriter::settle_node(const Expr& node) {
 
 Expr Rewriter::apply_first_rule(const Expr& node) {
     if (steps_left_ <= 0 || depth_ >= max_nested_steps) return node;
+    effort_ += 1 + node.operands().size();
     const Scoped depth{depth_, depth_ + 1};
     std::uint64_t present = 0;
     for (const Rule* rule : rules_[node.op()]) {
-        if (rule->needs_ != 0) {
-            if (present == 0) present = functions_in(node);
-            if ((rule->needs_ & ~present) != 0) continue;
-        }
-        const Expr after = apply(*rule, node);
+        const Expr after = apply(*rule, node, present);
         if (!after.defined()) continue;
         --steps_left_;
         if (on_step_ && !quiet_) on_step_(rule->name(), node, after);
@@ -175,7 +183,11 @@ Expr Rewriter::apply_first_rule(const Expr& node) {
     return node;
 }
 
-Expr Rewriter::apply(const Rule& rule, const Expr& node) {
+Expr Rewriter::apply(const Rule& rule, const Expr& node, std::uint64_t& present) {
+    if (rule.needs_ != 0) {
+        if (present == 0) present = functions_in(node);
+        if ((rule.needs_ & ~present) != 0) return {};
+    }
     Expr after = rule.function_ ? rule.function_(node, *this) : apply_equation(rule, node, *this);
     if (!after.defined()) return after;
     after = in_place_of(node, std::move(after));

@@ -47,9 +47,14 @@ public:
     /// The same without reporting, for an expression that may not end up in the result.
     Expr settle_quietly(const Expr& expr);
     /// What one rule makes of the node, not yet settled; undefined if it does not apply.
-    Expr apply(const Rule& rule, const Expr& node);
+    /// `present` starts at 0, and keeps from rule to rule which functions the node has.
+    Expr apply(const Rule& rule, const Expr& node, std::uint64_t& present);
 
+    /// Grows with the work done so far, in the same way on every machine.
+    [[nodiscard]] std::size_t effort() const { return effort_; }
+    void spend(std::size_t effort) { effort_ += effort; }
     [[nodiscard]] bool for_length() const { return goal_ == Goal::length; }
+    [[nodiscard]] bool is_large() const { return large_; }
     /// Whether the node is one of a large graph's scalars, on which time is short.
     [[nodiscard]] bool is_bulk(const Expr& node) const {
         return large_ && node.shape().empty() && node.op() != Op::einsum;
@@ -73,6 +78,7 @@ private:
     bool quiet_ = false;
     int depth_ = 0;
     int steps_left_ = 0;
+    std::size_t effort_ = 0;
 };
 
 /// `value` with exactly this type, by broadcasting and casting.

@@ -11,9 +11,9 @@
 namespace teq::opt {
 namespace {
 
-/// In nodes measured. Textbook problems use a hundredth of it.
-constexpr std::ptrdiff_t search_budget = 60'000;
-constexpr std::ptrdiff_t cost_of_trial = 10;
+/// In the driver's units of effort and in nodes measured, each of which is about a microsecond.
+constexpr std::size_t search_budget = 40'000;
+constexpr std::size_t cost_of_trial = 10;
 
 /// Whether each node is more than a piece of a longer sum or product.
 std::vector<bool> whole_parts(const Graph& graph) {
@@ -51,11 +51,12 @@ public:
           size_{formula_size(roots_)},
           trials_{trials},
           rewriter_{rewriter},
-          on_step_{on_step} {}
+          on_step_{on_step},
+          budget_{rewriter.effort() + search_budget} {}
 
     std::vector<Expr> run() {
         // A part that was tried is not tried again until all others have been.
-        for (bool improved = true; improved && budget_ > 0;) {
+        for (bool improved = true; improved && has_budget();) {
             improved = false;
             tried_.clear();
             while (improve()) improved = true;
@@ -69,10 +70,13 @@ private:
         Expr replacement;
     };
 
+    [[nodiscard]] bool has_budget() const { return spent_ + rewriter_.effort() < budget_; }
+
     bool improve() {
         const Graph graph{roots_};
         const std::vector<bool> whole = whole_parts(graph);
-        for (Graph::Index node = graph.size(); node-- > 0 && budget_ > 0;) {
+        spent_ += graph.size() / 4;
+        for (Graph::Index node = graph.size(); node-- > 0 && has_budget();) {
             if (!whole[node] || trials_[graph[node].op()].empty()) continue;
             const auto [entry, is_new] = version_tried_.try_emplace(graph[node], version_);
             if (!is_new && entry->second == version_) continue;
@@ -86,7 +90,8 @@ private:
     bool improve_at(const Graph& graph, Graph::Index site) {
         const Move* best = nullptr;
         for (const Move& move : moves_at(graph[site])) {
-            budget_ -= graph.size();
+            if (!has_budget()) break;
+            spent_ += graph.size();
             std::vector<Expr> roots = rewriter_.replace(graph, site, move.replacement);
             // Moves at different parts often lead to the same whole.
             if (roots.size() == 1 && !measured_.insert(roots[0]).second) continue;
@@ -107,10 +112,12 @@ private:
         const auto [entry, is_new] = moves_.try_emplace(site);
         std::vector<Move>& moves = entry->second;
         if (!is_new) return moves;
+        std::uint64_t present = 0;
         for (const Rule* rule : trials_[site.op()]) {
-            const Expr after = rewriter_.apply(*rule, site);
+            if (!has_budget()) break;
+            const Expr after = rewriter_.apply(*rule, site, present);
             if (!after.defined()) continue;
-            budget_ -= cost_of_trial;
+            spent_ += cost_of_trial;
             Expr settled = rewriter_.settle_quietly(after);
             if (settled != site &&
                 std::ranges::find(moves, settled, &Move::replacement) == moves.end())
@@ -124,7 +131,8 @@ private:
     const RuleSet& trials_;
     Rewriter& rewriter_;
     const StepListener& on_step_;
-    std::ptrdiff_t budget_ = search_budget;
+    std::size_t budget_;
+    std::size_t spent_ = 0;
     int version_ = 0;
     ExprMap<std::vector<Move>> moves_;
     ExprMap<int> version_tried_;
@@ -146,7 +154,9 @@ Expr shortest(std::span<const Expr> candidates, Rewriter& rewriter) {
     for (const Expr& candidate : candidates) {
         if (&*std::ranges::find(candidates, candidate) != &candidate) continue;
         const Expr settled = rewriter.settle_quietly(candidate);
-        if (const std::size_t size = formula_size(std::span{&settled, 1}); size < least) {
+        const std::size_t size = formula_size(settled);
+        rewriter.spend(size);
+        if (size < least) {
             least = size;
             best = settled;
         }

@@ -144,10 +144,10 @@ std::span<const Rule> all_rules() {
     // Never destroyed, since its patterns could outlive the pool that holds their nodes.
     static const auto* const rules = [] {
         auto* all = new std::vector<Rule>;
-        for (const auto family :
-             {opt::folding_rules, opt::structure_rules, opt::normal_form_rules,
-              opt::arithmetic_rules, opt::movement_rules, opt::matrix_rules, opt::identity_rules,
-              opt::rearranging_rules, opt::regrouping_rules})
+        for (const auto family : {opt::folding_rules, opt::structure_rules, opt::normal_form_rules,
+                                  opt::arithmetic_rules, opt::choice_rules, opt::movement_rules,
+                                  opt::list_rules, opt::matrix_rules, opt::identity_rules,
+                                  opt::rearranging_rules, opt::regrouping_rules})
             std::ranges::move(family(), std::back_inserter(*all));
         return all;
     }();

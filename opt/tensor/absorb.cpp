@@ -32,31 +32,6 @@ Expr merge_contractions(const Expr& node, Rewriter& rewriter) {
     return Term::of(node, Term::Reach::contractions, rewriter).write(rewriter);
 }
 
-struct Addend {
-    Expr value;
-    int sign;
-};
-
-/// The terms of a sum as they are written; none if there are too many.
-std::vector<Addend> addends_of(const Expr& sum) {
-    std::vector<Addend> found;
-    std::vector<Addend> pending{{sum, 1}};
-    while (!pending.empty()) {
-        if (found.size() + pending.size() > max_distributed_terms) return {};
-        const Addend next = pending.back();
-        pending.pop_back();
-        if (!is_sum(next.value)) {
-            found.push_back(next);
-            continue;
-        }
-        for (std::size_t i = next.value.operands().size(); i-- > 0;) {
-            const bool subtracted = next.value.op() == Op::sub && i == 1;
-            pending.push_back({next.value.operand(i), subtracted ? -next.sign : next.sign});
-        }
-    }
-    return found;
-}
-
 bool is_scaled_identity(const Expr& matrix) {
     return std::ranges::all_of(Product::of(matrix).factors, [](const Power& p) {
         return p.base.rank() == 0 || (is_view(p.base) && p.base.operand(0).rank() == 0);
@@ -64,22 +39,22 @@ bool is_scaled_identity(const Expr& matrix) {
 }
 
 /// Whether multiplying out spares an identity, or a tensor larger than all around it.
-bool is_worth_distributing(const Term& term, const Factor& sum, const std::vector<Addend>& addends,
+bool is_worth_distributing(const Term& term, const Factor& sum, const Addends& addends,
                            const Rewriter& rewriter) {
     const auto all_thin = std::ranges::all_of(addends, [&](const Addend& a) {
-        return is_thin(a.value) || a.value.shape() != sum.base.shape();
+        return is_thin(*a.value) || a.value->shape() != sum.base.shape();
     });
     const bool in_chain = rewriter.for_length() && sum.labels.size() == 2 &&
                           !has_repeats(sum.labels) &&
                           std::ranges::any_of(sum.labels, [&](int l) { return term.is_summed(l); });
     // A.T @ (diag(s) - outer(s, s)) @ A reads well as it is; the search may still multiply it out.
     const auto is_absorbed = [&](const Addend& a) {
-        return has_diagonal(a.value) && (!in_chain || is_scaled_identity(a.value));
+        return has_diagonal(*a.value) && (!in_chain || is_scaled_identity(*a.value));
     };
     if (std::ranges::any_of(addends, is_absorbed)) return all_thin || !rewriter.is_shared(sum.base);
     // A difference of broadcasts, such as p[:, None] - p, stays: multiplied out, it would cancel.
     const auto is_outer = [&](const Addend& a) {
-        return a.value.shape() == sum.base.shape() && !is_view(a.value);
+        return a.value->shape() == sum.base.shape() && !is_view(*a.value);
     };
     const auto is_smaller = [&](const Factor& f) {
         return &f == &sum || f.labels.size() < sum.labels.size();
@@ -105,7 +80,7 @@ Expr distribute(const Expr& node, Rewriter& rewriter) {
             has_repeats(sum.labels) ||
             std::ranges::any_of(sum.labels, [&](int l) { return term.is_summed(l); });
         if (tensors == 1 && !contracted) continue;
-        const std::vector<Addend> addends = addends_of(sum.base);
+        const Addends addends = addends_of(sum.base, max_distributed_terms);
         if (addends.empty() || !is_worth_distributing(term, sum, addends, rewriter)) continue;
 
         Term rest = term;
@@ -116,7 +91,7 @@ Expr distribute(const Expr& node, Rewriter& rewriter) {
         for (const auto& [value, sign] : addends) {
             Term product = rest;
             product.coefficient = product.coefficient * sign;
-            product.multiply(value, sum.labels);
+            product.multiply(*value, sum.labels);
             product.open(Term::Reach::contractions, rewriter);
             products.push_back(product.write(rewriter));
         }

@@ -130,15 +130,6 @@ Expr cancel_inverse(const Expr& node, Rewriter& rewriter) {
     return {};
 }
 
-/// The diagonal of a matrix that has nothing else; undefined for any other.
-Expr diagonal_of(const Expr& a, Rewriter& rewriter) {
-    if (a.rank() != 2 || !has_diagonal(a)) return {};
-    Term term = Term::of(a, Term::Reach::products, rewriter);
-    if (!has_repeats(term.output)) return {};
-    term.drop_output(1);
-    return term.write(rewriter);
-}
-
 Expr of_diagonal(const Expr& node, Rewriter& rewriter) {
     const Expr d = diagonal_of(node.operand(0), rewriter);
     if (!d.defined()) return {};

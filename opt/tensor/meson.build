@@ -2,6 +2,7 @@ parts += {
   'tensor': {
     'sources': files(
       'absorb.cpp',
+      'lists.cpp',
       'matrix.cpp',
       'movement.cpp',
       'regroup.cpp',

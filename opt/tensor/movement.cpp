@@ -284,6 +284,15 @@ Expr contract_unslice(const Expr& node, Rewriter& rewriter) {
     return {};
 }
 
+/// Running sums spread each entry of a diagonal over a triangle.
+Expr cumsum_of_diagonal(const Expr& node, Rewriter& rewriter) {
+    const auto& axes = node.attribute<Along>().axes;
+    const Expr diagonal = axes.size() == 1 ? diagonal_of(node.operand(0), rewriter) : Expr{};
+    if (!diagonal.defined()) return {};
+    const Expr spread = einsum({diagonal}, {{1 - axes[0]}}, {0, 1}, node.shape());
+    return (node.op() == Op::cumsum) == (axes[0] == 0) ? tril(spread) : triu(spread);
+}
+
 Expr element_of_tuple(const Expr& node, Rewriter& /*rewriter*/) {
     const Expr& inner = node.operand(0);
     return inner.op() == Op::tuple ? inner.operand(node.attribute<Position>().value) : Expr{};
@@ -309,6 +318,7 @@ std::vector<Rule> movement_rules() {
         {"entry-of-literal", {Op::slice}, entry_of_literal},
         {"scale-outside", linear, hoist_scale, Use::for_length},
         {"move-before-spreading", along_an_axis, move_before_spreading},
+        {"cumsum-of-diagonal", {Op::cumsum, Op::reverse_cumsum}, cumsum_of_diagonal},
         {"contract-unslice", {Op::einsum}, contract_unslice},
         {"element-of-tuple", {Op::project}, element_of_tuple},
     };

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include <teq/movement.hpp>
@@ -12,6 +13,7 @@ namespace teq::opt {
 namespace {
 
 constexpr std::size_t max_regrouped_terms = 24;
+constexpr std::size_t max_factorings = 4;
 
 Term term_of(const Product& product, const Shape& shape, Rewriter& rewriter) {
     Term term = Term::ones(shape);
@@ -86,9 +88,11 @@ std::size_t find_placed(Term& term, const Factor& wanted, Rewriter& rewriter) {
     return i;
 }
 
+Expr factored_sum(const Expr& node, int depth, Rewriter& rewriter);
+
 /// F @ a + F @ b is F @ (a + b), for the terms that have the placed factor F.
 Expr with_factor_outside(std::vector<Term> terms, const Factor& common, const Shape& shape,
-                         Rewriter& rewriter) {
+                         int depth, Rewriter& rewriter) {
     Term outer = Term::ones(shape);
     const int rank = static_cast<int>(shape.size());
     for (const Dim& size : common.base.shape()) outer.new_label(size);
@@ -114,11 +118,14 @@ Expr with_factor_outside(std::vector<Term> terms, const Factor& common, const Sh
     Labels frame = Term::ones(outer.sizes).output;
     if (contains(common.labels, 0)) std::rotate(frame.begin(), frame.begin() + rank, frame.end());
     for (int label = static_cast<int>(outer.sizes.size()); label-- > 0;) {
-        if (std::ranges::any_of(inner, [&](const Term& rest) {
-                const int own = rest.output[label];
-                return rest.uses_of(own) > 0 || std::ranges::count(rest.output, own) > 1;
-            }))
-            continue;
+        const auto varying = std::ranges::count_if(inner, [&](const Term& rest) {
+            const int own = rest.output[label];
+            return rest.uses_of(own) > 0 || std::ranges::count(rest.output, own) > 1;
+        });
+        if (varying == std::ssize(inner)) continue;
+        // A vector broadcast against a matrix would be short, but is no matrix notation.
+        if (varying > 0 && rank > 1) return {};
+        if (varying > 0) continue;
         std::erase(frame, label);
         if (label >= rank && !contains(common.labels, label)) outer.sizes[label] = 1;
     }
@@ -130,13 +137,17 @@ Expr with_factor_outside(std::vector<Term> terms, const Factor& common, const Sh
             if (rest.is_summed(label)) rest.sizes[label] = 1;
         addends.push_back(rest.write(rewriter));
     }
-    outer.factors = {common, {rewriter.settle_quietly(make(Op::add, addends)), frame}};
+    Expr total = rewriter.settle_quietly(make(Op::add, addends));
+    if (const Expr deeper = depth > 0 ? factored_sum(total, depth - 1, rewriter) : Expr{};
+        deeper.defined())
+        total = shortest(std::array{total, deeper}, rewriter);
+    outer.factors = {common, {total, frame}};
     outer.open(Term::Reach::contractions, rewriter);
     others.push_back(outer.write(rewriter));
     return others.size() == 1 ? others[0] : make(Op::add, others);
 }
 
-Expr factor_contraction(const Expr& node, Rewriter& rewriter) {
+Expr factored_sum(const Expr& node, int depth, Rewriter& rewriter) {
     if (!is_sum(node) || !is_real(node.dtype())) return {};
     const Sum sum = Sum::of(node);
     const auto is_tensor_product = [](const Product& term) {
@@ -165,21 +176,31 @@ Expr factor_contraction(const Expr& node, Rewriter& rewriter) {
             const auto has = [&](Term& t) {
                 return find_placed(t, common, rewriter) < t.factors.size();
             };
-            if (factor.labels.empty() || std::any_of(terms.begin(), term, has) ||
-                std::none_of(term + 1, terms.end(), has))
+            rewriter.spend(terms.size());
+            if (factor.labels.empty() || candidates.size() >= max_factorings ||
+                std::any_of(terms.begin(), term, has) || std::none_of(term + 1, terms.end(), has))
                 continue;
-            candidates.push_back(with_factor_outside(terms, common, node.shape(), rewriter));
+            const Expr factored = with_factor_outside(terms, common, node.shape(), depth, rewriter);
+            if (factored.defined()) candidates.push_back(factored);
         }
     }
     return shortest(candidates, rewriter);
+}
+
+/// Two levels take a factor from each side, as in A.T @ (B + C) @ A.
+Expr factor_contraction(const Expr& node, Rewriter& rewriter) {
+    return factored_sum(node, 1, rewriter);
 }
 
 /// A.T + B.T is (A + B).T, also where the transposes have merged into contractions.
 Expr transpose_outside(const Expr& node, Rewriter& rewriter) {
     if (node.rank() != 2 || !is_real(node.dtype())) return {};
     std::vector<Expr> turned{0};
-    for (const Product& term : Sum::of(node).terms)
-        turned.push_back(transpose(broadcast_to(term.write(), node.shape())));
+    for (const Product& term : Sum::of(node).terms) {
+        const Expr value = term.write();
+        if (value.shape() != node.shape()) return {};
+        turned.push_back(transpose(value));
+    }
     return transpose(
         broadcast_to(rewriter.settle_quietly(make(Op::add, turned)), {node.dim(1), node.dim(0)}));
 }

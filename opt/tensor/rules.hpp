@@ -10,6 +10,8 @@ namespace teq::opt {
 std::vector<Rule> structure_rules();
 /// Slices, reshapes and joins.
 std::vector<Rule> movement_rules();
+/// Short lists of entries.
+std::vector<Rule> list_rules();
 /// Inverses, determinants and solves.
 std::vector<Rule> matrix_rules();
 /// Multiplying contractions out, and factoring them.

@@ -62,6 +62,14 @@ bool is_view(const Expr& expr) {
     return expr.op() == Op::einsum && expr.operands().size() == 1 && !is_contraction(expr);
 }
 
+Expr diagonal_of(const Expr& a, Rewriter& rewriter) {
+    if (a.rank() != 2 || !has_diagonal(a)) return {};
+    Term term = Term::of(a, Term::Reach::products, rewriter);
+    if (!has_repeats(term.output)) return {};
+    term.drop_output(1);
+    return term.write(rewriter);
+}
+
 bool has_diagonal(const Expr& expr) { return diagonal_within(expr, structure_depth); }
 bool has_structure(const Expr& expr) { return structure_within(expr, structure_depth); }
 bool is_thin(const Expr& expr) { return thin_within(expr, structure_depth); }

@@ -67,6 +67,8 @@ bool is_view(const Expr& expr);
 bool is_contraction(const Expr& expr);
 /// Whether this is a diagonal view, perhaps times scalars.
 bool has_diagonal(const Expr& expr);
+/// The diagonal of a matrix that has nothing else; undefined for any other.
+Expr diagonal_of(const Expr& a, Rewriter& rewriter);
 /// Whether this is a product with a view or a broadcast tensor among its factors.
 bool has_structure(const Expr& expr);
 /// Whether the tensor is put together from ones of lower rank alone, like an outer product.
@@ -80,6 +82,8 @@ std::vector<std::vector<Factor>> connected_groups(const Term& term);
 /// The contraction of connected factors, with the labels `free` as its axes.
 Expr write_contraction(const Term& term, std::vector<Factor> factors, const Labels& free,
                        Rewriter& rewriter);
+/// The einsum of these operands just as they are.
+Expr einsum_of(std::vector<Factor> operands, const Labels& output);
 /// The elementwise product of factors that have the same labels.
 Expr write_elementwise(const Product& product, const Rewriter& rewriter);
 

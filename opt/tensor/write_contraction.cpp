@@ -162,15 +162,17 @@ Expr write_contraction(const Term& term, std::vector<Factor> factors, const Labe
                 with_type(operand.base, {operand.base.dtype(), term.shape_of(operand.labels)});
         order_as_chain(operands, free, rewriter);
     }
-    if (operands.size() == 1 && operands[0].labels == free) return operands[0].base;
+    return einsum_of(std::move(operands), free);
+}
 
+Expr einsum_of(std::vector<Factor> operands, const Labels& output) {
     std::vector<Expr> bases;
     std::vector<Labels> inputs;
     for (Factor& operand : operands) {
         bases.push_back(std::move(operand.base));
         inputs.push_back(std::move(operand.labels));
     }
-    return einsum(bases, std::move(inputs), free);
+    return einsum(bases, std::move(inputs), output);
 }
 
 }  // namespace teq::opt

@@ -71,9 +71,7 @@ bool reads_as_einsum(std::span<const Layer> layers, const Term& term) {
     if (layers.size() < 2) return false;
     if (term.output.size() > 2) {
         return std::ranges::count_if(layers, [&](const Layer& layer) {
-                   return !std::ranges::is_sorted(layer.labels, {}, [&](int label) {
-                       return std::ranges::find(term.output, label);
-                   });
+                   return !is_suffix(layer.labels, term.output) && !only_divides(layer.product);
                }) > 1;
     }
     const auto is_matrix = [](const Layer& layer) { return layer.labels.size() == 2; };
@@ -100,13 +98,15 @@ Expr layers_for_length(std::vector<Layer> layers, const Term& term) {
             const auto [first, last] = std::ranges::minmax(layer.labels, {}, place);
             return std::pair{place(first), place(last)};
         });
-        std::vector<Expr> operands;
-        std::vector<Labels> inputs;
+        Term chain{1, {}, term.output, term.sizes};
         for (const Layer& layer : layers) {
-            operands.push_back(layer.product.write());
-            inputs.push_back(layer.labels);
+            chain.factors.push_back({layer.product.write(), layer.labels});
+            // diag(v) @ A @ B needs no brackets.
+            if (layer.labels.size() == 2 && term.output.size() == 2 &&
+                is_contraction(chain.factors.back().base))
+                chain.open_einsum(chain.factors.size() - 1);
         }
-        whole.include(einsum(operands, inputs, term.output, term.shape_of(term.output)), 1);
+        whole.include(einsum_of(std::move(chain.factors), chain.output), 1);
         return whole.write();
     }
     for (const auto& [labels, product] : layers) {
@@ -127,8 +127,10 @@ Expr write_dense(const Term& term, const Rewriter& rewriter) {
     if (scalars == layers.end() && term.coefficient != 1) scalars = layers.emplace(layers.begin());
     if (scalars != layers.end())
         scalars->product.coefficient = scalars->product.coefficient * term.coefficient;
-    return rewriter.for_length() ? layers_for_length(std::move(layers), term)
-                                 : layers_for_work(std::move(layers), term, rewriter);
+    const Expr value = rewriter.for_length() ? layers_for_length(std::move(layers), term)
+                                             : layers_for_work(std::move(layers), term, rewriter);
+    // Factors may have cancelled, and taken their axes with them.
+    return with_type(value, {value.dtype(), term.shape_of(term.output)});
 }
 
 /// A term with no summed labels: the product of what varies, under a view that spreads it out.
@@ -143,6 +145,15 @@ Expr write_spread(Term term, const Rewriter& rewriter) {
         scalars.coefficient = std::exchange(term.coefficient, 1);
         std::ranges::remove_copy_if(term.factors, std::back_inserter(scalars.factors), is_tensor);
         std::erase_if(term.factors, std::not_fn(is_tensor));
+    }
+    // A sign stands in front of x[:, None], where a sum can take it.
+    const auto is_unit_or_used = [&](int label) {
+        return term.sizes[label] == 1 || contains(used, label);
+    };
+    if (rewriter.for_length() && term.coefficient.sign() < 0 && !used.empty() &&
+        std::ranges::all_of(term.output, is_unit_or_used)) {
+        scalars.coefficient = -1;
+        term.coefficient = -term.coefficient;
     }
     // A lone transpose belongs in the view.
     const auto first = std::ranges::find_if(term.factors, is_tensor);
@@ -211,6 +222,7 @@ Expr write_elementwise(const Product& product, const Rewriter& rewriter) {
 }
 
 Expr Term::write(Rewriter& rewriter) const {
+    rewriter.spend(4 * factors.size());
     Term term = *this;
     reuse_unit_labels(term);
     count_unused_labels(term);
