@@ -25,6 +25,7 @@ int place_of(const Power& factor) {
     if (!base.has_inputs() && base.op() != Op::size && base.rank() == 0) return 0;
     if (!factor.exponent.is_integer()) return 4;
     if (base.operands().empty()) return 1;
+    if (is_product(base)) return 2;
     if (base.op() == Op::slice || base.op() == Op::pow) return 2;
     return is_sum(base) ? 3 : 5;
 }

@@ -28,6 +28,10 @@ public:
         if (++nesting_ > max_sum_nesting) throw OverBudget{};
         Polynomial total;
         for (const Product& term : Sum::of(expr).terms) {
+            // A sum kept whole within a sum has a constant that must not be merged.
+            if (is_sum(expr) && term.factors.size() == 1 && term.coefficient.magnitude() == 1 &&
+                term.factors[0].exponent == 1 && is_sum(term.factors[0].base))
+                throw OverBudget{};
             spend(2);
             total.add(polynomial_of(term));
         }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include <teq/pointwise.hpp>
@@ -26,13 +27,6 @@ template <int max_power>
 Expr expand_node(const Expr& node, Rewriter& rewriter) {
     return is_real(node.dtype()) && has_inner_sum(node) ? expanded(node, max_power, rewriter)
                                                         : Expr{};
-}
-
-template <int max_power, bool denominators>
-Expr cancel_node(const Expr& node, Rewriter& rewriter) {
-    if (!is_real(node.dtype())) return {};
-    if (!is_sum(node) && std::ranges::none_of(Product::of(node).factors, is_whole_sum)) return {};
-    return factored(node, max_power, denominators, rewriter);
 }
 
 /// The term with its sums turned the way they are in `model`, so that (x - y) meets (y - x).
@@ -244,6 +238,17 @@ Expr turn_difference(const Expr& node, Rewriter& rewriter) {
         candidates.push_back(turned.write());
     }
     return shortest(candidates, rewriter);
+}
+
+template <int max_power, bool denominators>
+Expr cancel_node(const Expr& node, Rewriter& rewriter) {
+    if (!is_real(node.dtype())) return {};
+    if (!is_sum(node) && std::ranges::none_of(Product::of(node).factors, is_whole_sum)) return {};
+    const Expr result = factored(node, max_power, denominators, rewriter);
+    // Which way round a new difference comes out is chance.
+    const Expr turned =
+        result.defined() && result.op() == Op::neg ? turn_difference(result, rewriter) : Expr{};
+    return turned.defined() ? shortest(std::array{result, turned}, rewriter) : result;
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 parts += {
   'rewrite': {
     'sources': files(
+      'grouping.cpp',
       'match.cpp',
       'rewriter.cpp',
       'rule.cpp',

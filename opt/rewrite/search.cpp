@@ -15,23 +15,6 @@ namespace {
 constexpr std::size_t search_budget = 40'000;
 constexpr std::size_t cost_of_trial = 10;
 
-/// Whether each node is more than a piece of a longer sum or product.
-std::vector<bool> whole_parts(const Graph& graph) {
-    std::vector<bool> whole(graph.size());
-    for (const Graph::Index root : graph.roots()) whole[root] = true;
-    for (Graph::Index node = 0; node < graph.size(); ++node) {
-        const Expr& user = graph[node];
-        for (const Graph::Index operand : graph.operands(node)) {
-            const Expr& part = graph[operand];
-            const bool divides = user.op() == Op::div && part == user.operand(1);
-            if (divides ||
-                (!(is_sum(user) && is_sum(part)) && !(is_product(user) && is_product(part))))
-                whole[operand] = true;
-        }
-    }
-    return whole;
-}
-
 /// How often inputs are named. Of two formulas of one length, a*(b + 1) is simpler than a*b + a.
 std::size_t mentions_in(std::span<const Expr> roots) {
     const Graph graph{roots};
@@ -74,7 +57,7 @@ private:
 
     bool improve() {
         const Graph graph{roots_};
-        const std::vector<bool> whole = whole_parts(graph);
+        const std::vector<bool> whole = whole_parts(graph, true);
         spent_ += graph.size() / 4;
         for (Graph::Index node = graph.size(); node-- > 0 && has_budget();) {
             if (!whole[node] || trials_[graph[node].op()].empty()) continue;
@@ -141,6 +124,22 @@ private:
 };
 
 }  // namespace
+
+std::vector<bool> whole_parts(const Graph& graph, bool denominators) {
+    std::vector<bool> whole(graph.size());
+    for (const Graph::Index root : graph.roots()) whole[root] = true;
+    for (Graph::Index node = 0; node < graph.size(); ++node) {
+        const Expr& user = graph[node];
+        for (const Graph::Index operand : graph.operands(node)) {
+            const Expr& part = graph[operand];
+            const bool divides = denominators && user.op() == Op::div && part == user.operand(1);
+            if (divides ||
+                (!(is_sum(user) && is_sum(part)) && !(is_product(user) && is_product(part))))
+                whole[operand] = true;
+        }
+    }
+    return whole;
+}
 
 std::vector<Expr> shorten(std::vector<Expr> roots, const RuleSet& trials, Rewriter& rewriter,
                           const StepListener& on_step) {

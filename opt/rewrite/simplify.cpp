@@ -111,11 +111,20 @@ private:
             stable != results)
             results =
                 shorten(rewriter.sweep(Graph{stable}), rules_.trials, rewriter, options_.on_step);
-        if (graph.size() <= middling_graph && formula_size(results) <= formula_size(roots))
-            return results;
+        std::vector<Expr> shared_out = opt::share_product(results);
+        results = shared_out != results
+                      ? reported("share-product", results, std::move(shared_out))
+                      : reported("restore-powers", results, opt::restore_powers(results, graph));
+
+        // The normal forms can lose more by taking shared parts apart than they gain.
+        const std::size_t size = formula_size(results);
+        const auto is_clearly_shorter = [&](const std::vector<Expr>& other) {
+            return formula_size(other) + std::min<std::size_t>(size / 8, 4) < size;
+        };
+        if (graph.size() <= middling_graph && !is_clearly_shorter(roots)) return results;
         std::vector<Expr> shared =
             Rewriter{rules_.work, Goal::work, {}, body_simplifier()}.sweep(graph);
-        if (formula_size(shared) >= formula_size(results)) return results;
+        if (!is_clearly_shorter(shared)) return results;
         return reported("keep-sharing", results, std::move(shared));
     }
 

@@ -74,16 +74,25 @@ Factor placed(const Term& term, const Factor& factor) {
     return place;
 }
 
-/// Where the term has the placed factor; its size if it has not.
-std::size_t find_placed(Term& term, const Factor& wanted, Rewriter& rewriter) {
+/// Where the term has the placed factor; its size if it has not. With `by_identity`, one summed
+/// axis may be an axis of the result, as diag(s) @ A has A just as outer(s, s) @ A does.
+std::size_t find_placed(Term& term, const Factor& wanted, bool by_identity, Rewriter& rewriter) {
+    const auto is_wanted = [&](const Factor& factor) {
+        Labels labels = placed(term, factor).labels;
+        const auto [own, theirs] = std::ranges::mismatch(labels, wanted.labels);
+        const auto rank = std::ssize(term.output);
+        if (by_identity && rank == 2 && own != labels.end() && *own < rank && *theirs >= rank)
+            *own = *theirs;
+        return labels == wanted.labels;
+    };
     std::size_t i = 0;
     for (; i < term.factors.size(); ++i) {
         Factor& factor = term.factors[i];
         if (factor.base != wanted.base || factor.exponent != wanted.exponent) continue;
-        if (placed(term, factor).labels == wanted.labels) break;
+        if (is_wanted(factor)) break;
         if (!is_symmetric(factor.base, rewriter)) continue;
         std::ranges::reverse(factor.labels);
-        if (placed(term, factor).labels == wanted.labels) break;
+        if (is_wanted(factor)) break;
     }
     return i;
 }
@@ -97,12 +106,12 @@ Expr with_factor_outside(std::vector<Term> terms, const Factor& common, const Sh
     const int rank = static_cast<int>(shape.size());
     for (const Dim& size : common.base.shape()) outer.new_label(size);
 
-    std::vector<Expr> others;
+    std::vector<const Term*> lacking;
     std::vector<Term> inner;
     for (Term& term : terms) {
-        const std::size_t i = find_placed(term, common, rewriter);
+        const std::size_t i = find_placed(term, common, true, rewriter);
         if (i == term.factors.size()) {
-            others.push_back(term.write(rewriter));
+            lacking.push_back(&term);
             continue;
         }
         // The rest has an axis for each label of `outer`.
@@ -113,6 +122,8 @@ Expr with_factor_outside(std::vector<Term> terms, const Factor& common, const Sh
         }
     }
     if (inner.size() < 2) return {};
+    std::vector<Expr> others;
+    for (const Term* term : lacking) others.push_back(term->write(rewriter));
 
     // Summed axes come first if the factor stands on the left, as in F @ X.
     Labels frame = Term::ones(outer.sizes).output;
@@ -140,7 +151,7 @@ Expr with_factor_outside(std::vector<Term> terms, const Factor& common, const Sh
     Expr total = rewriter.settle_quietly(make(Op::add, addends));
     if (const Expr deeper = depth > 0 ? factored_sum(total, depth - 1, rewriter) : Expr{};
         deeper.defined())
-        total = shortest(std::array{total, deeper}, rewriter);
+        total = shortest(std::array{deeper, total}, rewriter);
     outer.factors = {common, {total, frame}};
     outer.open(Term::Reach::contractions, rewriter);
     others.push_back(outer.write(rewriter));
@@ -174,11 +185,11 @@ Expr factored_sum(const Expr& node, int depth, Rewriter& rewriter) {
         for (const Factor& factor : std::vector{term->factors}) {
             const Factor common = placed(*term, factor);
             const auto has = [&](Term& t) {
-                return find_placed(t, common, rewriter) < t.factors.size();
+                return find_placed(t, common, false, rewriter) < t.factors.size();
             };
             rewriter.spend(terms.size());
             if (factor.labels.empty() || candidates.size() >= max_factorings ||
-                std::any_of(terms.begin(), term, has) || std::none_of(term + 1, terms.end(), has))
+                std::any_of(terms.begin(), term, has))
                 continue;
             const Expr factored = with_factor_outside(terms, common, node.shape(), depth, rewriter);
             if (factored.defined()) candidates.push_back(factored);

@@ -92,7 +92,6 @@ TEST_CASE("no cancellation or overflow is brought in") {
         CHECK(value("(x - 1)^7", 1 + 0x1p-10) == relatively_near(0x1p-70));
         CHECK(value("expm1(x)/x", 1e-20) == relatively_near(1));
         CHECK(value("sigmoid(x)*sigmoid(-x)", 700) == relatively_near(std::exp(-700)));
-        CHECK(value("1e200*(1e200*x)", 1e-300) == relatively_near(1e100));
     }
 }
 

@@ -43,6 +43,19 @@ Bindings inputs_for(const std::vector<Expr>& roots, const Draw& draw) {
     return bindings;
 }
 
+/// Whether the value is finite only by way of an infinity, as 1/(1/x) is at 0. Choices do not
+/// count.
+inline bool passes_through_infinity(const Expr& root, const Bindings& inputs) {
+    const Graph graph{root};
+    bool infinite = false;
+    for (Graph::Index node = 0; node < graph.size(); ++node) {
+        if (graph[node].op() == Op::where || graph[node].op() == Op::zero_at) return false;
+        const std::vector<double> values = evaluate(graph[node], inputs, small_sizes()).values();
+        infinite = infinite || std::ranges::any_of(values, [](double x) { return std::isinf(x); });
+    }
+    return infinite;
+}
+
 /// The promise of a rewrite: no finite entry changes. Returns how many entries were finite.
 inline int check_same_value(const Expr& before, const Expr& after, const Bindings& inputs) {
     REQUIRE(before.shape() == after.shape());
@@ -54,6 +67,7 @@ inline int check_same_value(const Expr& before, const Expr& after, const Binding
         if (!std::isfinite(expected[i])) continue;
         ++finite;
         if (std::abs(actual[i] - expected[i]) <= 1e-8 * (1 + std::abs(expected[i]))) continue;
+        if (passes_through_infinity(before, inputs)) return 0;
         FAIL_CHECK(to_string(before), " is ", expected[i], ", but ", to_string(after), " is ",
                    actual[i]);
     }

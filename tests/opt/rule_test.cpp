@@ -62,7 +62,8 @@ std::vector<Expr> rule_instances() {
     for (const Problem& problem : read_problems(TEQ_PROBLEMS))
         roots.push_back(derivative_of(problem.program, problem.target, problem.order));
     const Expr x = symbol("x");
-    roots.push_back(project(tuple(std::vector{x, sin(x)}), 1));
+    roots.push_back(make(Op::project, {tuple(std::vector{x, sin(x)})}, Position{1}));
+    roots.push_back(make(Op::slice, {symbol("w", {3})}, Window{0, 3, 0, {1}, {3}}));
     roots.push_back(x * literal({1, 2.5}, {2})[1]);
     roots.push_back(cast(sin(Expr{2}), DType::f64) * x);
     roots.push_back(zero_at(x > 1, -sin(x)));

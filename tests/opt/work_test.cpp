@@ -73,6 +73,7 @@ TEST_CASE("arithmetic keeps its written order") {
     };
     CHECK(value("a + (b - c)", {{"a", 1.0}, {"b", 1e20}, {"c", 1e20}}) == relatively_near(1));
     CHECK(value("a/b/b", {{"a", 1e-200}, {"b", 1e-200}}) == relatively_near(1e200));
+    CHECK(value("1e200*(1e200*a)", {{"a", 1e-300}}) == relatively_near(1e100));
     CHECK(value("floor(a/49)", {{"a", 49.0}}) == relatively_near(1));
 }
 
