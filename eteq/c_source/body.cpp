@@ -34,6 +34,16 @@ std::vector<bool> used_buffers(const compiler::Program& program) {
     return used;
 }
 
+/// Whether the index comes from a table of constants that all lie within the axis.
+bool is_needless_check(const compiler::Program& program, const Value& check) {
+    const Value& index = program.values[check.operands[0]];
+    if (index.code != Value::Code::load) return false;
+    const Buffer& table = program.buffers[index.slot];
+    return table.kind == Buffer::Kind::constant && check.number > 0 &&
+           std::ranges::all_of(table.origin.attribute<Literal>().values,
+                               [&](double entry) { return entry >= 0 && entry < check.number; });
+}
+
 class BodyWriter {
 public:
     BodyWriter(const compiler::Program& program, std::vector<std::string> buffers, std::string fail,
@@ -131,7 +141,8 @@ private:
         if (folded_[define.value]) return;
         const Value& value = program_.values[define.value];
         const std::string name = names_.numbered("t");
-        if (value.code == Value::Code::check) {
+        const bool is_check = value.code == Value::Code::check;
+        if (is_check && !is_needless_check(program_, value)) {
             const auto size = static_cast<std::int64_t>(value.number);
             lines_.add(
                 fmt::format("int64_t {} = {};", name, expressions_.of(value.operands[0]).code));
@@ -139,8 +150,9 @@ private:
             give_up_if(fmt::format("{0} < 0 || {0} >= {1}", name, size), "EINVAL");
             body_.checks_indices = true;
         } else {
-            lines_.add(fmt::format("const {} {} = {};", type_name(value.dtype), name,
-                                   expressions_.of(define.value).code));
+            const Text formula = expressions_.of(is_check ? value.operands[0] : define.value);
+            lines_.add(
+                fmt::format("const {} {} = {};", type_name(value.dtype), name, formula.code));
         }
         identifiers_.values[define.value] = name;
     }

@@ -67,8 +67,12 @@ std::string Expressions::pointer(const compiler::Pointer& pointer) const {
 }
 
 Text Expressions::index(const compiler::Affine& affine) const {
+    auto by_stride = affine.terms();
+    std::ranges::sort(by_stride, {}, [](const auto& term) {
+        return std::pair{-std::abs(term.second), term.first};
+    });
     std::vector<Text> terms;
-    for (const auto& [variable, coefficient] : affine.terms()) {
+    for (const auto& [variable, coefficient] : by_stride) {
         const Text term = std::abs(coefficient) == 1
                               ? of(variable)
                               : product_of({std::to_string(std::abs(coefficient))}, of(variable));

@@ -114,12 +114,21 @@ TEST_CASE_FIXTURE(Shell, "the extension picks the format") {
                                             {"latex", "tex"},
                                             {"dot", "dot"},
                                             {"json", "json"},
-                                            {"numpy", "py"}})
+                                            {"numpy", "py"},
+                                            {"c", "c"}})
         CHECK(output(fmt::format("derive 'x^y' x -o f.{0} && cat f.{0}", extension)) ==
               output(fmt::format("derive 'x^y' x --format {}", format)));
     const std::string module = output("derive 'x + unused' x --format numpy --name slope");
     CHECK(holds(module, "def slope("));
     CHECK(holds(module, "unused"));
+}
+
+TEST_CASE_FIXTURE(Shell, "C takes the variables in byte order, and needs every size") {
+    CHECK(holds(output("derive 'b: [n]; sum(a*b) + Z' b a --format c --size n=2 --name f"),
+                "void f(const double* Z, const double* a, const double* b, double* df_db, "
+                "double* df_da)"));
+    CHECK(holds(output("derive 'sin(x)' --format c --dtype f32"), "cosf(x[0])"));
+    check_refusal("derive 'x: [n]; sum(x)' --format c", "--size n=");
 }
 
 TEST_CASE_FIXTURE(Shell, "pictures go through Graphviz") {

@@ -10,7 +10,7 @@
 namespace teq::test {
 namespace {
 
-constexpr std::array pages{"docs/command.md", "docs/language.md"};
+constexpr std::array pages{"docs/c-export.md", "docs/command.md", "docs/language.md"};
 
 std::string source_text(std::string_view path) {
     return read_file(std::filesystem::path{SOURCE_ROOT} / path);

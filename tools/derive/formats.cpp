@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include <teq/c_source.hpp>
 #include <teq/io.hpp>
 
 #include "graphviz.hpp"
@@ -37,6 +38,19 @@ std::string as_latex(Job& job) {
 
 std::string as_numpy(Job& job) {
     return teq::to_numpy(job.labelled(job.simplified(Goal::work)), job.print_options(Goal::work));
+}
+
+std::string as_c(Job& job) {
+    for (const std::string& size : job.program().sizes)
+        if (!job.inputs().sizes.contains(size))
+            throw teq::ValueError{fmt::format("C code needs a value for the size {}", size),
+                                  fmt::format("give one with --size {}=N", size)};
+    teq::CSourceOptions options{job.inputs().sizes, job.request().function_name,
+                                !job.request().raw};
+    for (const teq::Formula& result : job.labelled(job.derivatives(Goal::work)))
+        options.output_names.push_back(result.label);
+    return teq::to_c(job.sized(job.program().symbols, Goal::work), job.derivatives(Goal::work),
+                     options);
 }
 
 /// The root is drawn beside its derivatives, since the paths to the targets run through it.
@@ -73,6 +87,7 @@ constexpr auto formats = std::to_array<Format>({
     {"", ".gv", false, as_dot},
     {"json", ".json", true, as_json},
     {"numpy", ".py", false, as_numpy},
+    {"c", ".c", false, as_c},
     {"", ".npz", true, nullptr, save_npz},
     {"", ".npy", true, nullptr, save_npy},
     {"", ".svg", false, [](Job& job) { return draw(as_dot(job), "svg"); }},

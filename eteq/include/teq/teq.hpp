@@ -2,6 +2,7 @@
 
 // All of teq: building, reading, deriving, simplifying, printing and evaluating expressions.
 
+#include <teq/c_source.hpp>
 #include <teq/check.hpp>
 #include <teq/compile.hpp>
 #include <teq/convolution.hpp>

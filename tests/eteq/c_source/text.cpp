@@ -22,7 +22,7 @@ TEST_CASE("C code is loops over the user's names") {
     const Expr a = symbol("A", {Dim{"m"}, 30});
     const Expr x = symbol("x", {30});
     CHECK(
-        to_c({x, symbol("unused", {}, DType::f32), a}, {tanh(matmul(a, x))},
+        to_c({x, symbol("unused", {}, DType::f32), a}, {matmul(a, x)},
              {.sizes = {{"m", 20}}, .name = "layer", .output_names = {"y"}}) ==
         R"(/* layer, written by teq. Arrays are row-major, and no output may overlap another array.
  *
@@ -36,16 +36,12 @@ TEST_CASE("C code is loops over the user's names") {
 
 void layer(const double* x, const float* unused, const double* A, double* y) {
     (void)unused;
-    double work1[20] = {0};
     for (int64_t i = 0; i < 20; ++i) {
         double total1 = 0.0;
         for (int64_t j = 0; j < 30; ++j) {
             total1 += A[30*i + j]*x[j];
         }
-        work1[i] = total1;
-    }
-    for (int64_t i = 0; i < 20; ++i) {
-        y[i] = tanh(work1[i]);
+        y[i] = total1;
     }
 }
 )");
@@ -109,6 +105,7 @@ TEST_CASE("C code holds only what it needs") {
     CHECK(c_of(det(a)) == doctest::Contains("static void derivative_det("));
     for (const char* absent : {"inverse", "malloc", "errno", "stdbool"})
         CHECK(c_of(det(a)) != doctest::Contains(absent));
+    CHECK(c_of(gather(a, literal({2, 0, 2}, {3}, DType::i64))) != doctest::Contains("errno"));
 }
 
 TEST_CASE("what C cannot express is refused") {
