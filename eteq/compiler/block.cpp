@@ -3,6 +3,7 @@
 #include "eteq/compiler/cut.hpp"
 #include "eteq/compiler/group.hpp"
 #include "eteq/compiler/passes.hpp"
+#include "eteq/compiler/vector_axis.hpp"
 
 namespace teq::compiler {
 namespace {
@@ -23,12 +24,6 @@ double bytes_reached(const Plan& plan, const Kernel& kernel, const Access& acces
 double work_of(const Kernel& kernel) {
     return static_cast<double>(kernel.points()) *
            (kernel.is_product() ? 0.5 : kernel.point_cost() + 1);
-}
-
-std::vector<const Access*> accesses_of(const Kernel& kernel) {
-    std::vector<const Access*> accesses = kernel.loads();
-    accesses.push_back(&kernel.output);
-    return accesses;
 }
 
 /// A group with the size of its blocks.
@@ -67,9 +62,10 @@ private:
         const auto* kernel = std::get_if<Kernel>(&step);
         if (kernel == nullptr || kernel->axes.empty() || kernel->loads().empty()) return false;
         double bytes = 0;
-        for (const Access* access : accesses_of(*kernel))
+        for (const Access* access : kernel->accesses())
             bytes = std::max(bytes, bytes_reached(plan_, *kernel, *access));
-        return bytes > second_level_bytes / 2 || (outermost_ && work_of(*kernel) > 2 * task_work);
+        return bytes > second_level_bytes * (outermost_ ? 0.5 : 1.5) ||
+               (outermost_ && work_of(*kernel) > 2 * task_work);
     }
 
     void schedule(std::vector<Step> steps) {
@@ -107,19 +103,22 @@ private:
         repeat.steps = Blocker{plan_, std::move(own), false, levels_}.run(std::move(repeat.steps));
     }
 
+    /// A kernel that needs long blocks may be better left out, so that the others' blocks fit in
+    /// cache.
     [[nodiscard]] std::optional<Choice> choose(std::span<const Step> steps,
                                                std::size_t seed) const {
         std::optional<Choice> best;
-        for (const Axis& axis : std::get<Kernel>(steps[seed]).axes) {
-            Choice choice{grow_group(plan_, steps, seed, axis)};
-            for (const auto& [position, variable] : choice.group.axes)
-                choice.cut.members.emplace_back(std::get<Kernel>(steps[position]), variable);
-            if (choice.cut.members.empty()) continue;
-            find_private_buffers(steps, choice);
-            measure(choice);
-            if (choice.block * 2 <= axis.size && (!best || choice.gain > best->gain * 1.01))
-                best = std::move(choice);
-        }
+        for (const Axis& axis : std::get<Kernel>(steps[seed]).axes)
+            for (const double max_block : {static_cast<double>(axis.size) / 2, 8.0}) {
+                Choice choice{grow_group(plan_, steps, seed, axis, max_block)};
+                for (const auto& [position, variable] : choice.group.axes)
+                    choice.cut.members.emplace_back(std::get<Kernel>(steps[position]), variable);
+                if (choice.cut.members.empty()) break;
+                find_private_buffers(steps, choice);
+                measure(choice);
+                if (choice.block * 2 <= axis.size && (!best || choice.gain > best->gain * 1.01))
+                    best = std::move(choice);
+            }
         return best;
     }
 
@@ -140,54 +139,49 @@ private:
         for (const BufferId buffer : whole) choice.cut.private_buffers.erase(buffer);
     }
 
-    /// A block should fit the first cache, but be long enough to pay for what each block passes
-    /// over whole, and for the runs that it cuts short.
+    /// A block should fit the first cache, but be long enough for each member, and leave long runs
+    /// in memory. The gain is the traffic that blocks keep near the processor.
     void measure(Choice& choice) const {
         const auto size = static_cast<double>(choice.group.size);
         std::map<BufferId, double> cut_bytes;
         double least = 1;
+        std::int64_t unit = 1;
         for (const auto& [kernel, axis] : choice.cut.members) {
             choice.work += work_of(kernel);
-            for (const Access* access : accesses_of(kernel)) {
-                const Buffer& buffer = plan_.buffers[access->buffer];
+            least = std::max(least, least_block(plan_, kernel, {axis, choice.group.size}));
+            if (axis == kernel.vector_axis) unit = 16;
+            for (const Access* access : kernel.accesses()) {
+                if (!access->varies_with(axis)) continue;
                 const double bytes = bytes_reached(plan_, kernel, *access);
-                if (!kernel.moves(*access, axis)) {
-                    const double reuse = static_cast<double>(kernel.points()) / size /
-                                         static_cast<double>(kernel.reach(*access));
-                    least = std::max(least, (kernel.is_product() ? 60 : 12) / reuse);
-                    continue;
-                }
-                double run = 1;
-                for (std::size_t k = 0; k < access->index.size(); ++k)
-                    run = access->index[k].coefficient(axis) != 0
-                              ? 1
-                              : run * static_cast<double>(buffer.extents[k]);
+                const auto run = static_cast<double>(
+                    std::max(std::abs(plan_.stride(*access, axis)), std::int64_t{1}));
                 const bool is_private = choice.cut.private_buffers.contains(access->buffer);
-                if (!is_private && bytes > first_level_bytes &&
-                    run * size < static_cast<double>(kernel.reach(*access)))
-                    least = std::max(least, 64 / run);
+                const bool is_inner = run * size < static_cast<double>(kernel.reach(*access)) &&
+                                      bytes > first_level_bytes;
+                if (!is_private && is_inner) least = std::max(least, 64 / run);
                 cut_bytes[access->buffer] = std::max(cut_bytes[access->buffer], bytes);
-                choice.gain += is_private                                         ? 2 * bytes
-                               : run * size >= static_cast<double>(buffer.size()) ? bytes
-                                                                                  : bytes / 2;
+                choice.gain += bytes * (is_private ? 2 : is_inner ? 0.5 : 1);
             }
         }
-        double bytes = 1;
-        for (const auto& [buffer, each] : cut_bytes) bytes += each;
-        constexpr double short_loop = 48;
-        const double crowding = std::sqrt(static_cast<double>(cut_bytes.size()));
-        const double wanted =
-            std::max({least, first_level_bytes * crowding * size / bytes,
-                      short_loop * size * 8 * static_cast<double>(cut_bytes.size()) / bytes});
-        choice.block =
-            rounded_block(static_cast<std::int64_t>(std::ceil(wanted)), choice.group.size);
+        double row_bytes = 1 / size;
+        for (const auto& [buffer, bytes] : cut_bytes) row_bytes += bytes / size;
+        // Not all buffers are in use at once.
+        const auto buffers = static_cast<double>(cut_bytes.size());
+        const double live_row_bytes = row_bytes / std::sqrt(std::max(buffers, 1.0));
+        constexpr double short_loop_bytes = 512;
+        const double wanted = std::max(
+            {least, first_level_bytes / live_row_bytes, short_loop_bytes * buffers / row_bytes});
+        choice.block = rounded_block(static_cast<std::int64_t>(std::ceil(std::min(wanted, size))),
+                                     unit, choice.group.size);
+        choice.gain /= std::sqrt(std::max(
+            static_cast<double>(choice.block) * live_row_bytes / (4 * second_level_bytes), 1.0));
     }
 
-    /// Whole vectors, and if possible no remainder, whose code would be written twice.
-    static std::int64_t rounded_block(std::int64_t wanted, std::int64_t size) {
-        const std::int64_t unit = wanted < 8 ? 1 : wanted < 32 ? 4 : 8;
+    /// Whole tiles, and if possible no remainder, whose code would be written twice.
+    static std::int64_t rounded_block(std::int64_t wanted, std::int64_t unit, std::int64_t size) {
+        unit = std::max<std::int64_t>(unit, wanted < 8 ? 1 : 4);
         const std::int64_t first = (wanted + unit - 1) / unit * unit;
-        for (std::int64_t block = first; block <= 2 * first; block += unit)
+        for (std::int64_t block = first; block <= 2 * first && 2 * block <= size; block += unit)
             if (size % block == 0) return block;
         return first;
     }
@@ -221,14 +215,20 @@ private:
         kernel.accumulates = true;
         std::optional<Kernel> total;
         if (tasks > 1) {
+            std::ranges::sort(kept, {}, [&](const Axis& axis) {
+                return std::pair{axis.variable == kernel.vector_axis,
+                                 -plan_.stride(kernel.output, axis.variable)};
+            });
             kept.insert(kept.begin(), {plan_.new_variable(), tasks});
             start.output = plan_.buffer_over(kept, dtype);
             total = plan_.transfer(kept, start.output, kernel.output);
             total->combine = kernel.combine;
+            total->vector_axis = best_axis(plan_, *total);
             kernel.output = start.output;
             kernel.output.index.front() = Affine::of(task);
         }
         start.axes = std::move(kept);
+        start.vector_axis = best_axis(plan_, start);
         scheduled_.emplace_back(std::move(start));
         return total;
     }
@@ -285,7 +285,7 @@ void block_for_cache(Plan& plan) {
     std::set<BufferId> own;
     for (BufferId id = 0; id < std::ssize(plan.buffers); ++id)
         if (const Buffer& buffer = plan.buffers[id];
-            buffer.kind == Buffer::Kind::scratch && buffer.strides.empty() && buffer.size() > 1)
+            buffer.kind == Buffer::Kind::scratch && buffer.size() > 1)
             own.insert(id);
     plan.steps = Blocker{plan, std::move(own), true, 2}.run(std::move(plan.steps));
 }

@@ -1,5 +1,7 @@
 #include "eteq/compiler/cut.hpp"
 
+#include "eteq/compiler/vector_axis.hpp"
+
 namespace teq::compiler {
 
 Repeat Cut::blocks(Plan& plan, std::int64_t start, std::int64_t block, std::int64_t count,
@@ -10,8 +12,11 @@ Repeat Cut::blocks(Plan& plan, std::int64_t start, std::int64_t block, std::int6
     std::map<BufferId, BufferId> shrunk;
     for (const auto& [id, dimension] : private_buffers) {
         Buffer buffer = plan.buffers[id];
+        const std::vector<int> order = buffer.order();
         buffer.extents[dimension] = block;
-        shrunk[id] = plan.new_buffer(buffer.dtype, buffer.extents, buffer.origin).buffer;
+        buffer.lay_out(order);
+        shrunk[id] = static_cast<BufferId>(plan.buffers.size());
+        plan.buffers.push_back(std::move(buffer));
         if (fresh != nullptr) fresh->push_back(shrunk[id]);
     }
     for (const auto& member : members) {
@@ -20,7 +25,7 @@ Repeat Cut::blocks(Plan& plan, std::int64_t start, std::int64_t block, std::int6
         const Affine within = block == 1 ? 0 : Affine::of(axis);
         std::ranges::find(kernel.axes, axis, &Axis::variable)->size = block;
         std::erase_if(kernel.axes, [](const Axis& each) { return each.size == 1; });
-        if (block == 1 && kernel.vector_axis == axis) kernel.vector_axis = none;
+
         kernel.substitute(axis, origin + within);
         kernel.for_each_access([&](Access& access) {
             const auto dimension = private_buffers.find(access.buffer);
@@ -28,6 +33,7 @@ Repeat Cut::blocks(Plan& plan, std::int64_t start, std::int64_t block, std::int6
             access.index[dimension->second] = within;
             access.buffer = shrunk[access.buffer];
         });
+        if (block == 1 && kernel.vector_axis == axis) kernel.vector_axis = best_axis(plan, kernel);
         repeat.steps.emplace_back(std::move(kernel));
     }
     return repeat;

@@ -114,7 +114,7 @@ private:
 
 }  // namespace
 
-Program emit_loops(Plan plan) {
+Program emit_loops(const Plan& plan) {
     Program program{plan.buffers};
     StepEmitter{plan, program}.emit_all();
     return program;
@@ -122,9 +122,10 @@ Program emit_loops(Plan plan) {
 
 Program build_program(const Source& source, const Target& target) {
     Plan plan = lower(source, target);
+    choose_layouts(plan);
     block_for_cache(plan);
-    vectorize(plan);
-    Program program = emit_loops(std::move(plan));
+    pack_panels(plan);
+    Program program = emit_loops(plan);
     remove_dead_code(program);
     place_buffers(program);
     return program;

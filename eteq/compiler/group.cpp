@@ -1,5 +1,7 @@
 #include "eteq/compiler/group.hpp"
 
+#include "eteq/compiler/tile.hpp"
+
 namespace teq::compiler {
 namespace {
 
@@ -25,36 +27,30 @@ bool can_cut(const Kernel& kernel, const Axis& axis, std::int64_t size) {
 
 class GroupGrower {
 public:
-    GroupGrower(const Plan& plan, std::span<const Step> steps) : plan_{plan}, steps_{steps} {}
+    GroupGrower(const Plan& plan, std::span<const Step> steps, double max_block)
+        : plan_{plan}, steps_{steps}, max_block_{max_block} {}
 
     Group grow(std::size_t seed, const Axis& axis) && {
         group_.size = axis.size;
         join(seed, axis.variable);
-        std::set<BufferId> too_late;
+        Footprint too_late;
         std::vector<bool> independent(steps_.size(), true);
         independent[seed] = false;
         for (std::size_t k = seed + 1; k < steps_.size(); ++k) {
-            const bool waits =
-                touches(k, false, [&](BufferId buffer) { return too_late.contains(buffer); });
-            if (!waits &&
-                !touches(k, false, [&](BufferId buffer) { return written_.contains(buffer); }))
-                continue;
+            const bool waits = must_follow(k, too_late);
+            if (!waits && !must_follow(k, members_)) continue;
             independent[k] = false;
-            if (waits || !try_to_join(k)) note_buffers(k, true, too_late);
+            if (waits || !try_to_join(k)) note(k, too_late);
         }
 
         // What the members need is taken in too where it lines up, unless an earlier step needs it.
-        std::set<BufferId> needed_before;
+        Footprint before;
         for (std::size_t k = steps_.size(); k-- > 0;) {
             if (!independent[k]) continue;
-            const bool for_others =
-                touches(k, true, [&](BufferId buffer) { return needed_before.contains(buffer); });
-            if (!for_others &&
-                !touches(k, true, [&](BufferId buffer) { return read_.contains(buffer); }))
-                continue;
-            if (!for_others && try_to_join(k)) continue;
+            const bool for_others = must_precede(k, before);
+            if (!for_others && (!must_precede(k, members_) || try_to_join(k))) continue;
             group_.before.insert(k);
-            note_buffers(k, false, needed_before);
+            note(k, before);
         }
         return std::move(group_);
     }
@@ -64,33 +60,44 @@ private:
         return std::get<Kernel>(steps_[k]);
     }
 
-    template <class Predicate>
-    [[nodiscard]] bool touches(std::size_t k, bool by_writing, const Predicate& is_sought) const {
+    /// For each buffer that some steps use, whether they write it.
+    using Footprint = std::map<BufferId, bool>;
+
+    template <class Conflicts>
+    [[nodiscard]] bool conflicts(std::size_t k, const Footprint& others,
+                                 const Conflicts& rule) const {
         bool found = false;
         steps_[k].for_each_access([&](const Access& access, bool writes) {
-            found = found || (writes == by_writing && is_sought(plan_.storage(access.buffer)));
+            const auto use = others.find(plan_.storage(access.buffer));
+            found = found || (use != others.end() && rule(writes, use->second));
         });
         return found;
     }
 
-    void note_buffers(std::size_t k, bool written, std::set<BufferId>& buffers) const {
+    [[nodiscard]] bool must_follow(std::size_t k, const Footprint& earlier) const {
+        return conflicts(k, earlier, [](bool, bool written_earlier) { return written_earlier; });
+    }
+
+    [[nodiscard]] bool must_precede(std::size_t k, const Footprint& later) const {
+        return conflicts(k, later, [](bool writes, bool) { return writes; });
+    }
+
+    void note(std::size_t k, Footprint& footprint) const {
         steps_[k].for_each_access([&](const Access& access, bool writes) {
-            if (writes == written) buffers.insert(plan_.storage(access.buffer));
+            footprint[plan_.storage(access.buffer)] |= writes;
         });
     }
 
     void join(std::size_t k, Variable axis) {
         group_.axes[k] = axis;
-        note_buffers(k, true, written_);
-        note_buffers(k, false, read_);
+        note(k, members_);
     }
 
     [[nodiscard]] bool feeds_in_line(std::size_t writer, Variable writer_axis, std::size_t reader,
                                      Variable reader_axis) const {
         bool all = true;
-        steps_[reader].for_each_access([&](const Access& access, bool writes) {
-            if (!writes &&
-                plan_.storage(access.buffer) == plan_.storage(kernel_at(writer).output.buffer))
+        steps_[reader].for_each_access([&](const Access& access, bool) {
+            if (plan_.storage(access.buffer) == plan_.storage(kernel_at(writer).output.buffer))
                 all = all && lines_up(kernel_at(writer), writer_axis, kernel_at(reader), access,
                                       reader_axis);
         });
@@ -102,6 +109,7 @@ private:
         if (kernel == nullptr) return false;
         const auto fits = [&](const Axis& axis) {
             return can_cut(*kernel, axis, group_.size) &&
+                   least_block(plan_, *kernel, axis) <= max_block_ &&
                    std::ranges::all_of(group_.axes, [&](const auto& member) {
                        return member.first < k
                                   ? feeds_in_line(member.first, member.second, k, axis.variable)
@@ -117,9 +125,9 @@ private:
 
     const Plan& plan_;
     std::span<const Step> steps_;
+    double max_block_;
     Group group_;
-    std::set<BufferId> written_;
-    std::set<BufferId> read_;
+    Footprint members_;
 };
 
 }  // namespace
@@ -136,10 +144,21 @@ int sliced_dimension(const Kernel& kernel, const Access& access, Variable axis) 
                                                                                         : none;
 }
 
-Group grow_group(const Plan& plan, std::span<const Step> steps, std::size_t seed,
-                 const Axis& axis) {
+double least_block(const Plan& plan, const Kernel& kernel, const Axis& axis) {
+    double least = axis.variable == kernel.vector_axis ? 4.0 * lanes_of(kernel, plan.target) : 1;
+    const std::int64_t per_row = kernel.points() / axis.size;
+    for (const Access* access : kernel.accesses())
+        if (!kernel.moves(*access, axis.variable))
+            least = std::max(least, (kernel.is_product() ? 48 : 12) *
+                                        static_cast<double>(kernel.reach(*access)) /
+                                        static_cast<double>(per_row));
+    return least;
+}
+
+Group grow_group(const Plan& plan, std::span<const Step> steps, std::size_t seed, const Axis& axis,
+                 double max_block) {
     if (!can_cut(std::get<Kernel>(steps[seed]), axis, axis.size)) return {};
-    return GroupGrower{plan, steps}.grow(seed, axis);
+    return GroupGrower{plan, steps, max_block}.grow(seed, axis);
 }
 
 }  // namespace teq::compiler

@@ -16,8 +16,13 @@ struct Group {
     std::set<std::size_t> before{};
 };
 
-/// The largest group around the kernel steps[seed], cut along `axis`.
-Group grow_group(const Plan& plan, std::span<const Step> steps, std::size_t seed, const Axis& axis);
+/// The largest group around the kernel steps[seed], cut along `axis`, of kernels that can do
+/// with blocks of `max_block`.
+Group grow_group(const Plan& plan, std::span<const Step> steps, std::size_t seed, const Axis& axis,
+                 double max_block);
+
+/// The shortest block that pays for what a kernel passes over whole in each, and fills its vectors.
+double least_block(const Plan& plan, const Kernel& kernel, const Axis& axis);
 
 /// The one dimension of the access that the axis runs along, step for step and alone; else none.
 int sliced_dimension(const Kernel& kernel, const Access& access, Variable axis);

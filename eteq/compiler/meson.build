@@ -1,12 +1,17 @@
 # Debian 12's Meson predates LLVM 19, and would not look for its llvm-config.
 llvm_config = find_program('llvm-config-19', 'llvm-config', version: '>=19')
 llvm_folders = run_command(llvm_config, '--includedir', '--libdir', check: true).stdout().split()
+# LLVM is linked statically and hidden. Loading all of the shared library would quadruple the time
+# that a program takes to start, and could clash with another LLVM in the same process.
+llvm_archives = run_command(llvm_config, '--link-static', '--libnames', 'orcjit', 'native', check: true).stdout().split()
+llvm_link_args = ['-Wl,--gc-sections', '-Wl,--exclude-libs,' + ':'.join(llvm_archives)]
+foreach archive : llvm_archives
+  llvm_link_args += llvm_folders[1] / archive
+endforeach
 llvm = declare_dependency(
   compile_args: ['-isystem', llvm_folders[0]],
-  link_args: [
-    '-L' + llvm_folders[1],
-    run_command(llvm_config, '--libs', '--system-libs', 'orcjit', 'native', check: true).stdout().split(),
-  ],
+  link_args: llvm_link_args,
+  dependencies: [dependency('zlib'), dependency('libzstd')],
 )
 
 parts += {
@@ -22,18 +27,20 @@ parts += {
       'fusion.cpp',
       'group.cpp',
       'jit.cpp',
+      'layout.cpp',
       'library.cpp',
       'llvm_math.cpp',
       'llvm_routine.cpp',
       'lower.cpp',
       'memory.cpp',
       'nest.cpp',
+      'panels.cpp',
       'plan.cpp',
       'point.cpp',
       'prepare.cpp',
       'storage.cpp',
       'tile.cpp',
-      'vectorize.cpp',
+      'vector_axis.cpp',
       'workers.cpp',
     ),
     'dependencies': [llvm, openblas, dependency('sleef'), dependency('tbb'), dependency('dl')],

@@ -90,7 +90,7 @@ private:
         const int tier = axis == kernel_.vector_axis ? 2
                          : axis == tile_.row_axis    ? (rows_innermost ? 3 : 1)
                                                      : 0;
-        return {tier, -std::abs(plan_.address(*leading).coefficient(axis)), axis};
+        return {tier, -std::abs(plan_.stride(*leading, axis)), axis};
     }
 
     [[nodiscard]] std::int64_t step_of(Variable axis) const {

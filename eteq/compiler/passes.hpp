@@ -23,15 +23,18 @@ Source prepare(const Source& function, const Sizes& sizes, bool simplify, const 
 /// Chooses what to store, and fuses everything else into the kernels that store it.
 Plan lower(const Source& source, const Target& target);
 
+/// Chooses each kernel's vector axis and each buffer's layout.
+void choose_layouts(Plan& plan);
+
 /// Runs neighbouring large kernels together, block by block, so that their data stays in cache and
 /// what passes between them shrinks to a block. Threads share the blocks.
 void block_for_cache(Plan& plan);
 
-/// Chooses each kernel's vector axis and each buffer's layout, and packs operands where that pays.
-void vectorize(Plan& plan);
+/// Makes each large product copy its wide operand, one narrow panel at a time.
+void pack_panels(Plan& plan);
 
 /// Writes each kernel as loops.
-Program emit_loops(Plan plan);
+Program emit_loops(const Plan& plan);
 
 /// Drops values and stores that no output depends on.
 void remove_dead_code(Program& program);

@@ -40,6 +40,12 @@ void Buffer::lay_out(std::span<const int> order) {
 
 void Buffer::lay_out_row_major() { lay_out(detail::consecutive(static_cast<int>(extents.size()))); }
 
+std::vector<int> Buffer::order() const {
+    std::vector<int> dimensions = detail::consecutive(static_cast<int>(extents.size()));
+    std::ranges::sort(dimensions, {}, [&](int k) { return std::pair{-strides[k], -extents[k]}; });
+    return dimensions;
+}
+
 bool Access::varies_with(Variable variable) const {
     return std::ranges::any_of(index,
                                [&](const Affine& each) { return each.coefficient(variable) != 0; });
@@ -68,6 +74,12 @@ std::vector<const Access*> Kernel::loads() const {
     for (const Term& term : terms)
         if (term.kind == Term::Kind::load) accesses.push_back(&term.access);
     return accesses;
+}
+
+std::vector<const Access*> Kernel::accesses() const {
+    std::vector<const Access*> all = loads();
+    all.push_back(&output);
+    return all;
 }
 
 bool Kernel::moves(const Access& access, Variable axis) const {
@@ -153,7 +165,9 @@ Access Plan::buffer_over(std::span<const Axis> axes, DType dtype) {
         sizes.push_back(size);
         index.push_back(Affine::of(variable));
     }
-    return new_buffer(dtype, std::move(sizes)).at(index);
+    const Access first = new_buffer(dtype, std::move(sizes));
+    buffers.back().lay_out_row_major();
+    return first.at(index);
 }
 
 Index Plan::new_axes(Kernel& kernel, const Extents& sizes) {
@@ -176,6 +190,13 @@ Affine Plan::address(const Access& access) const {
     return offset;
 }
 
+std::int64_t Plan::stride(const Access& access, Variable axis) const {
+    std::int64_t total = 0;
+    for (std::size_t k = 0; k < access.index.size(); ++k)
+        total += access.index[k].coefficient(axis) * buffers[access.buffer].strides[k];
+    return total;
+}
+
 Kernel Plan::fill(const Access& place, const Extents& sizes, double number) {
     Kernel kernel{.terms = {{.kind = Term::Kind::constant,
                              .dtype = buffers[place.buffer].dtype,
@@ -183,12 +204,6 @@ Kernel Plan::fill(const Access& place, const Extents& sizes, double number) {
                   .value = 0};
     kernel.output = place.at(new_axes(kernel, sizes));
     return kernel;
-}
-
-Kernel Plan::copy(const Access& from, const Access& to, const Extents& sizes) {
-    Kernel domain;
-    const Index index = new_axes(domain, sizes);
-    return transfer(domain.axes, from.at(index), to.at(index));
 }
 
 Kernel Plan::transfer(std::vector<Axis> axes, const Access& from, const Access& to) const {

@@ -44,6 +44,8 @@ struct Buffer {
     /// Fixes the layout, with the dimensions in this order from outermost to innermost.
     void lay_out(std::span<const int> order);
     void lay_out_row_major();
+    /// The order that `lay_out` was given, but for dimensions of size 1.
+    [[nodiscard]] std::vector<int> order() const;
 };
 
 using Index = std::vector<Affine>;
@@ -111,6 +113,8 @@ struct Kernel {
     [[nodiscard]] std::int64_t points() const;
     [[nodiscard]] std::int64_t size_of(Variable axis) const;
     [[nodiscard]] std::vector<const Access*> loads() const;
+    /// The loads, then the output.
+    [[nodiscard]] std::vector<const Access*> accesses() const;
     /// Whether the access, or the index that it looks up, changes along an axis.
     [[nodiscard]] bool moves(const Access& access, Variable axis) const;
     /// The number of points at which the access can differ.
@@ -173,7 +177,7 @@ struct Plan {
     Variable new_variable() { return variables++; }
     /// A new scratch buffer, as its first element.
     Access new_buffer(DType dtype, Extents extents, Expr origin = {});
-    /// A new scratch buffer with one element for each point of the axes, as that point's element.
+    /// A new row-major buffer with one element for each point of the axes, as that point's element.
     Access buffer_over(std::span<const Axis> axes, DType dtype);
     /// New axes with these sizes, added to the kernel, as an index.
     Index new_axes(Kernel& kernel, const Extents& sizes);
@@ -186,10 +190,15 @@ struct Plan {
     /// The element's offset in its buffer, whose layout must be fixed.
     [[nodiscard]] Affine address(const Access& access) const;
 
+    /// How many elements the access moves by with each step along an axis.
+    [[nodiscard]] std::int64_t stride(const Access& access, Variable axis) const;
+    [[nodiscard]] bool is_free(const Access& access) const {
+        return buffers[access.buffer].strides.empty();
+    }
+
     /// A kernel that sets the tensor of these sizes at `place` to one number.
     Kernel fill(const Access& place, const Extents& sizes, double number);
-    /// A kernel that copies, and converts, a tensor of these sizes.
-    Kernel copy(const Access& from, const Access& to, const Extents& sizes);
+
     /// A kernel that writes the element `from` to `to` at each point of the axes.
     [[nodiscard]] Kernel transfer(std::vector<Axis> axes, const Access& from,
                                   const Access& to) const;

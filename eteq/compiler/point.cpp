@@ -98,7 +98,7 @@ Affine Point::address(const Access& access, int lane) {
 
 std::optional<std::int64_t> Point::lane_step(const Access& access) {
     if (access.indirect != none && builder_[term(access.indirect)].lanes > 1) return std::nullopt;
-    return plan_.address(access).coefficient(kernel_.vector_axis);
+    return plan_.stride(access, kernel_.vector_axis);
 }
 
 }  // namespace teq::compiler

@@ -66,7 +66,10 @@ Tile choose_tile(const Kernel& kernel, const Target& target) {
         });
         cycles /= static_cast<double>(row_axis.size);
         if (sums_across_lanes) cycles += vectors;
-        if (cycles < least * 0.99) {
+        // Each remainder is a second copy of the code.
+        if (all_vectors % vectors != 0) cycles *= 1.03;
+        if (row_axis.size % rows != 0) cycles *= 1.01;
+        if (cycles < least * 0.995) {
             least = cycles;
             best = {best.lanes, vectors, row_axis.variable, rows};
         }

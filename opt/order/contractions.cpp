@@ -5,6 +5,8 @@
 #include <boost/dynamic_bitset.hpp>
 
 #include <teq/linalg.hpp>
+#include <teq/movement.hpp>
+#include <teq/pointwise.hpp>
 #include <teq/transform.hpp>
 
 #include "opt/order/order.hpp"
@@ -17,6 +19,8 @@ using LabelSet = boost::dynamic_bitset<>;
 struct Factor {
     Expr value;
     Labels labels;
+
+    friend bool operator==(const Factor&, const Factor&) = default;
 };
 
 /// One einsum, as factors that are joined two at a time.
@@ -34,7 +38,7 @@ public:
         while (factors_.size() > max_searched) join_cheapest();
         const unsigned all = (1U << factors_.size()) - 1;
         search(all);
-        const auto [value, labels] = build(all);
+        const auto [value, labels] = suits_halving() ? build_half(all) : build(all);
         return einsum({value}, {labels}, form_.output, shape_);
     }
 
@@ -56,7 +60,7 @@ private:
         double count = 1;
         for (auto label = labels.find_first(); label != LabelSet::npos;
              label = labels.find_next(label))
-            count *= static_cast<double>(form_.sizes[label].value());
+            count *= static_cast<double>(form_.sizes[label].literal().value_or(typical_size));
         return count;
     }
 
@@ -134,6 +138,55 @@ private:
         const Best& best = best_[subset];
         return join({build(best.left), build(subset ^ best.left)}, best.open);
     }
+
+    /// Whether the result is a large matrix that is symmetric by its form, as X.T @ diag(w) @ X is.
+    [[nodiscard]] bool suits_halving() const {
+        const Labels& output = form_.output;
+        if (output.size() != 2 || output[0] == output[1] || shape_[0] != shape_[1] ||
+            factors_.size() < 2)
+            return false;
+        constexpr double least_terms = 128;
+        if (shape_[0].literal().value_or(0) < 2 * least_band ||
+            volume(~set_of(output)) < least_terms)
+            return false;
+        std::vector<Factor> mirrored = factors_;
+        for (Factor& factor : mirrored)
+            for (int& label : factor.labels)
+                if (label == output[0] || label == output[1]) label = output[0] + output[1] - label;
+        return best_.back().open == set_of(output) &&
+               std::ranges::is_permutation(factors_, mirrored);
+    }
+
+    [[nodiscard]] static Factor restricted(Factor factor, int label, const Slice& range) {
+        for (int axis = 0; axis < factor.value.rank(); ++axis)
+            if (factor.labels[axis] == label) factor.value = slice(factor.value, axis, range);
+        return factor;
+    }
+
+    /// Computes bands of rows up to the diagonal, and mirrors them.
+    [[nodiscard]] Factor build_half(unsigned all) const {
+        constexpr std::int64_t max_bands = 6;
+        const std::int64_t size = shape_[0].value();
+        const std::int64_t band =
+            (size + max_bands * least_band - 1) / (max_bands * least_band) * least_band;
+        const std::array sides{build(best_[all].left), build(all ^ best_[all].left)};
+        std::vector<Expr> bands;
+        for (std::int64_t start = 0, end = 0; start < size; start = end) {
+            end = size - start < band * 3 / 2 ? size : start + band;
+            std::vector<Factor> parts;
+            for (const Factor& side : sides)
+                parts.push_back(restricted(restricted(side, form_.output[0], {start, end}),
+                                           form_.output[1], {0, end}));
+            bands.push_back(pad(join(parts, best_[all].open).value, 1, 0, size - end));
+        }
+        // A reshape there and back stores the bands as one matrix, which is then read both ways.
+        const Expr lower = reshape(reshape(concat(bands), {-1}), shape_);
+        return {where(expand_dims(arange(size), 1) >= arange(size), lower, transpose(lower)),
+                form_.output};
+    }
+
+    static constexpr std::int64_t typical_size = 64;
+    static constexpr std::int64_t least_band = 48;
 
     Contraction form_;
     Shape shape_;

@@ -150,7 +150,9 @@ private:
             (next.operand(0) != state && (next.op() == Op::sub || next.operand(1) != state)))
             return std::nullopt;
         const Expr& product = next.operand(next.operand(0) == state ? 1 : 0);
-        if (!is_matrix_product(product) || product.shape() != state.shape()) return std::nullopt;
+        if ((!is_matrix_product(product) && product.op() != Op::mul) ||
+            product.shape() != state.shape())
+            return std::nullopt;
 
         const Graph graph = detail::graph_above(product.operands(), symbols_of(states_));
         if (graph.find(state)) return std::nullopt;

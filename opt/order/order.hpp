@@ -5,14 +5,16 @@
 
 #include <teq/expr.hpp>
 
-// Choices of when to do which work. They need literal sizes.
+// Choices of when to do which work.
 namespace teq::order {
 
-/// Splits each einsum into products of two, in the order that takes the fewest operations.
+/// Splits each einsum into products of two, in the order that takes the fewest operations. A named
+/// size counts as moderately large.
 std::vector<Expr> order_contractions(std::span<const Expr> roots);
 
 /// Moves the work that is no part of a loop's recurrence before or after the loop, where it is done
-/// for all steps at once: many products with a vector become one product of matrices.
+/// for all steps at once: many products with a vector become one product of matrices. Sizes must be
+/// literal.
 std::vector<Expr> move_out_of_loops(std::span<const Expr> roots);
 
 }  // namespace teq::order

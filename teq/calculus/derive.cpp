@@ -93,7 +93,8 @@ void require_unambiguous(std::vector<Expr> roots, const Graph& graph,
                          std::span<const Expr> targets) {
     const std::size_t count = roots.size();
     std::ranges::copy_if(targets, std::back_inserter(roots), [&](const Expr& target) {
-        return !target.has_fresh_symbols() && !graph.find(target);
+        const auto* symbol = std::get_if<Symbol>(&target.attribute());
+        return symbol != nullptr && symbol->serial == 0 && !symbol->data && !graph.find(target);
     });
     if (roots.size() > count) free_symbols(roots);
 }

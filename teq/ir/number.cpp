@@ -198,12 +198,14 @@ std::string Number::to_string() const {
 std::optional<std::string> Number::to_decimal() const {
     if (!is_finite()) return std::nullopt;
     if (is_integer() && bits() < 14) return to_string();
-    const Rational value = mp::abs(Big::of(*this));
-    Integer rest = mp::denominator(value);
+    Integer rest = big_ ? mp::denominator(big_->value) : denominator_;
     const unsigned places = std::max(remove_factor(rest, 2), remove_factor(rest, 5));
     if (rest != 1) return std::nullopt;
 
-    std::string digits = mp::numerator(value * mp::pow(Integer{10}, places)).str();
+    const Integer scale = mp::pow(Integer{10}, places);
+    std::string digits = (big_ ? mp::abs(mp::numerator(big_->value * scale))
+                               : std::abs(numerator_) * (scale / denominator_))
+                             .str();
     const int point = static_cast<int>(digits.size()) - static_cast<int>(places);
     digits.erase(digits.find_last_not_of('0') + 1);
     const int length = static_cast<int>(digits.size());

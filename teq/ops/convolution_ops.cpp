@@ -64,10 +64,10 @@ Expr correlate(const Convolution& form, Expr x, Expr filter) {
     Labels of_x{batch, channel};
     Labels of_filter{output, channel};
     Labels of_result{batch, output};
-    for (int k = 0; std::cmp_less(k, form.strides.size()); ++k) {
-        const int axis = 2 + 2 * k;
-        x = windows(pad(x, axis, form.pad_before[k], form.pad_after[k]), axis, form.filter[2 + k],
-                    form.strides[k], form.dilations[k]);
+    for (int k = 0; k < std::ssize(form.strides); ++k)
+        x = pad(x, 2 + k, form.pad_before[k], form.pad_after[k]);
+    for (int k = 0; k < std::ssize(form.strides); ++k) {
+        x = windows(x, 2 + 2 * k, form.filter[2 + k], form.strides[k], form.dilations[k]);
         const int place = first_spatial + 2 * k;
         of_x.insert(of_x.end(), {place, place + 1});
         of_filter.push_back(place + 1);

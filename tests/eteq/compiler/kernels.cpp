@@ -61,6 +61,7 @@ TEST_CASE("large kernels equal the reference, and repeat bit for bit on any numb
          {{"n", 40'001}, {"t", 3}}},
         {"a: [m]; b: [n]; sum(concat([sin(a), b, a])^2*concat([b, a, a]))",
          {{"m", 30'011}, {"n", 50'021}}},
+        {"A: [m, n, n]; sum((A + 2*eye(n))^3)", {{"m", 13}, {"n", 37}}},
         {"X: [m, n]; sum(max(X, axis=0)^2) + sum(min(X*X, axis=1)) + logsumexp(X)",
          {{"m", 401}, {"n", 403}}},
         {"X: [m, n]; sum(X[argmax(X, axis=1)]^2*X)", {{"m", 3001}, {"n", 43}}},
