@@ -148,6 +148,8 @@ std::string to_c(std::vector<Expr> inputs, std::vector<Expr> outputs,
         compiler::prepare(source, options.sizes, options.simplify, scalar);
     compiler::Program program = compiler::build_program(prepared, scalar);
     c_source::fit_workspaces(program);
+    c_source::pool_scalars(program);
+    compiler::place_buffers(program);
     return c_source::write_file(program, options, names);
 }
 

@@ -49,7 +49,7 @@ Text Expressions::of(compiler::ValueId id) const {
         case Code::convert: return converted(value.operands[0], value.dtype);
         case Code::apply: return applied(value);
         case Code::load: {
-            const Text loaded{element(value.slot, value.affine)};
+            Text loaded{element(value.slot, value.affine)};
             if (value.operands.empty()) return loaded;
             return choice_of(of(value.operands[0]), loaded, number_text(0, value.dtype));
         }

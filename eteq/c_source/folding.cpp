@@ -37,10 +37,11 @@ public:
                 usages_[id].size += folded_[operand] ? usages_[operand].size : 1;
             folded_[id] = reads_well_folded(id) && usages_[id].size <= max_size;
         }
-        for (auto id = order_.rbegin(); id != order_.rend(); ++id) {
-            if (is_overwritten_too_soon(*id)) folded_[*id] = false;
-            const int time = folded_[*id] ? usages_[*id].last_needed : usages_[*id].defined;
-            for (const ValueId operand : program_.values[*id].operands)
+        std::ranges::reverse(order_);
+        for (const ValueId id : order_) {
+            if (is_overwritten_too_soon(id)) folded_[id] = false;
+            const int time = folded_[id] ? usages_[id].last_needed : usages_[id].defined;
+            for (const ValueId operand : program_.values[id].operands)
                 usages_[operand].last_needed = std::max(usages_[operand].last_needed, time);
         }
         return std::move(folded_);

@@ -104,7 +104,7 @@ Names::Names(const std::string& function) : taken_{function} {
 }
 
 std::string Names::claim(std::string_view wanted) {
-    const std::string name = safe_identifier(wanted);
+    std::string name = safe_identifier(wanted);
     if (taken_.insert(name).second) return name;
     const std::string stem = name.ends_with('_') ? name : name + '_';
     last_numbers_.try_emplace(stem, 1);

@@ -3,8 +3,6 @@
 #include <map>
 #include <optional>
 
-#include "eteq/compiler/passes.hpp"
-
 namespace teq::c_source {
 namespace {
 
@@ -50,13 +48,55 @@ void fit_block(compiler::Block& block, std::vector<compiler::Buffer>& buffers, L
     }
 }
 
+/// Calls visit(buffer, address) for each load and store.
+template <class Visit>
+void for_each_element(compiler::Block& block, std::vector<compiler::Value>& values,
+                      const Visit& visit) {
+    for (compiler::Statement& statement : block) {
+        if (auto* loop = std::get_if<compiler::ForLoop>(&statement)) {
+            for_each_element(loop->body, values, visit);
+        } else if (auto* store = std::get_if<compiler::Store>(&statement)) {
+            visit(store->buffer, store->address);
+        } else if (const auto* define = std::get_if<compiler::Define>(&statement)) {
+            compiler::Value& value = values[define->value];
+            if (value.code == compiler::Value::Code::load) visit(value.slot, value.affine);
+        }
+    }
+}
+
 }  // namespace
+
+void pool_scalars(compiler::Program& program) {
+    std::vector<bool> in_call(program.buffers.size());
+    for (const compiler::Routine& routine : program.routines)
+        compiler::for_each_statement(routine.body, [&](const compiler::Statement& statement) {
+            if (const auto* call = std::get_if<InvokePointer>(&statement))
+                for (const compiler::Pointer& pointer : (*call)->pointers)
+                    in_call[pointer.buffer] = true;
+        });
+
+    // The first scalar of each type grows to hold the others.
+    std::map<DType, compiler::BufferId> pools;
+    std::map<compiler::BufferId, std::int64_t> positions;
+    std::map<DType, std::int64_t> counts;
+    const auto move_to_pool = [&](compiler::BufferId& id, compiler::Affine& address) {
+        const compiler::Buffer& buffer = program.buffers[id];
+        if (buffer.kind != compiler::Buffer::Kind::scratch || buffer.size() != 1 || in_call[id])
+            return;
+        const auto [position, is_new] = positions.try_emplace(id);
+        if (is_new) position->second = counts[buffer.dtype]++;
+        address = address + position->second;
+        id = pools.try_emplace(buffer.dtype, id).first->second;
+    };
+    for (compiler::Routine& routine : program.routines)
+        for_each_element(routine.body, program.values, move_to_pool);
+    for (const auto& [dtype, id] : pools) program.buffers[id].extents = {counts[dtype]};
+}
 
 void fit_workspaces(compiler::Program& program) {
     Lengths lengths;
     for (compiler::Routine& routine : program.routines)
         fit_block(routine.body, program.buffers, lengths);
-    if (!lengths.empty()) compiler::place_buffers(program);
 }
 
 }  // namespace teq::c_source

@@ -92,6 +92,17 @@ TEST_CASE("C code reads a loop's state before it is replaced") {
     exported.run("-O2");
 }
 
+TEST_CASE("C code keeps the many scalars of a long formula in one array") {
+    const Expr x = symbol("x");
+    Expr chain = x;
+    for (int k = 0; k < 400; ++k) chain = sin(chain * x + k) + x;
+    const std::vector roots{chain, derive(chain, x)};
+    CHECK(to_c({x}, roots).find("work2") == std::string::npos);
+    Exported exported;
+    exported.compare("chain", roots, {{"x", 0.4}});
+    exported.run();
+}
+
 TEST_CASE("C code fails visibly") {
     const Expr w = symbol("w", {3000});
     const Expr places = symbol("places", {3}, DType::i64);
