@@ -1,5 +1,7 @@
 #include "eteq/c_source/body.hpp"
 
+#include <set>
+
 #include <fmt/format.h>
 
 #include "eteq/c_source/expression.hpp"
@@ -16,20 +18,21 @@ using compiler::ValueId;
 /// Little enough for any thread's stack.
 constexpr std::int64_t max_stack_bytes = 16 << 10;
 
-std::vector<bool> used_buffers(const compiler::Program& program) {
-    std::vector<bool> used(program.buffers.size());
+std::set<BufferId> used_buffers(const compiler::Program& program,
+                                std::span<const compiler::Routine> routines) {
+    std::set<BufferId> used;
     const auto note = [&](const compiler::Statement& statement) {
         if (const auto* define = std::get_if<compiler::Define>(&statement)) {
             const Value& value = program.values[define->value];
-            if (value.code == Value::Code::load) used[value.slot] = true;
+            if (value.code == Value::Code::load) used.insert(value.slot);
         } else if (const auto* store = std::get_if<compiler::Store>(&statement)) {
-            used[store->buffer] = true;
+            used.insert(store->buffer);
         } else if (const auto* call =
                        std::get_if<std::shared_ptr<const compiler::Invoke>>(&statement)) {
-            for (const compiler::Pointer& pointer : (*call)->pointers) used[pointer.buffer] = true;
+            for (const compiler::Pointer& pointer : (*call)->pointers) used.insert(pointer.buffer);
         }
     };
-    for (const compiler::Routine& routine : program.routines)
+    for (const compiler::Routine& routine : routines)
         compiler::for_each_statement(routine.body, note);
     return used;
 }
@@ -46,10 +49,10 @@ bool is_needless_check(const compiler::Program& program, const Value& check) {
 
 class BodyWriter {
 public:
-    BodyWriter(const compiler::Program& program, std::vector<std::string> buffers, std::string fail,
-               Names& names, Helpers& helpers)
+    BodyWriter(const compiler::Program& program, std::vector<std::string> buffers,
+               std::string function, Names& names, Helpers& helpers)
         : program_{program},
-          fail_{std::move(fail)},
+          function_{std::move(function)},
           names_{names},
           helpers_{helpers},
           folded_{choose_folded(program)},
@@ -59,7 +62,10 @@ public:
 
     Body write() && {
         declare_buffers();
-        for (const compiler::Routine& routine : program_.routines) write_block(routine.body);
+        if (program_.routines.size() == 1)
+            write_block(program_.routines.front().body);
+        else
+            for (const compiler::Routine& routine : program_.routines) write_part(routine);
         release_memory();
         body_.code = lines_.text();
         return std::move(body_);
@@ -67,12 +73,12 @@ public:
 
 private:
     void declare_buffers() {
-        const std::vector<bool> used = used_buffers(program_);
+        const std::set<BufferId> used = used_buffers(program_, program_.routines);
         std::vector<BufferId> scratch;
         std::int64_t bytes = 0;
         for (BufferId id = 0; id < std::ssize(program_.buffers); ++id) {
             const Buffer& buffer = program_.buffers[id];
-            if (!used[id]) {
+            if (!used.contains(id)) {
                 if (!identifiers_.buffers[id].empty())
                     lines_.add(fmt::format("(void){};", identifiers_.buffers[id]));
             } else if (buffer.kind == Buffer::Kind::constant) {
@@ -125,11 +131,46 @@ private:
         for (BufferId id = 0; id < std::ssize(program_.buffers); ++id)
             if (program_.buffers[id].kind == Buffer::Kind::output)
                 arguments += ", " + identifiers_.buffers[id];
+        if (body_.fail.empty()) body_.fail = names_.claim(function_ + "_fail");
         lines_.open(fmt::format("if ({})", condition));
         release_memory();
-        lines_.add(fmt::format("{}({});", fail_, arguments));
+        lines_.add(fmt::format("{}({});", body_.fail, arguments));
         lines_.add("return;");
         lines_.close();
+    }
+
+    /// Compilers take more than linear time over one long function.
+    void write_part(const compiler::Routine& routine) {
+        std::vector<std::string> arguments;
+        std::vector<std::string> parameters;
+        for (const BufferId id : used_buffers(program_, {&routine, 1})) {
+            const Buffer& buffer = program_.buffers[id];
+            const bool is_fixed =
+                buffer.kind == Buffer::Kind::input || buffer.kind == Buffer::Kind::constant;
+            arguments.push_back(identifiers_.buffers[id]);
+            parameters.push_back(fmt::format("{}{}* {}", is_fixed ? "const " : "",
+                                             type_name(buffer.dtype), arguments.back()));
+        }
+        if (arguments.empty()) return;
+
+        Lines caller = std::exchange(lines_, Lines{1});
+        const bool checked_before = std::exchange(body_.checks_indices, false);
+        write_block(routine.body);
+        const bool may_fail = body_.checks_indices;
+        if (may_fail) lines_.add("return true;");
+        body_.checks_indices |= checked_before;
+
+        const std::string name = names_.numbered(function_ + "_part");
+        Lines head;
+        head.open(fmt::format("static {} {}({})", may_fail ? "bool" : "void", name,
+                              fmt::join(parameters, ", ")));
+        body_.parts += '\n' + head.text() + lines_.text() + "}\n";
+        lines_ = std::move(caller);
+        const std::string call = fmt::format("{}({})", name, fmt::join(arguments, ", "));
+        if (may_fail)
+            give_up_if('!' + call, "EINVAL");
+        else
+            lines_.add(call + ';');
     }
 
     void write_block(const compiler::Block& block) {
@@ -147,7 +188,11 @@ private:
             lines_.add(
                 fmt::format("int64_t {} = {};", name, expressions_.of(value.operands[0]).code));
             lines_.add(fmt::format("if ({0} < 0) {0} += {1};", name, size));
-            give_up_if(fmt::format("{0} < 0 || {0} >= {1}", name, size), "EINVAL");
+            const std::string outside = fmt::format("{0} < 0 || {0} >= {1}", name, size);
+            if (program_.routines.size() == 1)
+                give_up_if(outside, "EINVAL");
+            else
+                lines_.add(fmt::format("if ({}) return false;", outside));
             body_.checks_indices = true;
         } else {
             const Text formula = expressions_.of(is_check ? value.operands[0] : define.value);
@@ -209,7 +254,7 @@ private:
     }
 
     const compiler::Program& program_;
-    std::string fail_;
+    std::string function_;
     Names& names_;
     Helpers& helpers_;
     std::vector<bool> folded_;
@@ -225,8 +270,8 @@ private:
 }  // namespace
 
 Body write_body(const compiler::Program& program, std::vector<std::string> buffers,
-                const std::string& fail, Names& names, Helpers& helpers) {
-    return BodyWriter{program, std::move(buffers), fail, names, helpers}.write();
+                const std::string& function, Names& names, Helpers& helpers) {
+    return BodyWriter{program, std::move(buffers), function, names, helpers}.write();
 }
 
 }  // namespace teq::c_source

@@ -68,7 +68,7 @@ std::string opening_comment(const std::string& function, std::span<const Argumen
             comment += fmt::format("[{}]", size);
         comment += '\n';
     }
-    if (body.heap_bytes > 0 || body.checks_indices) comment += " *\n";
+    if (!body.fail.empty()) comment += " *\n";
     if (body.heap_bytes > 0)
         comment += fmt::format(
             " * Without {} bytes from malloc, it sets errno to ENOMEM and real outputs to NaN.\n",
@@ -123,14 +123,12 @@ std::string write_file(const compiler::Program& program, const CSourceOptions& o
     if (declarations.empty()) declarations.emplace_back("void");
 
     Helpers helpers{options.name, names};
-    const std::string fail = names.claim(options.name + "_fail");
-    const Body body = write_body(program, std::move(buffers), fail, names, helpers);
+    const Body body = write_body(program, std::move(buffers), options.name, names, helpers);
     Lines head;
     head.open(fmt::format("void {}({})", options.name, fmt::join(declarations, ", ")));
 
-    std::string code = helpers.definitions();
-    if (body.heap_bytes > 0 || body.checks_indices)
-        code += failure_function(fail, arguments, names);
+    std::string code = helpers.definitions() + body.parts;
+    if (!body.fail.empty()) code += failure_function(body.fail, arguments, names);
     code += '\n' + head.text() + body.code + "}\n";
     return opening_comment(options.name, arguments, body) + includes_for(code) + code;
 }

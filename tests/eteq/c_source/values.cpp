@@ -92,14 +92,21 @@ TEST_CASE("C code reads a loop's state before it is replaced") {
     exported.run("-O2");
 }
 
-TEST_CASE("C code keeps the many scalars of a long formula in one array") {
-    const Expr x = symbol("x");
+TEST_CASE("C code for a long formula is cut into parts, which share one array") {
+    const Expr table = symbol("table", {2});
+    const Expr place = symbol("place", {}, DType::i64);
+    const Expr x = gather(table, place);
     Expr chain = x;
-    for (int k = 0; k < 400; ++k) chain = sin(chain * x + k) + x;
+    for (int k = 0; k < 250; ++k) chain = sin(chain * x + k) + x;
     const std::vector roots{chain, derive(chain, x)};
-    CHECK(to_c({x}, roots).find("work2") == std::string::npos);
+    const std::string code = to_c({table, place}, roots);
+    CHECK(code.find("derivative_part2(") != std::string::npos);
+    CHECK(code.find("work2") == std::string::npos);
+    const Tensor numbers = parse_tensor("[1, 0.4]");
     Exported exported;
-    exported.compare("chain", roots, {{"x", 0.4}});
+    exported.compare("chain", roots, {{"table", numbers}, {"place", 1.0}});
+    exported.add("out of range", roots, {{"table", numbers}, {"place", 2.0}},
+                 [](const auto& results) { CHECK(results[0] == near("nan")); });
     exported.run();
 }
 
