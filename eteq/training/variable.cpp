@@ -135,12 +135,15 @@ std::vector<Expr> trainable_variables(const Expr& loss) {
 Update assign(const Expr& variable, const Expr& value) {
     training::require_variable(variable, "assign");
     if (!value.defined()) throw ValueError{"assign was given an undefined expression"};
-    const bool converts = value.dtype() == variable.dtype() || value.dtype() == DType::untyped ||
-                          (is_real(value.dtype()) && is_real(variable.dtype()));
+    const Number* constant = uniform_value(value);
+    const bool converts = value.dtype() == variable.dtype() ||
+                          (is_real(value.dtype()) && is_real(variable.dtype())) ||
+                          (constant != nullptr && constant->is_integer());
     if (!converts || value.shape() != variable.shape())
         throw ShapeError{fmt::format("{} is {}, so it cannot be assigned a value that is {}",
                                      training::name_of(variable), to_string(variable.type()),
-                                     to_string(value.type()))};
+                                     to_string(value.type())),
+                         converts ? "" : "convert the value with cast"};
     Update update;
     update.assignments_.push_back({variable, cast(value, variable.dtype())});
     return update;

@@ -28,21 +28,23 @@ def main() -> None:
         parser.error(f"--cores must be from 1 to {len(usable)}")
     os.sched_setaffinity(0, usable[: options.cores])
 
+    pytorch = [sys.executable, str(Path(__file__).with_name("time_step.py"))]
     programs = {
         "teq": [str(options.time_step.resolve())],
-        "PyTorch": [sys.executable, str(Path(__file__).with_name("time_step.py"))],
+        "PyTorch": [*pytorch, "plain"],
+        "PyTorch, tuned": [*pytorch, "tuned"],
     }
-    print(f"{'':22}{'step ms':>10}{'first ms':>10}{'peak MiB':>10}{'growth MiB':>12}")
+    print(f"{'':30}   step ms     / teq  first ms  peak MiB  growth MiB")
     for model in options.models:
         arguments = [model, str(options.cores), str(options.steps or STEPS[model])]
         results = {name: measure(program + arguments) for name, program in programs.items()}
         for name, result in results.items():
             print(
-                f"{model:14}{name:8}{result['step'] * 1e3:10.3f}{result['first'] * 1e3:10.0f}"
-                f"{result['peak_kb'] / 1024:10.0f}{result['growth_kb'] / 1024:12.2f}"
+                f"{model:15}{name:15}{result['step'] * 1e3:10.3f}"
+                f"{result['step'] / results['teq']['step']:10.2f}{result['first'] * 1e3:10.0f}"
+                f"{result['peak_kb'] / 1024:10.0f}{result['growth_kb'] / 1024:12.2f}",
+                flush=True,
             )
-        ratio = results["PyTorch"]["step"] / results["teq"]["step"]
-        print(f"{model:14}{'ratio':8}{ratio:10.2f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What time_step.cpp does, in PyTorch. Usage: time_step.py MODEL THREADS STEPS"""
+"""What time_step.cpp does, in PyTorch. Usage: time_step.py plain|tuned MODEL THREADS STEPS"""
 
 import json
 import statistics
@@ -31,12 +31,13 @@ def layers(model: str) -> list[nn.Module]:
     return [*features, nn.Flatten(), nn.Dropout(0.5), nn.Linear(64 * 7 * 7, 10)]
 
 
-def time_steps(model: str, threads: int, steps: int) -> dict[str, float]:
+def time_steps(tuned: bool, model: str, threads: int, steps: int) -> dict[str, float]:
     torch.set_num_threads(threads)
     torch.manual_seed(0)
-    # Channels last and the fused optimizer are PyTorch's faster choices on a CPU.
-    network = nn.Sequential(*layers(model)).to(memory_format=torch.channels_last)
-    optimizer = torch.optim.Adam(network.parameters(), lr=1e-3, fused=True)
+    network = nn.Sequential(*layers(model))
+    if tuned:
+        network = network.to(memory_format=torch.channels_last)
+    optimizer = torch.optim.Adam(network.parameters(), lr=1e-3, fused=tuned or None)
     batches = [
         (torch.rand(BATCH_SIZE, 1, 28, 28), torch.randint(10, (BATCH_SIZE,)))
         for _ in range(BATCH_COUNT)
@@ -65,4 +66,5 @@ def time_steps(model: str, threads: int, steps: int) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(time_steps(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))))
+    style, model, threads, steps = sys.argv[1:]
+    print(json.dumps(time_steps(style == "tuned", model, int(threads), int(steps))))

@@ -32,9 +32,14 @@ struct Settings {
     int threads = 0;
 };
 
-std::vector<std::size_t> shuffled(std::size_t count, std::uint64_t seed, int epoch) {
+std::vector<std::size_t> in_order(std::size_t count) {
     std::vector<std::size_t> order(count);
     std::iota(order.begin(), order.end(), 0);
+    return order;
+}
+
+std::vector<std::size_t> shuffled(std::size_t count, std::uint64_t seed, int epoch) {
+    std::vector<std::size_t> order = in_order(count);
     std::seed_seq seeds{seed, static_cast<std::uint64_t>(epoch)};
     std::ranges::shuffle(order, std::mt19937_64{seeds});
     return order;
@@ -55,7 +60,7 @@ teq::Feeds feeds(const Classifier& model, const Examples& examples,
 }
 
 double accuracy(teq::Session& session, const Classifier& model, const Examples& examples) {
-    const std::vector<std::size_t> order = shuffled(examples.size(), 0, 0);
+    const std::vector<std::size_t> order = in_order(examples.size());
     double correct = 0;
     for (std::span rest{order}; !rest.empty();)
         correct += session.run(model.correct, feeds(model, examples, take(rest, 250), 1)).item();

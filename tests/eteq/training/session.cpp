@@ -97,11 +97,15 @@ TEST_CASE("assignments are checked") {
     const Expr v = variable("v", 0);
     CHECK_ERROR(assign(v + 1, 0), ValueError, "needs a variable");
     CHECK_ERROR(assign(v, zeros({2})), ShapeError, "v is f32[]");
-    CHECK_ERROR(assign(variable("n", 0, {.dtype = DType::i64}), v), ShapeError, "n is i64[]");
+    const Expr n = variable("n", 1, {.dtype = DType::i64});
+    CHECK_ERROR(assign(n, v), ShapeError, "n is i64[]");
+    CHECK_ERROR(assign(n, 2.5), ShapeError, "n is i64[]");
     Session session;
     CHECK_ERROR(session.run(group({assign(v, 1), assign(v, 2)})), ValueError, "assigned twice");
     CHECK_ERROR(session.run({assign(v, 1), assign(v, 1)}), ValueError, "assigned twice");
     CHECK(session.value(v).item() == 0);
+    session.run(assign(n, 0));
+    CHECK(session.value(n).item() == 0);
 }
 
 TEST_CASE("a run that throws changes neither variables nor the generator") {
