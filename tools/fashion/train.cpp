@@ -67,10 +67,10 @@ double accuracy(teq::Session& session, const Classifier& model, const Examples& 
     return correct / static_cast<double>(examples.size());
 }
 
-/// On a terminal the line is rewritten at every step; elsewhere only its last state is printed.
+/// On a terminal the line is rewritten every ten steps; elsewhere only its last state is printed.
 void show_progress(int epoch, std::size_t step, std::size_t steps, double mean_loss) {
     const bool is_terminal = isatty(STDOUT_FILENO) != 0;
-    if (!is_terminal && step < steps) return;
+    if (step < steps && !(is_terminal && step % 10 == 0)) return;
     fmt::print("{}epoch {}  step {}/{}  loss {:.4f}{}", is_terminal ? "\r\033[K" : "", epoch, step,
                steps, mean_loss, step < steps ? "" : "\n");
     std::fflush(stdout);
@@ -86,7 +86,8 @@ void train(const Settings& settings, teq::Communicator* world) {
         throw teq::ValueError{
             fmt::format("{} ranks cannot share a batch of {} equally", ranks, settings.batch)};
 
-    const teq::Update step = minimize(model.loss, teq::Adam{.learning_rate = settings.learning_rate});
+    const teq::Update step =
+        minimize(model.loss, teq::Adam{.learning_rate = settings.learning_rate});
     const teq::Expr loss = mean_over_ranks(model.loss);
     const teq::Expr epochs_done = teq::variable("epochs", 0, {.dtype = teq::DType::i64});
 
@@ -105,7 +106,8 @@ void train(const Settings& settings, teq::Communicator* world) {
         for (std::size_t done = 1; done <= steps; ++done) {
             const auto batch = take(rest, settings.batch);
             const auto share = batch.subspan(batch.size() / ranks * rank, batch.size() / ranks);
-            total += session.run({loss, step}, feeds(model, training, share, training_keep))[0].item();
+            total +=
+                session.run({loss, step}, feeds(model, training, share, training_keep))[0].item();
             if (rank == 0) show_progress(epoch, done, steps, total / static_cast<double>(done));
         }
         session.run(assign(epochs_done, epochs_done + 1));

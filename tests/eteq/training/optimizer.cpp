@@ -48,7 +48,7 @@ TEST_CASE("variables that are frozen or outside the loss stay as they are") {
     CHECK(session.run(stack({w, frozen, stopped, outside})) == near("[-5.5, 2, 3, 4]"));
 }
 
-TEST_CASE("a variable outside a loss with several draws has gradient zero" * doctest::may_fail()) {
+TEST_CASE("a variable outside a loss with several draws has gradient zero") {
     const Expr loss = dropout(dropout(variable("w", 1), 0.5), 0.5);
     CHECK(is_zero(gradients(loss, {variable("outside", 1)})[0]));
 }
