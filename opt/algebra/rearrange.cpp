@@ -51,6 +51,32 @@ void look_through_guard(Product& term) {
     term.multiply(guarded.operand(1));
 }
 
+/// Writes x^a as x*x^(a - 1) where another term has x^(a - 1), so that they have it in common.
+void lower_symbolic_powers(Sum& sum, Rewriter& rewriter) {
+    std::vector<Expr> powers;
+    for (const Product& term : sum.terms) {
+        for (const auto& [base, exponent] : term.factors) {
+            if (base.op() == Op::zero_at) return;
+            if (base.op() == Op::pow && exponent == 1 && powers.size() < max_groupings)
+                powers.push_back(base);
+        }
+    }
+    for (const Expr& low : powers) {
+        for (const Expr& high : powers) {
+            if (low == high || low.operand(0) != high.operand(0)) continue;
+            const Expr gap = rewriter.settle_quietly(high.operand(1) - low.operand(1));
+            const Number* steps = finite_constant(gap);
+            if (steps == nullptr || !steps->is_integer() || steps->sign() <= 0) continue;
+            for (Product& term : sum.terms) {
+                if (term.exponent_of(high) != 1) continue;
+                term.include(high, -1);
+                term.include(low, 1);
+                term.multiply(low.operand(0), *steps);
+            }
+        }
+    }
+}
+
 /// The powers that all the terms have, each to the degree that they all have it.
 Product common_powers(std::span<const Product> terms) {
     Product common;
@@ -101,6 +127,7 @@ Expr pull_common_factor(const Expr& node, Rewriter& rewriter) {
     if (!is_real(node.dtype())) return {};
     Sum sum = Sum::of(node);
     std::ranges::for_each(sum.terms, look_through_guard);
+    lower_symbolic_powers(sum, rewriter);
     for (std::size_t i = 0; i < sum.terms.size(); ++i)
         for (std::size_t k = 0; k < i; ++k) sum.terms[i] = turned_like(sum.terms[k], sum.terms[i]);
 

@@ -2,7 +2,9 @@
 
 #include <array>
 #include <cstddef>
+#include <map>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <teq/graph.hpp>
@@ -24,6 +26,12 @@ public:
 
 private:
     std::array<std::vector<const Rule*>, static_cast<std::size_t>(Op::custom) + 1> by_op_;
+};
+
+/// What is known of the symmetries of nodes; see `swap_parity`.
+struct SwapFacts {
+    ExprMap<std::map<std::pair<int, int>, int>> parities;
+    int open_questions = 0;
 };
 
 /// The one driver: applies rules from the leaves up, until none matches. A rule may return a
@@ -62,6 +70,7 @@ public:
     /// Whether taking this node apart for one user would repeat work that others need.
     [[nodiscard]] bool is_shared(const Expr& node) const { return shared_.contains(node); }
     void share(const Expr& node);
+    SwapFacts& swap_facts() { return swap_facts_; }
 
 private:
     Expr with_body_rewritten(const Expr& loop);
@@ -74,6 +83,7 @@ private:
     BodyRewriter rewrite_body_;
     ExprMap<Expr> settled_;
     ExprSet shared_;
+    SwapFacts swap_facts_;
     bool large_ = false;
     bool quiet_ = false;
     int depth_ = 0;

@@ -61,7 +61,7 @@ public:
     Simplifier(const RuleSets& rules, const SimplifyOptions& options)
         : rules_{rules}, options_{options} {}
 
-    std::vector<Expr> run(const std::vector<Expr>& roots) const {
+    std::vector<Expr> run(const std::vector<Expr>& roots) {
         Graph graph{roots};
         if (graph.size() > Rewriter::large_graph && !has_loops(graph))
             return with_types_of(roots, rewriter_for_work().sweep(graph));
@@ -82,15 +82,23 @@ private:
         return after;
     }
 
-    [[nodiscard]] Rewriter rewriter_for_work() const {
+    [[nodiscard]] Rewriter rewriter_for_work() {
         return {rules_.work, Goal::work, options_.on_step, body_simplifier()};
     }
 
-    [[nodiscard]] Rewriter::BodyRewriter body_simplifier() const {
-        return [this](const std::vector<Expr>& body) { return run(body); };
+    [[nodiscard]] Rewriter::BodyRewriter body_simplifier() {
+        return [this](const std::vector<Expr>& body) {
+            // Each sweep meets the body again, which would be exponential in the nesting of loops.
+            const Expr key = tuple(body);
+            if (const auto known = bodies_.find(key); known != bodies_.end()) return known->second;
+            std::vector<Expr> results = run(body);
+            bodies_.emplace(tuple(results), results);
+            bodies_.emplace(key, results);
+            return results;
+        };
     }
 
-    [[nodiscard]] std::vector<Expr> for_work(const Graph& graph) const {
+    [[nodiscard]] std::vector<Expr> for_work(const Graph& graph) {
         std::vector<Expr> results = rewriter_for_work().sweep(graph);
         for (int sweep = 1; sweep < max_sweeps_for_work; ++sweep) {
             std::vector<Expr> next = rewriter_for_work().sweep(Graph{results});
@@ -100,8 +108,7 @@ private:
         return results;
     }
 
-    [[nodiscard]] std::vector<Expr> for_length(const std::vector<Expr>& roots,
-                                               const Graph& graph) const {
+    [[nodiscard]] std::vector<Expr> for_length(const std::vector<Expr>& roots, const Graph& graph) {
         if (graph.size() > Rewriter::large_graph) return for_work(graph);
         Rewriter rewriter{rules_.length, Goal::length, options_.on_step, body_simplifier()};
         std::vector<Expr> results =
@@ -130,6 +137,7 @@ private:
 
     const RuleSets& rules_;
     const SimplifyOptions& options_;
+    ExprMap<std::vector<Expr>> bodies_;
 };
 
 Expr rewritten(const Expr& root, const RuleSet& rules, const StepListener& on_step) {

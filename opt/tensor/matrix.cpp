@@ -39,7 +39,7 @@ Expr divide_by_determinant(const Expr& node, Rewriter& rewriter) {
         const Expr a = gradient.base.operand(0);
         const Expr whole = is_matrix ? det(a) : prod(a, gradient.base.attribute<Along>().axes);
         const auto divisor = std::ranges::find_if(term.factors, [&](const Factor& f) {
-            return f.base == whole && f.exponent <= -1 && f.labels.empty();
+            return f.base == whole && f.exponent < 0 && f.labels.empty();
         });
         if (divisor == term.factors.end()) continue;
         gradient.base = is_matrix ? flipped(inv(a)) : 1 / a;

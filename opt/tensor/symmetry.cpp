@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <map>
-#include <tuple>
 #include <utility>
 
 #include <teq/linalg.hpp>
@@ -12,6 +10,9 @@
 namespace teq::opt {
 namespace {
 
+/// Comparing two contractions asks about their operands in turn; this bounds the call stack.
+constexpr int max_open_questions = 32;
+
 /// Works out what swapping two axes does to a tensor. Axes count from the end, as -1, -2, ..., so
 /// that they keep their numbers under broadcasting.
 class SwapAnalysis {
@@ -22,10 +23,14 @@ public:
         if (a > b) std::swap(a, b);
         if (size_along(e, a) != size_along(e, b)) return 0;
         if (size_along(e, a) == 1) return 1;
-        const std::tuple key{e.address(), a, b};
-        if (const auto known = known_.find(key); known != known_.end()) return known->second;
-        if (--steps_left_ < 0) return 0;
-        return known_[key] = parity_by_op(e, a, b);
+        const std::pair axes{a, b};
+        SwapFacts& facts = rewriter_.swap_facts();
+        if (const auto& known = facts.parities[e]; known.contains(axes)) return known.at(axes);
+        if (--steps_left_ < 0 || facts.open_questions >= max_open_questions) return 0;
+        ++facts.open_questions;
+        const int result = parity_by_op(e, a, b);
+        --facts.open_questions;
+        return facts.parities[e][axes] = result;
     }
 
 private:
@@ -111,7 +116,7 @@ private:
     }
 
     Rewriter& rewriter_;
-    std::map<std::tuple<const void*, int, int>, int> known_;
+
     int steps_left_ = 64;
 };
 

@@ -53,6 +53,8 @@ constexpr auto rule_examples = std::to_array<std::string_view>({
     "u*v + u*sin(v)",
     "grad(x^a + x^a*y, x) - grad(y*x^a, x)",
     "grad(-norm(u)*x, u)",
+    "3*x^a + y*x^(a - 2)",
+    "grad(sqrt(det(A)), A)",
 });
 
 std::vector<Expr> rule_instances() {

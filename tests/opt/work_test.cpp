@@ -1,3 +1,4 @@
+#include <teq/linalg.hpp>
 #include <teq/pointwise.hpp>
 #include <teq/simplify.hpp>
 
@@ -87,6 +88,15 @@ TEST_CASE("loop bodies are simplified, and unused results dropped") {
     Random random{4};
     CHECK(check_same_value(raw, result, inputs_for({raw}, [&] { return random.uniform(-1, 1); })) ==
           1);
+}
+
+TEST_CASE("repeated squaring of a matrix is not multiplied out") {
+    const Expr a = symbol("A", {Dim{"n"}, Dim{"n"}});
+    Expr power = a;
+    for (int i = 0; i < 40; ++i) power = matmul(power, power);
+    const Expr raw = derive(trace(power), a);
+    for (const Goal goal : {Goal::length, Goal::work})
+        CHECK(Graph{simplify(raw, {.goal = goal})}.size() <= Graph{raw}.size());
 }
 
 TEST_CASE("shared partial sums and doublings stay linear in size") {
