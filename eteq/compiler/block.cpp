@@ -61,9 +61,11 @@ private:
     [[nodiscard]] bool is_large(const Step& step) const {
         const auto* kernel = std::get_if<Kernel>(&step);
         if (kernel == nullptr || kernel->axes.empty() || kernel->loads().empty()) return false;
+        // Within a block, panels already keep a product's operands in cache.
         double bytes = 0;
         for (const Access* access : kernel->accesses())
-            bytes = std::max(bytes, bytes_reached(plan_, *kernel, *access));
+            if (outermost_ || !kernel->is_product() || access == &kernel->output)
+                bytes = std::max(bytes, bytes_reached(plan_, *kernel, *access));
         return bytes > second_level_bytes * (outermost_ ? 0.5 : 1.5) ||
                (outermost_ && work_of(*kernel) > 2 * task_work);
     }
@@ -145,14 +147,23 @@ private:
         const auto size = static_cast<double>(choice.group.size);
         std::map<BufferId, double> cut_bytes;
         double least = 1;
+        double preferred = 1;
         std::int64_t unit = 1;
         for (const auto& [kernel, axis] : choice.cut.members) {
             choice.work += work_of(kernel);
             least = std::max(least, least_block(plan_, kernel, {axis, choice.group.size}));
             if (axis == kernel.vector_axis) unit = 16;
             for (const Access* access : kernel.accesses()) {
-                if (!access->varies_with(axis)) continue;
                 const double bytes = bytes_reached(plan_, kernel, *access);
+                if (!access->varies_with(axis)) {
+                    // What each block fetches again from beyond the second cache should serve many
+                    // rows.
+                    const double rows = 192 * size * static_cast<double>(kernel.reach(*access)) /
+                                        static_cast<double>(kernel.points());
+                    if (kernel.is_product() && bytes > second_level_bytes)
+                        preferred = std::max(preferred, rows);
+                    continue;
+                }
                 const auto run = static_cast<double>(
                     std::max(std::abs(plan_.stride(*access, axis)), std::int64_t{1}));
                 const bool is_private = choice.cut.private_buffers.contains(access->buffer);
@@ -169,8 +180,9 @@ private:
         const auto buffers = static_cast<double>(cut_bytes.size());
         const double live_row_bytes = row_bytes / std::sqrt(std::max(buffers, 1.0));
         constexpr double short_loop_bytes = 512;
-        const double wanted = std::max(
-            {least, first_level_bytes / live_row_bytes, short_loop_bytes * buffers / row_bytes});
+        const double wanted =
+            std::max({least, std::min(preferred, std::floor(size / 32) * 16),
+                      first_level_bytes / live_row_bytes, short_loop_bytes * buffers / row_bytes});
         choice.block = rounded_block(static_cast<std::int64_t>(std::ceil(std::min(wanted, size))),
                                      unit, choice.group.size);
         choice.gain /= std::sqrt(std::max(

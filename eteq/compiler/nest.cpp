@@ -78,19 +78,13 @@ public:
 private:
     /// Outer loops sort first: those with the longer strides, and the tile's own axes last.
     [[nodiscard]] std::tuple<int, std::int64_t, Variable> rank_of(Variable axis) const {
-        const Access* leading = &kernel_.output;
-        if (kernel_.reduces(axis))
-            for (const Access* load : kernel_.loads())
-                if (!leading->varies_with(axis) ||
-                    (load->varies_with(axis) && kernel_.reach(*load) > kernel_.reach(*leading)))
-                    leading = load;
         // A product runs down the rows with one panel of the other operand, which so stays in
         // cache.
         const bool rows_innermost = kernel_.is_product();
         const int tier = axis == kernel_.vector_axis ? 2
                          : axis == tile_.row_axis    ? (rows_innermost ? 3 : 1)
                                                      : 0;
-        return {tier, -std::abs(plan_.stride(*leading, axis)), axis};
+        return {tier, -plan_.leading_stride(kernel_, axis), axis};
     }
 
     [[nodiscard]] std::int64_t step_of(Variable axis) const {

@@ -197,6 +197,16 @@ std::int64_t Plan::stride(const Access& access, Variable axis) const {
     return total;
 }
 
+std::int64_t Plan::leading_stride(const Kernel& kernel, Variable axis) const {
+    const Access* leading = &kernel.output;
+    if (kernel.reduces(axis))
+        for (const Access* load : kernel.loads())
+            if (!leading->varies_with(axis) ||
+                (load->varies_with(axis) && kernel.reach(*load) > kernel.reach(*leading)))
+                leading = load;
+    return std::abs(stride(*leading, axis));
+}
+
 Kernel Plan::fill(const Access& place, const Extents& sizes, double number) {
     Kernel kernel{.terms = {{.kind = Term::Kind::constant,
                              .dtype = buffers[place.buffer].dtype,

@@ -192,6 +192,9 @@ struct Plan {
 
     /// How many elements the access moves by with each step along an axis.
     [[nodiscard]] std::int64_t stride(const Access& access, Variable axis) const;
+    /// The length of that step in the output or, for a reduced axis, in the largest operand.
+    /// Loops are nested in this order.
+    [[nodiscard]] std::int64_t leading_stride(const Kernel& kernel, Variable axis) const;
     [[nodiscard]] bool is_free(const Access& access) const {
         return buffers[access.buffer].strides.empty();
     }

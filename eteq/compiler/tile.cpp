@@ -8,17 +8,21 @@ namespace {
 std::int64_t rounded_up_quotient(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
 /// The cycles that one step of a reduction takes on a tile: the slowest of the arithmetic, the
-/// loads, and the wait for the previous step's sums.
+/// loads, fetching vectors from the second cache, and the wait for the previous step's sums.
 double step_cycles(const Kernel& kernel, Variable row_axis, std::int64_t rows,
                    std::int64_t vectors) {
-    constexpr double latency = 4;
+    constexpr double latency = 4.5;
     double loads = 0;
-    for (const Access* load : kernel.loads())
-        loads += static_cast<double>((kernel.moves(*load, row_axis) ? rows : 1) *
-                                     (kernel.moves(*load, kernel.vector_axis) ? vectors : 1));
+    double fetching = 0;
+    for (const Access* load : kernel.loads()) {
+        const auto count = static_cast<double>(kernel.moves(*load, row_axis) ? rows : 1);
+        const bool is_vector = kernel.moves(*load, kernel.vector_axis);
+        loads += is_vector ? count * static_cast<double>(vectors) : count;
+        fetching += is_vector ? 1.5 * count * static_cast<double>(vectors) : 0;
+    }
     const double arithmetic =
         std::max(kernel.point_cost() - 1, 1.0) * static_cast<double>(rows * vectors);
-    return std::max({arithmetic / 2, loads / 2, latency}) + loads / 16 + 0.25;
+    return std::max({arithmetic / 2, loads / 2, fetching, latency}) + loads / 16 + 0.25;
 }
 
 /// The sum of `cycles(piece)` over the pieces that cut `size` into `step`s and a remainder.

@@ -94,7 +94,7 @@ Kernel pack(Plan& plan, const Kernel& kernel, Term& load) {
                          [&](const Axis& axis) { return load.access.varies_with(axis.variable); });
     std::ranges::sort(axes, {}, [&](const Axis& axis) {
         return std::tuple{axis.variable == kernel.vector_axis, kernel.reduces(axis.variable),
-                          -std::abs(plan.stride(load.access, axis.variable)), axis.variable};
+                          -plan.leading_stride(kernel, axis.variable), axis.variable};
     });
     const Access packed = plan.buffer_over(axes, load.dtype);
     Kernel copy = plan.transfer(axes, std::exchange(load.access, packed), packed);

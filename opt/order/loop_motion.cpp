@@ -157,6 +157,11 @@ private:
         const Graph graph = detail::graph_above(product.operands(), symbols_of(states_));
         if (graph.find(state)) return std::nullopt;
         const PathFinder on_states{graph, symbols_of(states_)};
+        // What is as large as the total and needs no state would be computed again after the loop.
+        for (Graph::Index node = 0; node < graph.size(); ++node)
+            if (graph[node].has_fresh_symbols() && !on_states.on_path(node) &&
+                graph[node].dtype() != DType::tuple && count_of(graph[node]) >= count_of(state))
+                return std::nullopt;
         std::vector<Expr> factors;
         for (const Graph::Index factor : graph.roots())
             if (on_states.on_path(factor)) factors.push_back(graph[factor]);

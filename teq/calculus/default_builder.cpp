@@ -128,7 +128,12 @@ Expr DefaultGradientBuilder::chain_rule(const Expr& functor, const Expr& local,
         return gradient.defined() ? gradient : zeros(functor.operand(i).type());
     }
 
-    const Selected arrived{upstream, state_->selections.of(upstream)};
+    // An untyped gradient would take the type of a narrower operand, and lose digits.
+    const auto is_single = [](const Expr& operand) { return operand.dtype() == DType::f32; };
+    const bool widens = functor.dtype() == DType::f64 && upstream.dtype() != DType::f64 &&
+                        std::ranges::any_of(functor.operands(), is_single);
+    const Selected arrived{widens ? cast(upstream, DType::f64) : upstream,
+                           state_->selections.of(upstream)};
     const Family family = functor.info().family;
     auto [gradient, selection] =
         family == Family::pointwise   ? through_pointwise(functor, local, arrived, i)
