@@ -45,7 +45,8 @@ MpiWorld::MpiWorld() : state_{std::make_unique<State>()} {
     int has_ended = 0;
     require_success(MPI_Finalized(&has_ended));
     if (has_ended != 0)
-        throw UnsupportedError{"MPI has ended, and cannot start again", "keep one MpiWorld in main"};
+        throw UnsupportedError{"MPI has ended, and cannot start again",
+                               "keep one MpiWorld in main"};
     require_success(MPI_Initialized(&state_->was_started));
     if (int provided = 0; state_->was_started == 0)
         require_success(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided));

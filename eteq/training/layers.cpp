@@ -39,7 +39,7 @@ Expr from_nchw(const Expr& x, ImageLayout layout) {
 
 /// The padding, on both sides together, with which ceil(size/stride) windows of `span` fit.
 Dim same_total(const Dim& size, std::int64_t span, std::int64_t stride) {
-    const Dim overhang = (size - 1).divided_down(stride) * stride + span - size;
+    Dim overhang = (size - 1).divided_down(stride) * stride + span - size;
     if (span >= stride) return overhang;
     // The overhang may be negative, and a Dim has no maximum: count the j > 0 that it reaches.
     Dim total = 0;
@@ -77,7 +77,8 @@ Expr pool2d(std::string_view function, const Pool& pool, const Expr& x, Size2d w
         return side.height < window.height && side.width < window.width;
     };
     if (!covers(options.padding.before) || !covers(options.padding.after))
-        throw ShapeError{fmt::format("{} needs a window that is larger than its padding", function)};
+        throw ShapeError{
+            fmt::format("{} needs a window that is larger than its padding", function)};
     const Expr images = to_nchw(x, options.layout, function);
     const Shape sizes{window.height, window.width};
     const Sliding sliding =
@@ -121,9 +122,10 @@ Padding Padding::same() {
 Expr conv2d(const Expr& x, const Expr& filter, const Conv2dOptions& options) {
     const Expr images = training::to_nchw(x, options.layout, "conv2d");
     if (filter.rank() != 4) throw detail::misfit("conv2d", "a filter with 4 axes", {&filter, 1});
-    const Expr oihw = options.layout == ImageLayout::nhwc ? transpose(filter, {3, 2, 0, 1}) : filter;
-    const Sliding sliding = training::sliding_over(images, {oihw.dim(2), oihw.dim(3)},
-                                                   options.stride, options.dilation, options.padding);
+    const Expr oihw =
+        options.layout == ImageLayout::nhwc ? transpose(filter, {3, 2, 0, 1}) : filter;
+    const Sliding sliding = training::sliding_over(
+        images, {oihw.dim(2), oihw.dim(3)}, options.stride, options.dilation, options.padding);
     return training::from_nchw(conv(images, oihw, sliding, options.groups), options.layout);
 }
 

@@ -65,8 +65,9 @@ Examples::Examples(const std::filesystem::path& folder, const std::string& part)
     : pixels_{read_idx(folder / (part + "-images-idx3-ubyte"), {image_side, image_side})},
       labels_{read_idx(folder / (part + "-labels-idx1-ubyte"), {})} {
     if (pixels_.size() != size() * image_pixels)
-        throw teq::FileError{fmt::format("{} has {} images, but {} labels", (folder / part).string(),
-                                         pixels_.size() / image_pixels, size())};
+        throw teq::FileError{fmt::format("{} has {} images, but {} labels",
+                                         (folder / part).string(), pixels_.size() / image_pixels,
+                                         size())};
     if (const int highest = std::ranges::max(labels_); highest >= classes)
         throw teq::FileError{fmt::format("{} has the label {}, but there are {} classes",
                                          (folder / part).string(), highest, classes)};

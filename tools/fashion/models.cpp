@@ -46,7 +46,8 @@ struct Layers {
         if (model != "convolutional")
             throw teq::ValueError{"there is no model named " + std::string{model},
                                   "the models are softmax, perceptron and convolutional"};
-        const Expr features = convolve_and_pool("second", convolve_and_pool("first", images, 32), 64);
+        const Expr features =
+            convolve_and_pool("second", convolve_and_pool("first", images, 32), 64);
         return dense("output", dropout(features, keep, seed), classes);
     }
 };
