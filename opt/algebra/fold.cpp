@@ -100,7 +100,7 @@ Expr fold_size(const Expr& node, Rewriter& /*rewriter*/) {
 
 Expr fold_choice(const Expr& node, Rewriter& /*rewriter*/) {
     const bool is_where = node.op() == Op::where;
-    const Expr then = is_where ? node.operand(1) : Expr{0};
+    Expr then = is_where ? node.operand(1) : Expr{0};
     const Expr& otherwise = node.operands().back();
     if (const Number* holds = constant_in(node.operand(0))) return *holds != 0 ? then : otherwise;
     if (then == otherwise) return then;

@@ -127,7 +127,8 @@ private:
 
     void spend(std::size_t steps) {
         rewriter_.spend(steps);
-        if ((steps_ += steps) > max_ring_steps) throw OverBudget{};
+        steps_ += steps;
+        if (steps_ > max_ring_steps) throw OverBudget{};
     }
 
     std::size_t variable(const Expr& base) {

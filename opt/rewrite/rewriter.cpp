@@ -171,7 +171,7 @@ Expr Rewriter::apply_first_rule(const Expr& node) {
     const Scoped depth{depth_, depth_ + 1};
     std::uint64_t present = 0;
     for (const Rule* rule : rules_[node.op()]) {
-        const Expr after = apply(*rule, node, present);
+        Expr after = apply(*rule, node, present);
         if (!after.defined()) continue;
         --steps_left_;
         if (on_step_ && !quiet_) on_step_(rule->name(), node, after);

@@ -135,7 +135,7 @@ public:
         const Labels frame = needed_axes();
         std::vector<Expr> operands;
         for (const Term& term : terms_) operands.push_back(written_over(term, frame));
-        const Expr inner = rebuild(node_, operands);
+        Expr inner = rebuild(node_, operands);
         if (frame == output_) return inner;
         Type type{inner.dtype()};
         for (const int axis : frame) type.shape.push_back(node_.dim(axis));

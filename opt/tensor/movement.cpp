@@ -24,12 +24,12 @@ Expr linear_in_zero(const Expr& node, Rewriter& /*rewriter*/) {
 }
 
 /// Signs and constants go outside, where they meet others.
-Expr hoist_scale(const Expr& node, Rewriter& rewriter) {
+Expr hoist_scale(const Expr& node, Rewriter& /*rewriter*/) {
     const Expr& inner = node.operand(0);
     if (!is_product(inner) || !is_real(inner.dtype())) return {};
     Product product = Product::of(inner);
     const Number scale = std::exchange(product.coefficient, 1);
-    if (scale == 1 || !rewriter.for_length()) return {};
+    if (scale == 1) return {};
     std::vector<Expr> operands{node.operands().begin(), node.operands().end()};
     operands[0] = with_type(product.write(), inner.type());
     return Product{scale, {{rebuild(node, operands), 1}}}.write();

@@ -163,7 +163,7 @@ Expr write_spread(Term term, const Rewriter& rewriter) {
         used = distinct(first->labels);
 
     const Labels output = std::exchange(term.output, used);
-    const Expr view = einsum({write_dense(term, rewriter)}, {used}, output, term.shape_of(output));
+    Expr view = einsum({write_dense(term, rewriter)}, {used}, output, term.shape_of(output));
     if (scalars.factors.empty() && scalars.coefficient == 1) return view;
     Product scaled = Product::of(write_dense(scalars, rewriter));
     scaled.include(view, 1);
