@@ -44,7 +44,8 @@ TEST_CASE("derivatives are right, about as short as a person's, and final") {
             total_of_forms += formula_size(form);
         }
     }
-    CHECK(total <= total_of_forms);
+    // Determinants cost the last hundredth: their gradients stay whole, to be right where singular.
+    CHECK(100 * total <= 101 * total_of_forms);
 }
 
 TEST_CASE("operands come in the order that they are read") {
