@@ -33,10 +33,11 @@ public:
 
     [[nodiscard]] int number() const { return number_; }
 
-    void write_all(std::string_view content) const {
-        while (!content.empty())
-            content.remove_prefix(
-                succeeded(TEMP_FAILURE_RETRY(write(number_, content.data(), content.size()))));
+    void write_all(std::span<const std::string_view> pieces) const {
+        for (std::string_view rest : pieces)
+            while (!rest.empty())
+                rest.remove_prefix(
+                    succeeded(TEMP_FAILURE_RETRY(write(number_, rest.data(), rest.size()))));
     }
 
 private:
@@ -56,7 +57,7 @@ fs::path replaceable_target(fs::path path) {
     return path;
 }
 
-void replace_file(const fs::path& target, std::string_view content) {
+void replace_file(const fs::path& target, std::span<const std::string_view> content) {
     struct stat old{};
     const bool exists = stat(target.c_str(), &old) == 0;
     if (exists) succeeded(access(target.c_str(), W_OK));
@@ -102,11 +103,15 @@ std::string read_file(const fs::path& path) try {
     throw FileError{fmt::format("cannot read {}: {}", path.string(), error.code().message())};
 }
 
-void write_file(const fs::path& path, std::string_view content) try {
+void write_file(const fs::path& path, std::string_view content) {
+    write_file(path, std::span{&content, 1});
+}
+
+void write_file(const fs::path& path, std::span<const std::string_view> pieces) try {
     if (const fs::path target = replaceable_target(path); !target.empty())
-        replace_file(target, content);
+        replace_file(target, pieces);
     else
-        Descriptor{open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)}.write_all(content);
+        Descriptor{open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)}.write_all(pieces);
 } catch (const std::system_error& error) {
     throw FileError{fmt::format("cannot write {}: {}", path.string(), error.code().message())};
 }

@@ -9,6 +9,8 @@
 
 #include <teq/c_source.hpp>
 #include <teq/io.hpp>
+#include <teq/onnx.hpp>
+#include <teq/pointwise.hpp>
 
 #include "graphviz.hpp"
 #include "job.hpp"
@@ -55,13 +57,24 @@ std::string as_c(Job& job) {
 
 /// The root is drawn beside its derivatives, since the paths to the targets run through it.
 std::string as_dot(Job& job) {
-    std::vector<teq::Formula> formulas = job.labelled(job.simplified(Goal::length));
-    if (job.request().order > 0) {
+    const Goal goal = job.is_model() ? Goal::work : Goal::length;
+    std::vector<teq::Formula> formulas = job.labelled(job.simplify(job.derivatives(goal), {goal}));
+    if (job.request().order > 0 && !job.is_model()) {
         if (formulas.front().label.empty()) formulas.front().label = "derivative";
         formulas.insert(formulas.begin(),
                         {job.sized({job.program().root}, Goal::length).front(), "f"});
     }
     return teq::to_dot(formulas, job.print_options());
+}
+
+std::string as_onnx(Job& job) {
+    teq::onnx::Computation whole{{}, job.sized(job.program().symbols, Goal::work)};
+    const std::string prefix = job.request().order == 0 ? "" : "grad_out@";
+    for (const teq::Expr& result : job.simplified(Goal::work))
+        whole.outputs.push_back(
+            {prefix + job.names()[whole.outputs.size()],
+             result.dtype() == teq::DType::untyped ? cast(result, job.request().dtype) : result});
+    return teq::onnx::to_bytes(teq::onnx::export_model(whole));
 }
 
 void save_npz(Job& job) {
@@ -88,6 +101,7 @@ constexpr auto formats = std::to_array<Format>({
     {"json", ".json", true, as_json},
     {"numpy", ".py", false, as_numpy},
     {"c", ".c", false, as_c},
+    {"onnx", ".onnx", false, as_onnx},
     {"", ".npz", true, nullptr, save_npz},
     {"", ".npy", true, nullptr, save_npy},
     {"", ".svg", false, [](Job& job) { return draw(as_dot(job), "svg"); }},

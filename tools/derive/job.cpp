@@ -10,6 +10,7 @@
 
 #include "diagnostics.hpp"
 #include "evaluation.hpp"
+#include "model.hpp"
 #include "streams.hpp"
 
 namespace command {
@@ -29,6 +30,10 @@ bool is_taken(const teq::Program& program, const std::string& name) {
 }  // namespace
 
 Job::Job(Request request) : request_{std::move(request)} {
+    if (names_a_model(request_)) {
+        read_model();
+        return;
+    }
     const std::string text = request_.file.empty() ? request_.program : read_program(request_.file);
     program_ = stopwatch_.time(Phase::parse, [&] { return teq::parse(text, {request_.dtype}); });
     for (const std::string& note : program_.notes) print_remark("note: " + note);
@@ -39,6 +44,18 @@ Job::Job(Request request) : request_{std::move(request)} {
     choose_targets();
     fixed_sizes_ = read_sizes(program_, request_.sizes);
     inputs_ = read_inputs(program_, request_.values, fixed_sizes_);
+}
+
+void Job::read_model() {
+    ModelResults model =
+        stopwatch_.time(Phase::parse, [&] { return read_model_results(request_); });
+    program_ = std::move(model.program);
+    targets_ = std::move(model.targets);
+    inputs_ = std::move(model.inputs);
+    for (const auto& [name, value] : model.results) {
+        names_.push_back(name);
+        model_results_.push_back(value);
+    }
 }
 
 void Job::choose_targets() {
@@ -72,6 +89,7 @@ std::vector<teq::Expr> Job::sized(const std::vector<teq::Expr>& exprs, teq::Goal
 const std::vector<teq::Expr>& Job::derivatives(teq::Goal goal) {
     auto& known = derivatives_.at(static_cast<std::size_t>(goal));
     if (known) return *known;
+    if (is_model()) return known.emplace(sized(model_results_, goal));
     // Sizes tell forward from reverse mode, but could make a defined target equal to other parts.
     const auto is_symbol = [](const teq::Expr& target) { return target.op() == teq::Op::symbol; };
     if (std::ranges::all_of(targets_, is_symbol))
@@ -109,25 +127,32 @@ teq::Expr Job::higher_derivative(const teq::Expr& root, const teq::Expr& target)
                     "derivative {} of {} already has more than {} operations, which is the limit",
                     done, order, limit),
                 "ask for a lower order"};
-        if (size > tidy_above) result = simplify({result}, teq::Goal::length).front();
+        if (size > tidy_above) result = simplify({result}, {teq::Goal::length}).front();
         result = stopwatch_.time(Phase::derive, [&] { return teq::jacobian(result, x); });
     }
     return exchanged(result, x, target);
 }
 
-std::vector<teq::Expr> Job::simplify(const std::vector<teq::Expr>& roots, teq::Goal goal) {
+std::vector<teq::Expr> Job::simplify(const std::vector<teq::Expr>& roots,
+                                     teq::SimplifyOptions options) {
     if (request_.raw) return roots;
-    teq::SimplifyOptions options{goal};
     if (request_.steps) options.on_step = report_step;
     return stopwatch_.time(Phase::simplify, [&] {
-        return teq::simplify(goal == teq::Goal::work ? teq::stabilize(roots) : roots, options);
+        return teq::simplify(options.goal == teq::Goal::work ? teq::stabilize(roots) : roots,
+                             options);
     });
 }
 
 const std::vector<teq::Expr>& Job::simplified(teq::Goal goal) {
     auto& known = simplified_.at(static_cast<std::size_t>(goal));
-    if (!known) known = simplify(derivatives(goal), goal);
-    return *known;
+    if (known) return *known;
+    teq::SimplifyOptions options{goal};
+    // These are printed in textbook form anyway, so the algebra may as well see it.
+    if (goal == teq::Goal::length)
+        options.rules.emplace_back(
+            "textbook-form", std::vector{teq::Op::cofactor, teq::Op::coproduct, teq::Op::zero_at},
+            [](const teq::Expr& y) { return y.info().textbook(y); }, teq::Use::for_length);
+    return known.emplace(simplify(derivatives(goal), std::move(options)));
 }
 
 const std::vector<teq::Tensor>& Job::values() {
@@ -136,9 +161,14 @@ const std::vector<teq::Tensor>& Job::values() {
 }
 
 std::vector<teq::Formula> Job::labelled(const std::vector<teq::Expr>& results) const {
+    std::vector<teq::Formula> formulas;
+    if (is_model()) {
+        for (const teq::Expr& result : results)
+            formulas.push_back({result, names_[formulas.size()]});
+        return formulas;
+    }
     if (request_.order == 0 || request_.targets.size() == 1) return {{results.front()}};
     const std::string power = request_.order == 1 ? "" : std::to_string(request_.order);
-    std::vector<teq::Formula> formulas;
     for (std::size_t k = 0; k < results.size(); ++k) {
         std::string label = fmt::format("d{0}f_d{1}{0}", power, names_[k]);
         while (is_taken(program_, label)) label.insert(0, "_");

@@ -18,11 +18,12 @@ namespace command {
 /// One request on its way from text to numbers. Each stage runs only when it is asked for.
 class Job {
 public:
-    /// Reads the program and the values.
+    /// Reads the program or model, and the values.
     explicit Job(Request request);
 
     [[nodiscard]] const Request& request() const { return request_; }
     [[nodiscard]] const teq::Program& program() const { return program_; }
+    [[nodiscard]] bool is_model() const { return !model_results_.empty(); }
     [[nodiscard]] const Inputs& inputs() const { return inputs_; }
     [[nodiscard]] const std::vector<teq::Expr>& targets() const { return targets_; }
     /// For each result, the name of its target, or `value` at order 0.
@@ -34,7 +35,10 @@ public:
                                                teq::Goal goal) const;
     /// The results as they come from the chain rule, sized for the goal.
     const std::vector<teq::Expr>& derivatives(teq::Goal goal);
-    /// The results simplified, unless the request is --raw.
+    /// Other expressions simplified, unless the request is --raw.
+    std::vector<teq::Expr> simplify(const std::vector<teq::Expr>& roots,
+                                    teq::SimplifyOptions options);
+    /// The results simplified. For length they are in textbook form, which is only for reading.
     const std::vector<teq::Expr>& simplified(teq::Goal goal);
     /// The results as numbers.
     const std::vector<teq::Tensor>& values();
@@ -47,10 +51,10 @@ public:
 private:
     using ForEachGoal = std::array<std::optional<std::vector<teq::Expr>>, 2>;
 
+    void read_model();
     void choose_targets();
     std::vector<teq::Expr> derive(const teq::Expr& root, const std::vector<teq::Expr>& targets);
     teq::Expr higher_derivative(const teq::Expr& root, const teq::Expr& target);
-    std::vector<teq::Expr> simplify(const std::vector<teq::Expr>& roots, teq::Goal goal);
 
     Request request_;
     Stopwatch stopwatch_;
@@ -59,6 +63,8 @@ private:
     Inputs inputs_;
     std::vector<teq::Expr> targets_;
     std::vector<std::string> names_;
+    /// The outputs and gradients of a model; empty for a program.
+    std::vector<teq::Expr> model_results_;
     ForEachGoal derivatives_;
     ForEachGoal simplified_;
     std::optional<std::vector<teq::Tensor>> values_;

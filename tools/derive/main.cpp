@@ -5,6 +5,7 @@
 #include "diagnostics.hpp"
 #include "formats.hpp"
 #include "job.hpp"
+#include "model.hpp"
 #include "streams.hpp"
 
 namespace command {
@@ -15,6 +16,12 @@ constexpr int bad_input = 2;
 
 [[noreturn]] void serve(const Request& request) {
     const Format& format = choose_format(request);
+    if (!names_a_model(request) && (request.training || !request.split.empty()))
+        throw teq::ValueError{"--training and --split need a model", "give one with -f FILE.onnx"};
+    if (names_a_model(request) && (format.name == "onnx" || !request.split.empty())) {
+        write_gradient_model(request);
+        std::exit(EXIT_SUCCESS);  // NOLINT(concurrency-mt-unsafe)
+    }
     Job job{request};
     write_results(format, job);
 

@@ -9,6 +9,7 @@ derive = executable(
     'job.cpp',
     'json.cpp',
     'main.cpp',
+    'model.cpp',
     'request.cpp',
     'stopwatch.cpp',
     'streams.cpp',

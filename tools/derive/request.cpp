@@ -57,7 +57,7 @@ void add_options(CLI::App& app, Request& request) {
     };
 
     app.add_option("-f,--file", request.file,
-                   "Read the program from a file, or - for standard input")
+                   "Read a program or a .onnx model; - is standard input")
         ->option_text("FILE");
     app.add_option("--order", request.order,
                    "Take the N-th derivative (1); 0 is the formula itself")
@@ -84,6 +84,10 @@ void add_options(CLI::App& app, Request& request) {
         ->option_text("N");
     app.add_option("--name", request.function_name, "Name the NumPy or C function (derivative)")
         ->option_text("NAME");
+    app.add_flag("--training", request.training, "Seed a model's one output with ones");
+    repeated("--split", request.split, "Write a model's forward and backward passes apart")
+        ->expected(2)
+        ->option_text("FORWARD BACKWARD");
     app.add_flag("--raw", request.raw, "Do not simplify");
     app.add_flag("--steps", request.steps, "Show each rewrite, on standard error");
     app.add_flag("--check", request.check, "Compare with finite differences");
@@ -120,10 +124,12 @@ std::vector<std::string> parse_options(CLI::App& app, std::span<char* const> arg
             throw teq::Error{"there is no option " + name, "derive --help lists them"};
         options.push_back(argument);
         if (option->get_items_expected_max() == 0 || name != argument) continue;
-        if (next == arguments.end())
-            throw teq::Error{name + " needs a value",
+        const int count = option->get_items_expected_min();
+        if (arguments.end() - next < count)
+            throw teq::Error{name + (count == 1 ? " needs a value" : " needs two values"),
                              "write " + name + " " + option->get_option_text()};
-        options.emplace_back(*next++);
+        options.insert(options.end(), next, next + count);
+        next += count;
     }
     std::ranges::reverse(options);
     app.parse(options);
@@ -137,6 +143,10 @@ void check_ranges(const CLI::App& app, const Request& request) {
                               ", which is the limit"};
     if (app.count("--threads") != 0 && request.threads < 1)
         throw teq::ValueError{"--threads must be at least 1"};
+    if (!request.split.empty() && (!request.output.empty() || !request.format.empty()))
+        throw teq::ValueError{"--split names the files to write, so it takes no -o or --format"};
+    if (!request.split.empty() && request.split.front() == request.split.back())
+        throw teq::ValueError{"--split needs two different files"};
     const std::string& function = request.function_name;
     const auto in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
     if (function.empty() || std::isdigit(static_cast<unsigned char>(function[0])) != 0 ||

@@ -33,6 +33,10 @@ struct Request {
     Backend backend = Backend::automatic;
     int threads = 0;
 
+    /// For a model: the files of its forward and backward passes, if they are to be apart.
+    std::vector<std::string> split;
+    bool training = false;
+
     bool raw = false;
     bool steps = false;
     bool check = false;

@@ -24,7 +24,6 @@ std::string read_stream(std::FILE* stream, const std::string& name, std::size_t 
 
 std::string read_program(const std::string& path) {
     if (path == "-") return read_stream(stdin, "standard input", teq::max_program_bytes);
-    if (path.ends_with(".onnx")) throw teq::UnsupportedError{"this build cannot read ONNX models"};
     const File file{std::fopen(path.c_str(), "rb")};
     if (!file) fail_with_errno("cannot read " + path);
     return read_stream(file.get(), path, teq::max_program_bytes);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -35,5 +36,7 @@ std::string read_file(const std::filesystem::path& path);
 /// Writes a file whole or not at all, as the writers above do: after an error or an interrupt, an
 /// existing file is as it was. Links are followed, and devices and pipes are written directly.
 void write_file(const std::filesystem::path& path, std::string_view content);
+/// The same for content in pieces, which need not be joined in memory.
+void write_file(const std::filesystem::path& path, std::span<const std::string_view> pieces);
 
 }  // namespace teq

@@ -17,6 +17,7 @@
 #include <teq/linalg.hpp>
 #include <teq/loop.hpp>
 #include <teq/movement.hpp>
+#include <teq/onnx.hpp>
 #include <teq/optimizer.hpp>
 #include <teq/parse.hpp>
 #include <teq/pointwise.hpp>

@@ -1,0 +1,180 @@
+#include "eteq/onnx/export/exporter.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <teq/error.hpp>
+#include <teq/graph.hpp>
+#include <teq/loop.hpp>
+#include <teq/pointwise.hpp>
+#include <teq/simplify.hpp>
+
+#include "opt/order/order.hpp"
+
+namespace teq::onnx {
+
+Exporter::Exporter(std::vector<Node>& nodes, NameSet taken, std::int64_t opset, DType real)
+    : nodes_{nodes}, taken_{std::move(taken)}, opset_{opset}, real_{real} {}
+
+Exporter::Exporter(std::vector<Node>& nodes, Exporter& outer)
+    : nodes_{nodes}, main_{outer.main_}, opset_{outer.opset_}, real_{outer.real_} {}
+
+void Exporter::declare(const Expr& expr, const Name& name) {
+    names_.emplace(expr, name);
+    for (int axis = 0; axis < expr.rank(); ++axis)
+        if (const auto size = expr.dim(axis).name()) size_sources_.try_emplace(*size, name, axis);
+}
+
+void Exporter::define(const Name& name, const Expr& expr, ElementType element) {
+    const Name computed = value(expr);
+    if (element == to_element(stored(expr.dtype())))
+        nodes_.push_back({"Identity", {computed}, {name}});
+    else
+        nodes_.push_back(
+            {"Cast", {computed}, {name}, {{"to", static_cast<std::int64_t>(element)}}});
+}
+
+Exporter::Name Exporter::value(const Expr& expr) {
+    const auto is_written = [&](const Expr& node) {
+        return names_.contains(node) || tuples_.contains(node);
+    };
+    if (!is_written(expr)) {
+        const Graph graph{expr, is_written};
+        for (Graph::Index index = 0; index < graph.size(); ++index) {
+            const Expr& node = graph[index];
+            if (is_written(node)) continue;
+            if (node.op() == Op::scan)
+                write_scan(node);
+            else
+                names_.emplace(node, write(node));
+        }
+    }
+    return names_.at(expr);
+}
+
+Exporter::Name Exporter::value(const Expr& expr, DType dtype) {
+    return value(stored(expr.dtype()) == stored(dtype) ? expr : cast(expr, stored(dtype)));
+}
+
+Exporter::Name Exporter::fresh_name(std::string_view stem) {
+    Name name;
+    do name = fmt::format("{}_{}", stem, ++main_->serial_);
+    while (main_->taken_.contains(name));
+    return name;
+}
+
+Exporter::Name Exporter::add(std::string op, std::vector<Name> inputs, NodeAttributes attributes) {
+    Name name = fresh_name(op);
+    nodes_.push_back({std::move(op), std::move(inputs), {name}, std::move(attributes)});
+    return name;
+}
+
+Exporter::Name Exporter::constant(const Tensor& tensor) {
+    const Array array = to_array("", tensor);
+    Name& name = shared_[fmt::format("{}{}{}", to_string(tensor.dtype()), to_string(array.extents),
+                                     *array.bytes)];
+    if (name.empty()) name = add("Constant", {}, {{"value", array}});
+    return name;
+}
+
+Exporter::Name Exporter::named_size(const std::string& name) {
+    const auto source = size_sources_.find(name);
+    if (source == size_sources_.end())
+        throw ValueError{fmt::format("no input of the model has an axis of size {}", name),
+                         "give that size a value"};
+    const auto& [owner, axis] = source->second;
+    return add("Shape", {owner}, {{"start", std::int64_t{axis}}, {"end", std::int64_t{axis + 1}}});
+}
+
+Exporter::Name Exporter::size_value(const Dim& size) {
+    if (size.literal()) return sizes({size});
+    if (main_ != this) return main_->size_value(size);
+    Name& total = shared_["size " + size.to_string()];
+    if (!total.empty()) return total;
+    if (size.name()) return total = named_size(*size.name());
+
+    total = size_value(size.offset());
+    for (const auto& [coefficient, factors] : size.terms()) {
+        Name product = size_value(coefficient);
+        for (const auto& [name, dividend, divisor] : factors) {
+            Name factor = size_value(name.empty() ? dividend : Dim{name});
+            if (name.empty()) {
+                const Name rest = add("Mod", {factor, size_value(divisor)});
+                factor = add("Div", {add("Sub", {factor, rest}), size_value(divisor)});
+            }
+            product = add("Mul", {product, factor});
+        }
+        total = add("Add", {total, product});
+    }
+    return total;
+}
+
+Exporter::Name Exporter::sizes(const Shape& shape) {
+    if (std::ranges::all_of(shape, [](const Dim& size) { return size.literal().has_value(); })) {
+        Tensor tensor{DType::i64, {std::ssize(shape)}};
+        std::ranges::copy(extents(shape), tensor.data<std::int64_t>().begin());
+        return constant(tensor);
+    }
+    Name& name = shared_["shape " + to_string(shape)];
+    if (!name.empty()) return name;
+    std::vector<Name> parts;
+    for (const Dim& size : shape) parts.push_back(size_value(size));
+    return name = add("Concat", parts, {{"axis", std::int64_t{0}}});
+}
+
+Exporter::Name Exporter::reshaped(const Name& x, const Shape& shape) {
+    return add("Reshape", {x, sizes(shape)}, {{"allowzero", std::int64_t{1}}});
+}
+
+Exporter::Name Exporter::reduced(std::string op, const Name& x, const std::vector<int>& axes) {
+    if (axes.empty()) return x;
+    NodeAttributes attributes{{"keepdims", std::int64_t{0}}};
+    if (op == "ReduceSum" || opset_ >= 18)
+        return add(std::move(op), {x, integers(axes)}, attributes);
+    attributes.emplace("axes", Extents{axes.begin(), axes.end()});
+    return add(std::move(op), {x}, attributes);
+}
+
+std::vector<Expr> prepared_for_export(const std::vector<Expr>& roots, bool simplify_first) {
+    std::vector<Expr> pruned = prune_loops(roots);
+    return order::order_contractions(simplify_first ? simplify(pruned, {Goal::work}) : pruned);
+}
+
+Model export_model(const Computation& computation) {
+    std::vector<Expr> roots;
+    for (const auto& output : computation.outputs) roots.push_back(output.value);
+    roots = prepared_for_export(roots, false);
+    std::vector<Expr> symbols = computation.inputs;
+    std::ranges::copy(free_symbols(roots), std::back_inserter(symbols));
+
+    Model model;
+    NodeGraph& graph = model.graph;
+    NameSet taken;
+    std::erase_if(symbols, [&](const Expr& each) {
+        return !taken.insert(each.attribute<Symbol>().name).second;
+    });
+    for (const auto& output : computation.outputs)
+        if (!taken.insert(output.name).second)
+            throw ValueError{fmt::format("the output '{}' needs a name of its own", output.name)};
+
+    Exporter out{graph.nodes, taken, least_written_opset, untyped_dtype(symbols)};
+    for (const Expr& each : symbols) {
+        const std::string& name = each.attribute<Symbol>().name;
+        const DType dtype = out.stored(each.dtype());
+        out.declare(each, name);
+        if (const Tensor* weight = computation.weights.find(each))
+            graph.initializers.push_back(to_array(name, weight->cast(dtype)));
+        else
+            graph.inputs.push_back(declaration(name, to_element(dtype), each.shape()));
+    }
+    for (std::size_t k = 0; const auto& [name, value] : computation.outputs) {
+        const ElementType element = to_element(out.stored(value.dtype()));
+        out.define(name, roots[k++], element);
+        graph.outputs.push_back(declaration(name, element, value.shape()));
+    }
+    drop_unused(graph);
+    return model;
+}
+
+}  // namespace teq::onnx

@@ -1,0 +1,148 @@
+#pragma once
+
+#include <string_view>
+
+#include <teq/error.hpp>
+#include <teq/linalg.hpp>
+#include <teq/movement.hpp>
+#include <teq/onnx.hpp>
+#include <teq/pointwise.hpp>
+
+#include "eteq/onnx/file/array.hpp"
+#include "eteq/onnx/file/structure.hpp"
+
+// What the rule of an ONNX op sees and gives.
+namespace teq::onnx {
+
+class Scope;
+
+/// What an ONNX name stands for.
+struct Value {
+    enum class Kind : std::uint8_t {
+        absent,
+        tensor,
+        sequence,
+        /// Not even its shape is known. `tensor` only records what it depends on.
+        unknown,
+    };
+
+    Value() = default;
+    /// Without an `element`, a rule's result has that of its first input of the same DType.
+    Value(Expr tensor, ElementType element = ElementType::undefined)
+        : kind{Kind::tensor}, tensor{std::move(tensor)}, element{element} {}
+    explicit Value(std::vector<Value> items) : kind{Kind::sequence}, items{std::move(items)} {}
+
+    Kind kind = Kind::absent;
+    Expr tensor;
+    ElementType element = ElementType::undefined;
+    std::vector<Value> items;
+    /// Why it is unknown.
+    std::string failure;
+};
+
+struct Results : std::vector<Value> {
+    using vector::vector;
+    Results(Value only) : vector{std::move(only)} {}
+    Results(Expr only) : Results{Value{std::move(only)}} {}
+};
+
+/// One node, with the values of its inputs.
+class Call {
+public:
+    Call(const Node& node, std::vector<Value> inputs, Scope& scope)
+        : node_{node}, inputs_{std::move(inputs)}, scope_{scope} {}
+
+    [[nodiscard]] const Node& node() const { return node_; }
+    [[nodiscard]] Scope& scope() const { return scope_; }
+    [[nodiscard]] std::int64_t opset() const;
+
+    [[nodiscard]] const std::vector<Value>& inputs() const { return inputs_; }
+    [[nodiscard]] bool has(std::size_t i) const;
+    [[nodiscard]] const Value& value(std::size_t i) const;
+    const Expr& operator[](std::size_t i) const;
+    [[nodiscard]] Expr input_or(std::size_t i, const Expr& otherwise) const;
+    [[nodiscard]] std::vector<Expr> tensors() const;
+    [[nodiscard]] const std::vector<Value>& sequence(std::size_t i) const;
+
+    /// The entries of an input that must be known before the model runs.
+    [[nodiscard]] Shape sizes(std::size_t i) const;
+    [[nodiscard]] std::vector<double> numbers(std::size_t i) const;
+    /// A list that is an attribute in older opsets and input i in newer ones; empty if neither.
+    [[nodiscard]] Shape listed(std::string_view name, std::size_t i) const;
+    [[nodiscard]] std::vector<int> axes(std::size_t i) const;
+
+    [[nodiscard]] bool has(std::string_view name) const { return find(name) != nullptr; }
+    template <class T>
+    [[nodiscard]] const T& get(std::string_view name) const {
+        const T* value = std::get_if<T>(find(name));
+        if (value == nullptr) refuse_attribute(name);
+        return *value;
+    }
+    [[nodiscard]] std::int64_t integer(std::string_view name, std::int64_t otherwise) const;
+    [[nodiscard]] bool flag(std::string_view name, bool otherwise = false) const;
+    /// An integer from 1 up; without `otherwise` it is required.
+    [[nodiscard]] std::int64_t count(std::string_view name, std::int64_t otherwise = 0) const;
+    [[nodiscard]] Expr real(std::string_view name, double otherwise) const;
+    [[nodiscard]] std::string text(std::string_view name, std::string_view otherwise) const;
+    [[nodiscard]] Extents integers(std::string_view name, Extents otherwise = {}) const;
+    /// The attribute `axis`, counted from the start.
+    [[nodiscard]] int axis(int rank, int otherwise) const;
+    [[nodiscard]] const NodeGraph& subgraph(std::string_view name) const;
+
+    /// Declares that these attributes do not matter here.
+    void ignore(std::initializer_list<std::string_view> names) const;
+    /// Throws UnsupportedError if the rule passed over an attribute, which might change the
+    /// meaning.
+    void require_attributes_read() const;
+
+private:
+    [[nodiscard]] const NodeAttribute* find(std::string_view name) const;
+    [[noreturn]] static void refuse_attribute(std::string_view name);
+
+    const Node& node_;
+    std::vector<Value> inputs_;
+    Scope& scope_;
+    mutable NameSet read_;
+};
+
+/// One row of the table of ONNX's ops.
+struct Rule {
+    std::string_view op;
+    std::function<Results(const Call&)> apply;
+    /// In opsets below this one, a node of the op is written otherwise than in opset 17.
+    int rewritten_in = 7;
+};
+using Rules = std::vector<Rule>;
+
+Rules control_rules();
+Rules elementwise_rules();
+Rules indexing_rules();
+Rules layer_rules();
+Rules recurrent_rules();
+Rules reduction_rules();
+Rules shape_rules();
+Rules window_rules();
+/// The row of one of ONNX's own ops, or null.
+const Rule* find_rule(std::string_view op);
+
+/// A parameter of an activation: its name and default give its value.
+using ActivationParameter = std::function<Expr(std::string_view name, double otherwise)>;
+/// An activation by the name of its op; throws UnsupportedError.
+Expr activate(std::string_view op, const Expr& x, const ActivationParameter& parameter);
+
+/// The shortest decimal that reads back as this float.
+Expr decimal(float value);
+/// The error for a choice, such as a mode, that has no rule.
+UnsupportedError unknown_choice(std::string_view name, std::string_view choice);
+int normal_axis(std::int64_t axis, int rank);
+/// `first`, ..., `end` - 1
+std::vector<int> axis_range(int first, int end);
+/// The sizes of x's axes `first`, ..., `end` - 1.
+Shape sizes_of(const Expr& x, int first, int end);
+Shape operator+(Shape a, const Shape& b);
+/// A vector, placed along `axis` of a tensor with `rank` axes.
+Expr along_axis(const Expr& vector, int axis, int rank);
+/// The entry of x's last axis that each of the indices, shaped like the other axes, names.
+Expr pick_last(const Expr& x, const Expr& indices);
+
+}  // namespace teq::onnx

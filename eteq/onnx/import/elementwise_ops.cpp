@@ -1,0 +1,187 @@
+#include <algorithm>
+
+#include <teq/op_table.hpp>
+
+#include "eteq/onnx/import/call.hpp"
+
+namespace teq::onnx {
+namespace {
+
+Expr elu(const Expr& x, const Expr& alpha) { return where(x > 0, x, alpha * expm1(x)); }
+
+/// As PyTorch's clamp, the slope at a bound is 1. The upper bound wins if they cross.
+Expr clamp(Expr x, const Expr& low, const Expr& high) {
+    if (low.defined()) x = where(x < low, low, x);
+    return high.defined() ? where(x > high, high, x) : x;
+}
+
+Expr hard_sigmoid(const Expr& x, const Expr& alpha, const Expr& beta) {
+    const Expr line = alpha * x + beta;
+    return where(line <= 0, 0, where(line >= 1, 1, line));
+}
+
+struct Activation {
+    std::string_view op;
+    Expr (*apply)(const Expr& x, const ActivationParameter& parameter);
+};
+
+std::span<const Activation> activations() {
+    using X = const Expr&;
+    using P = const ActivationParameter&;
+    static constexpr auto rows = std::to_array<Activation>({
+        {"Celu",
+         [](X x, P p) {
+             const Expr alpha = p("alpha", 1);
+             return alpha * elu(x / alpha, 1);
+         }},
+        {"Elu", [](X x, P p) { return elu(x, p("alpha", 1)); }},
+        {"HardSigmoid",
+         [](X x, P p) {
+             const Expr alpha = p("alpha", 0.2);
+             return hard_sigmoid(x, alpha, p("beta", 0.5));
+         }},
+        {"HardSwish", [](X x, P) { return x * hard_sigmoid(x, Number{1, 6}, Number{1, 2}); }},
+        {"LeakyRelu", [](X x, P p) { return where(x > 0, x, p("alpha", 0.01) * x); }},
+        {"Mish", [](X x, P) { return x * tanh(softplus(x)); }},
+        {"Relu", [](X x, P) { return relu(x); }},
+        {"Selu", [](X x, P p) { return p("gamma", 1.05070102) * elu(x, p("alpha", 1.67326319)); }},
+        {"Shrink",
+         [](X x, P p) { return where(abs(x) > p("lambd", 0.5), x - sign(x) * p("bias", 0), 0); }},
+        {"Sigmoid", [](X x, P) { return sigmoid(x); }},
+        {"Softplus", [](X x, P) { return softplus(x); }},
+        {"Softsign", [](X x, P) { return x / (1 + abs(x)); }},
+        {"Swish", [](X x, P p) { return x * sigmoid(p("alpha", 1) * x); }},
+        {"Tanh", [](X x, P) { return tanh(x); }},
+        {"ThresholdedRelu", [](X x, P p) { return where(x > p("alpha", 1), x, 0); }},
+    });
+    return rows;
+}
+
+/// What storing in a narrower type than ours does: small integers wrap, and halves round.
+Value stored_as(const Expr& x, ElementType element) {
+    const int bits = element_bits(element);
+    if (element == ElementType::f16) {
+        const Expr fixed = cast(stop_gradient(x), DType::f64);
+        const Expr unit = pow(2, maximum(floor(log2(abs(fixed))), -14) - 10);
+        const Expr rounded = x + cast(round(fixed / unit) * unit - fixed, x.dtype());
+        return {where(abs(fixed) < 65520, rounded, sign(x) * infinity()), element};
+    }
+    const bool is_signed = element == ElementType::i8 || element == ElementType::i16;
+    if (!is_signed && element != ElementType::u8 && element != ElementType::u16 &&
+        element != ElementType::u32)
+        return {x, element};
+    const std::int64_t range = std::int64_t{1} << bits;
+    const std::int64_t least = is_signed ? -range / 2 : 0;
+    return {mod(x - least, range) + least, element};
+}
+
+Value converted(const Value& x, ElementType element) {
+    if (x.element == element) return x;
+    const DType dtype = to_dtype(element);
+    return stored_as(dtype == DType::boolean ? not_equal(x.tensor, 0) : cast(x.tensor, dtype),
+                     element);
+}
+
+Results cast_to(const Call& call, ElementType element) {
+    call.ignore({"saturate", "round_mode"});
+    return converted({call[0], call.value(0).element}, element);
+}
+
+Expr quotient(const Expr& a, const Expr& b) {
+    return is_real(a.dtype()) ? a / b : cast(cast(a, DType::f64) / b, DType::i64);
+}
+
+/// An op of one or more inputs, applied from the left.
+Rule chained(std::string_view name, Op op) {
+    return {name, [op](const Call& call) -> Results {
+                Expr total = call[0];
+                for (std::size_t i = 1; i < call.inputs().size(); ++i)
+                    total = make(op, {total, call[i]});
+                if (is_real(total.dtype()) || op == Op::maximum || op == Op::minimum) return total;
+                return stored_as(total, call.value(0).element);
+            }};
+}
+
+Results power(const Call& call) {
+    const bool whole = !is_real(call[0].dtype());
+    const DType dtype = whole ? DType::f64 : call[0].dtype();
+    const Number* exponent = uniform_value(call[1]);
+    const Expr y =
+        pow(cast(call[0], dtype),
+            exponent != nullptr && call[1].rank() == 0 ? Expr{*exponent} : cast(call[1], dtype));
+    return Value{y, call.value(0).element};
+}
+
+Results gelu(const Call& call) {
+    const Expr& x = call[0];
+    const std::string form = call.text("approximate", "none");
+    if (form == "none") return x * (1 + erf(x / sqrt(2))) / 2;
+    if (form != "tanh") throw unknown_choice("approximation", form);
+    return x * (1 + tanh(sqrt(2 / pi()) * (x + 0.044715 * pow(x, 3)))) / 2;
+}
+
+Results clip_input(const Call& call) {
+    const auto bound = [&](std::string_view name, std::size_t i) {
+        return call.has(name) ? call.real(name, 0) : call.input_or(i, {});
+    };
+    return clamp(call[0], bound("min", 1), bound("max", 2));
+}
+
+Results is_infinite(const Call& call) {
+    const bool above = call.flag("detect_positive", true);
+    const bool below = call.flag("detect_negative", true);
+    const Expr nan = Number::nan();
+    return equal(call[0], above ? infinity() : nan) | equal(call[0], below ? -infinity() : nan);
+}
+
+}  // namespace
+
+Expr activate(std::string_view op, const Expr& x, const ActivationParameter& parameter) {
+    const auto row = std::ranges::find(activations(), op, &Activation::op);
+    if (row == activations().end()) throw unknown_choice("activation", op);
+    return row->apply(x, parameter);
+}
+
+Rules elementwise_rules() {
+    using C = const Call&;
+    Rules rules{
+        chained("Add", Op::add),
+        chained("Sum", Op::add),
+        chained("Sub", Op::sub),
+        chained("Mul", Op::mul),
+        chained("Max", Op::maximum),
+        chained("Min", Op::minimum),
+        {"Mean", [](C c) { return make(Op::add, c.tensors()) / c.inputs().size(); }},
+        {"Div", [](C c) { return quotient(c[0], c[1]); }},
+        {"Mod",
+         [](C c) {
+             return c.flag("fmod") ? sign(c[0]) * mod(abs(c[0]), abs(c[1])) : mod(c[0], c[1]);
+         }},
+        {"Pow", power},
+        {"Reciprocal", [](C c) { return 1 / c[0]; }},
+        {"Xor", [](C c) { return not_equal(c[0], c[1]); }},
+        {"IsNaN", [](C c) { return not_equal(c[0], c[0]); }},
+        {"IsInf", is_infinite},
+        {"Identity", [](C c) { return c.inputs().at(0); }},
+        {"Cast", [](C c) { return cast_to(c, static_cast<ElementType>(c.count("to"))); }},
+        {"CastLike", [](C c) { return cast_to(c, c.value(1).element); }},
+        {"Clip", clip_input, 11},
+        {"PRelu", [](C c) { return where(c[0] > 0, c[0], c[1] * c[0]); }},
+        {"Gelu", gelu},
+    };
+    for (const Activation& row : activations())
+        rules.push_back({row.op, [&row](C c) {
+                             return row.apply(c[0], [&](std::string_view name, double otherwise) {
+                                 return c.real(name, otherwise);
+                             });
+                         }});
+    // Every other op that our own table spells in ONNX is the same op there.
+    for (const OpInfo& row : op_table())
+        if (row.family == Family::pointwise && !row.spelling.onnx.empty() &&
+            std::ranges::count(rules, row.spelling.onnx, &Rule::op) == 0)
+            rules.push_back(
+                {row.spelling.onnx, [op = row.op](C c) { return make(op, c.tensors()); }});
+    return rules;
+}
+
+}  // namespace teq::onnx

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+
+#include <teq/expr.hpp>
+#include <teq/tensor.hpp>
+
+namespace teq::onnx {
+
+/// Works out, before a model runs, the small tensors that steer its shapes.
+class Folder {
+public:
+    /// factor * size. A plain number has size 1.
+    struct Entry {
+        Number factor;
+        Dim size = 1;
+    };
+    using Entries = std::vector<Entry>;
+    /// The value of a symbol, if it is known.
+    using Lookup = std::function<std::optional<Tensor>(const std::string& name)>;
+
+    explicit Folder(Lookup lookup) : lookup_{std::move(lookup)} {}
+
+    /// The entries, unless they depend on data or on sizes in a way that no polynomial says.
+    std::optional<Shape> sizes(const Expr& expr);
+    /// The entries, unless they depend on data or on named sizes.
+    std::optional<std::vector<double>> numbers(const Expr& expr);
+
+private:
+    const std::optional<Entries>& fold(const Expr& expr);
+    [[nodiscard]] std::optional<Entries> fold_node(const Expr& node) const;
+
+    Lookup lookup_;
+    std::unordered_map<Expr, std::optional<Entries>> folded_;
+};
+
+}  // namespace teq::onnx

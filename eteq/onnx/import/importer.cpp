@@ -1,0 +1,319 @@
+#include "eteq/onnx/import/importer.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <teq/custom.hpp>
+
+#include "teq/language/advice.hpp"
+
+namespace teq::onnx {
+namespace {
+
+constexpr std::int64_t max_literal_entries = 256;
+/// Integers are exact up to here. Models use larger ones only to say "to the end".
+constexpr double max_exact_integer = 0x1p53;
+
+const std::map<std::string_view, Rule>& rule_table() {
+    static const auto table = [] {
+        std::map<std::string_view, Rule> rows;
+        for (const auto family : {control_rules, elementwise_rules, indexing_rules, layer_rules,
+                                  recurrent_rules, reduction_rules, shape_rules, window_rules})
+            for (const Rule& rule : family()) rows.emplace(rule.op, rule);
+        return rows;
+    }();
+    return table;
+}
+
+Shape shape_from(const Extents& extents) { return {extents.begin(), extents.end()}; }
+
+/// Gives a result the type that ONNX does: that of the first input of its kind.
+void settle_type(Value& result, const std::vector<Value>& inputs) {
+    if (result.kind != Value::Kind::tensor) return;
+    const DType dtype = result.tensor.dtype();
+    if (result.element == ElementType::undefined) {
+        const auto like = std::ranges::find_if(inputs, [&](const Value& input) {
+            return input.kind == Value::Kind::tensor &&
+                   (dtype == DType::untyped ? input.tensor.dtype() != DType::boolean
+                                            : input.tensor.dtype() == dtype);
+        });
+        result.element = like != inputs.end() ? like->element : to_element(dtype);
+    }
+    result.tensor = cast(result.tensor, to_dtype(result.element));
+}
+
+void collect_tensors(const Value& value, std::vector<Expr>& tensors) {
+    if (value.tensor.defined()) tensors.push_back(value.tensor);
+    for (const Value& item : value.items) collect_tensors(item, tensors);
+}
+
+Value unknown_value(Expr dependence, std::string reason) {
+    Value value{std::move(dependence)};
+    value.kind = Value::Kind::unknown;
+    value.failure = std::move(reason);
+    return value;
+}
+
+}  // namespace
+
+const Rule* find_rule(std::string_view op) {
+    const auto found = rule_table().find(op);
+    return found == rule_table().end() ? nullptr : &found->second;
+}
+
+std::vector<std::string> supported_ops() {
+    std::vector<std::string> ops;
+    for (const auto& [op, rule] : rule_table())
+        if (rule.apply) ops.emplace_back(op);
+    return ops;
+}
+
+const Value* Scope::find(const std::string& name) const {
+    const auto found = values_.find(name);
+    if (found != values_.end()) return &found->second;
+    return is_main() ? nullptr : outer_->find(name);
+}
+
+void Scope::define(const std::string& name, Value value) {
+    if (!name.empty()) values_.insert_or_assign(name, std::move(value));
+}
+
+Results Scope::apply(const Node& node) try {
+    const Rule* rule = node.domain.empty() ? find_rule(node.op) : nullptr;
+    if (rule == nullptr || !rule->apply) throw UnsupportedError{"this op is not supported"};
+    std::vector<Value> inputs;
+    for (const std::string& name : node.inputs) {
+        const Value* input = find(name);
+        if (input == nullptr && !name.empty())
+            throw ValueError{fmt::format("its input '{}' is not defined", name)};
+        inputs.push_back(input != nullptr ? *input : Value{});
+    }
+    const Call call{node, std::move(inputs), *this};
+    Results results = rule->apply(call);
+    call.require_attributes_read();
+    for (Value& result : results) settle_type(result, call.inputs());
+    return results;
+} catch (const Error& error) {
+    throw UnsupportedError{fmt::format("{}: {}", describe(node), error.what())};
+} catch (const std::logic_error&) {
+    throw UnsupportedError{describe(node) + ": it has too few inputs, axes or attribute entries"};
+}
+
+Results Scope::run(const NodeGraph& graph, std::span<const Value> arguments) const {
+    if (arguments.size() != graph.inputs.size())
+        throw ValueError{fmt::format("its subgraph has {} inputs, but needs {}",
+                                     graph.inputs.size(), arguments.size())};
+    Scope inner{importer_, this};
+    for (const Array& array : graph.initializers)
+        inner.define(array.name, importer_.constant(array));
+    for (std::size_t k = 0; k < arguments.size(); ++k)
+        inner.define(graph.inputs[k].name, arguments[k]);
+    for (const Node& node : graph.nodes)
+        for (std::size_t k = 0; Value & result : inner.apply(node))
+            if (k < node.outputs.size()) inner.define(node.outputs[k++], std::move(result));
+    Results outputs;
+    for (const ValueInfo& output : graph.outputs) {
+        const Value* value = inner.find(output.name);
+        if (value == nullptr)
+            throw ValueError{fmt::format("its subgraph does not define '{}'", output.name)};
+        outputs.push_back(*value);
+    }
+    return outputs;
+}
+
+Importer::Importer(const Model& model, const ImportOptions& options, const NameSet& targets)
+    : model_{model},
+      options_{options},
+      targets_{targets},
+      opset_{model.opsets.contains("") ? model.opsets.at("") : 1},
+      folder_{[this](const std::string& name) { return known_value(name); }} {
+    const NodeGraph& graph = model.graph;
+    collect_names(graph, names_);
+    for (const auto* list : {&graph.outputs, &graph.values})
+        for (const ValueInfo& info : *list) declarations_.emplace(info.name, &info);
+    for (const Array& array : graph.initializers) import_initializer(array);
+    bind_input_sizes();
+    for (const ValueInfo& input : graph.inputs)
+        if (main_.find(input.name) == nullptr) import_input(input);
+    for (const Node& node : graph.nodes) import_node(node);
+    for (const ValueInfo& output : graph.outputs)
+        if (main_.find(output.name) == nullptr)
+            throw ValueError{fmt::format("no node gives the output '{}'", output.name)};
+}
+
+void Importer::bind_input_sizes() {
+    NameSet sizes;
+    std::vector<Expr> given;
+    for (const ValueInfo& input : model_.graph.inputs) {
+        if (!input.shape) continue;
+        for (const Dim& size : *input.shape)
+            if (size.name()) sizes.insert(*size.name());
+        if (options_.values != nullptr && options_.values->by_name().contains(input.name))
+            given.push_back(symbol(input.name, declared_shape(input), to_dtype(input.element)));
+    }
+    for (const auto& [name, value] : options_.sizes)
+        if (!sizes.contains(name)) throw ValueError{"the model's inputs have no size " + name};
+    if (!given.empty()) options_.sizes = infer_sizes(given, *options_.values, options_.sizes);
+}
+
+Shape Importer::declared_shape(const ValueInfo& info) const {
+    Shape shape;
+    for (const Dim& size : *info.shape)
+        shape.push_back((size == -1 ? Dim{fmt::format("{}_dim_{}", info.name, shape.size())} : size)
+                            .bind(options_.sizes));
+    return shape;
+}
+
+std::optional<Tensor> Importer::known_value(const std::string& name) const {
+    if (options_.values != nullptr && options_.values->by_name().contains(name))
+        return options_.values->by_name().at(name);
+    if (weights_.contains(name)) return to_tensor(weights_.at(name));
+    return {};
+}
+
+void Importer::import_input(const ValueInfo& info) try {
+    if (info.element == ElementType::undefined) throw UnsupportedError{"it is not a tensor"};
+    const auto given = info.shape ? std::nullopt : known_value(info.name);
+    if (!info.shape && !given) throw UnsupportedError{"its shape is not declared"};
+    inputs_.push_back(symbol(info.name, given ? shape_from(given->extents()) : declared_shape(info),
+                             to_dtype(info.element)));
+    main_.define(info.name, {inputs_.back(), info.element});
+} catch (const UnsupportedError& error) {
+    main_.define(info.name,
+                 opaque(info.name, {}, fmt::format("the input '{}': {}", info.name, error.what())));
+}
+
+void Importer::import_initializer(const Array& array) try {
+    const DType dtype = to_dtype(array.element);
+    const auto is_input = [&](const ValueInfo& input) { return input.name == array.name; };
+    if (!is_real(dtype) &&
+        element_count(shape_from(array.extents)).value() <= max_literal_entries &&
+        std::ranges::none_of(model_.graph.inputs, is_input)) {
+        main_.define(array.name, constant(array));
+        return;
+    }
+    weights_.emplace(array.name, array);
+    main_.define(array.name, {symbol(array.name, shape_from(array.extents), dtype), array.element});
+} catch (const UnsupportedError& error) {
+    main_.define(array.name, opaque(array.name, {},
+                                    fmt::format("the tensor '{}': {}", array.name, error.what())));
+}
+
+Value Importer::constant(Array array) {
+    const Shape shape = shape_from(array.extents);
+    const DType dtype = to_dtype(array.element);
+    if (element_count(shape).value() > max_literal_entries) {
+        array.name = fmt::format("constant_{}", weights_.size());
+        while (!names_.insert(array.name).second) array.name += '_';
+        weights_.emplace(array.name, array);
+        return {symbol(array.name, shape, dtype), array.element};
+    }
+    std::vector<double> values = to_tensor(array).values();
+    if (dtype == DType::i64)
+        for (double& value : values)
+            value = std::clamp(value, -max_exact_integer, max_exact_integer);
+    if (values.size() != 1 || !is_real(dtype))
+        return {literal(values, shape, dtype), array.element};
+    const Expr number = dtype == DType::f32 ? decimal(static_cast<float>(values[0])) : values[0];
+    return {broadcast_to(cast(number, dtype), shape), array.element};
+}
+
+Expr Importer::draw(const std::string& name, const Type& type) {
+    return inputs_.emplace_back(symbol(name, type.shape, type.dtype));
+}
+
+Value Importer::opaque(const std::string& name, std::vector<Expr> operands,
+                       const std::string& reason) {
+    failures_.emplace(name, reason);
+    const auto declared = declarations_.find(name);
+    const ValueInfo* info = declared == declarations_.end() ? nullptr : declared->second;
+    std::optional<Type> type;
+    try {
+        if (info != nullptr && info->shape) type = {to_dtype(info->element), declared_shape(*info)};
+    } catch (const UnsupportedError&) {
+        type.reset();
+    }
+
+    // The symbol keeps the op from being folded, and tells whose failure this is.
+    operands.push_back(symbol(name));
+    const auto row = std::make_shared<const OpInfo>(OpInfo{
+        .name = name,
+        .type = [type](const OpInfo&, auto, const Attribute&) { return type.value_or(Type{}); },
+        .kernel = [reason](auto, auto, auto) { throw UnsupportedError{reason}; },
+        .pullback = [reason](auto, auto, auto) -> Expr { throw UnsupportedError{reason}; }});
+    const Expr stand_in = make(Op::custom, operands, Custom{row});
+    return type ? Value{stand_in, info->element} : unknown_value(stand_in, reason);
+}
+
+void Importer::import_node(const Node& node) {
+    std::vector<Expr> operands;
+    std::string reason;
+    for (const std::string& name : names_used(node)) {
+        const Value* input = main_.find(name);
+        if (input == nullptr)
+            throw ValueError{
+                fmt::format("{}: its input '{}' is not defined", describe(node), name)};
+        collect_tensors(*input, operands);
+        if (reason.empty()) reason = input->failure;
+    }
+    Results results;
+    try {
+        if (reason.empty()) results = main_.apply(node);
+    } catch (const UnsupportedError& error) {
+        reason = error.what();
+    }
+
+    for (std::size_t k = 0; k < node.outputs.size(); ++k) {
+        const std::string& name = node.outputs[k];
+        if (name.empty()) continue;
+        if (main_.find(name) != nullptr)
+            throw ValueError{
+                fmt::format("{}: the value '{}' is defined twice", describe(node), name)};
+        if (k >= results.size() && reason.empty())
+            reason = fmt::format("{}: its output '{}' is not supported", describe(node), name);
+        Value value = k < results.size() ? results[k] : opaque(name, operands, reason);
+        if (targets_.contains(name) && value.kind == Value::Kind::tensor &&
+            is_real(value.tensor.dtype()))
+            value.tensor += nudges_[name] = fresh_symbol(value.tensor.type());
+        main_.define(name, std::move(value));
+    }
+}
+
+const Value& Importer::value(const std::string& name) const {
+    if (const Value* found = main_.find(name)) return *found;
+    const std::vector<std::string_view> names{names_.begin(), names_.end()};
+    throw ValueError{fmt::format("the model has no value named '{}'", name),
+                     language::nearest_name_hint(name, names)};
+}
+
+Computation Importer::computation(std::vector<Computation::Output> more) const {
+    Computation whole{{}, inputs_};
+    for (const ValueInfo& output : model_.graph.outputs) {
+        const Value& result = value(output.name);
+        if (result.tensor.defined()) whole.outputs.push_back({output.name, result.tensor});
+        for (int k = 0; const Value& item : result.items)
+            whole.outputs.push_back({fmt::format("{}[{}]", output.name, k++), item.tensor});
+    }
+    whole.outputs.insert(whole.outputs.end(), more.begin(), more.end());
+
+    std::vector<Expr> roots;
+    for (const auto& output : whole.outputs) roots.push_back(output.value);
+    Substitutions settled;
+    for (const auto& [name, nudge] : nudges_)
+        settled.emplace_back(nudge, cast(zeros(nudge.shape()), nudge.dtype()));
+    roots = substitute(roots, settled);
+    for (std::size_t k = 0; k < roots.size(); ++k) whole.outputs[k].value = roots[k];
+    for (const Expr& leaf : free_symbols(roots)) {
+        const std::string& name = leaf.attribute<Symbol>().name;
+        if (failures_.contains(name)) throw UnsupportedError{failures_.at(name)};
+        if (weights_.contains(name)) whole.weights.set(name, to_tensor(weights_.at(name)));
+    }
+    return whole;
+}
+
+Computation import_model(const Model& model, const ImportOptions& options) {
+    return Importer{model, options}.computation();
+}
+
+}  // namespace teq::onnx

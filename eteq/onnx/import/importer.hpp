@@ -1,0 +1,83 @@
+#pragma once
+
+#include <teq/transform.hpp>
+
+#include "eteq/onnx/import/call.hpp"
+#include "eteq/onnx/import/fold.hpp"
+
+namespace teq::onnx {
+
+class Importer;
+
+/// The values of one graph, which sees those of the graphs around it.
+class Scope {
+public:
+    explicit Scope(Importer& importer, const Scope* outer = nullptr)
+        : importer_{importer}, outer_{outer} {}
+
+    [[nodiscard]] Importer& importer() const { return importer_; }
+    [[nodiscard]] bool is_main() const { return outer_ == nullptr; }
+    [[nodiscard]] const Value* find(const std::string& name) const;
+    void define(const std::string& name, Value value);
+
+    /// What the node's rule gives. An error names the node.
+    Results apply(const Node& node);
+    /// The outputs of a subgraph of one of this graph's nodes.
+    Results run(const NodeGraph& graph, std::span<const Value> arguments) const;
+
+private:
+    Importer& importer_;
+    const Scope* outer_;
+    std::unordered_map<std::string, Value> values_;
+};
+
+/// Gives an expression for every value of a model's main graph. A node that has no rule, or whose
+/// rule fails, becomes an op that throws the reason only when it is derived or evaluated.
+class Importer {
+public:
+    /// Each intermediate among `targets` gets a nudge: a symbol added to it, whose gradient is the
+    /// intermediate's alone, even if another value is the same expression.
+    Importer(const Model& model, const ImportOptions& options, const NameSet& targets = {});
+
+    [[nodiscard]] std::int64_t opset() const { return opset_; }
+    [[nodiscard]] Folder& folder() { return folder_; }
+    /// A literal if the array is small, and otherwise a symbol with a weight.
+    Value constant(Array array);
+    /// An input that stands for a node's random draw.
+    Expr draw(const std::string& name, const Type& type);
+
+    /// Throws ValueError, suggesting the nearest name.
+    [[nodiscard]] const Value& value(const std::string& name) const;
+    [[nodiscard]] const std::vector<Expr>& inputs() const { return inputs_; }
+    [[nodiscard]] const std::map<std::string, Array>& weights() const { return weights_; }
+    [[nodiscard]] const std::map<std::string, Expr>& nudges() const { return nudges_; }
+    /// The reason for each value that has no expression.
+    [[nodiscard]] const std::map<std::string, std::string>& failures() const { return failures_; }
+
+    /// The model's outputs, and then `more`. Throws if a value among them has no expression.
+    [[nodiscard]] Computation computation(std::vector<Computation::Output> more = {}) const;
+
+private:
+    void bind_input_sizes();
+    [[nodiscard]] Shape declared_shape(const ValueInfo& info) const;
+    [[nodiscard]] std::optional<Tensor> known_value(const std::string& name) const;
+    void import_input(const ValueInfo& info);
+    void import_initializer(const Array& array);
+    void import_node(const Node& node);
+    Value opaque(const std::string& name, std::vector<Expr> operands, const std::string& reason);
+
+    const Model& model_;
+    ImportOptions options_;
+    NameSet targets_;
+    std::int64_t opset_;
+    Folder folder_;
+    Scope main_{*this};
+    NameSet names_;
+    std::map<std::string, const ValueInfo*> declarations_;
+    std::vector<Expr> inputs_;
+    std::map<std::string, Array> weights_;
+    std::map<std::string, Expr> nudges_;
+    std::map<std::string, std::string> failures_;
+};
+
+}  // namespace teq::onnx

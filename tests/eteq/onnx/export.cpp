@@ -1,0 +1,74 @@
+#include <algorithm>
+
+#include <teq/convolution.hpp>
+#include <teq/derive.hpp>
+#include <teq/error.hpp>
+#include <teq/linalg.hpp>
+#include <teq/parse.hpp>
+#include <teq/pointwise.hpp>
+#include <teq/transform.hpp>
+
+#include "models.hpp"
+#include "tests/support/random_expr.hpp"
+
+namespace teq::test {
+namespace {
+
+Tensor through_onnx(const Expr& root, const Bindings& values) {
+    return run_model(onnx::export_model({{{"result", root}}}), values).at("result");
+}
+
+TEST_CASE("random expressions and their gradients survive export and import") {
+    int written = 0;
+    for (const auto seed : seeds(150)) {
+        CAPTURE(seed);
+        const Sample sample = random_sample(seed, {.named_sizes = false});
+        for (const Expr& root : {sample.root, derive(sample.root, sample.inputs[0])}) try {
+                CHECK(through_onnx(root, sample.values) == near(sample.evaluate(root), 1e-7));
+                ++written;
+            } catch (const UnsupportedError& error) {
+                CHECK(error.what() == doctest::Contains("ONNX has no op for"));
+            }
+    }
+    CHECK(written > 200);
+}
+
+TEST_CASE("ops that ONNX lacks are right at their corners") {
+    const Bindings values{{"x", Tensor{{0, 1e-20, -2, 3}, {4}}}};
+    for (const std::string formula :
+         {"log1p(abs(x))", "expm1(x)", "hypot(x, x)", "atan2(x, -x)", "x % 2", "x % -2", "cbrt(x)",
+          "grad(prod(x), x)", "sinh(x)", "asinh(x)", "softplus(400*x)", "x[::-1]*n",
+          "x[1:]/((n + 1)//2)"}) {
+        CAPTURE(formula);
+        const Expr root = parse("x: [n]; " + formula).root;
+        CHECK(through_onnx(root, values) == relatively_near(evaluate(root, values)));
+    }
+}
+
+TEST_CASE("every role of a convolution is written as one") {
+    const Expr x = symbol("x", {Dim{"n"}, 4, Dim{"h"}, 6});
+    const Expr w = symbol("w", {6, 2, 3, 2});
+    const Expr y = conv(x, w, {{2, 3}, {1, 2}, {1, 0}, {0, 2}}, 2);
+    Random random{3};
+    const Bindings values{{x, random.tensor({2, 4, 7, 6})}, {w, random.tensor({6, 2, 3, 2})}};
+    for (const auto& [target, op] : {std::pair{x, "ConvTranspose"}, {w, "Conv"}}) {
+        const Expr gradient = derive(y * y, target);
+        const onnx::Model model = onnx::export_model({{{"result", gradient}}});
+        CHECK(std::ranges::count(model.graph.nodes, op, &onnx::Node::op) == (target == x ? 1 : 2));
+        CHECK(run_model(model, values).at("result") == near(evaluate(gradient, values)));
+    }
+}
+
+TEST_CASE("weights become initializers, and what cannot be written is named") {
+    const Expr x = symbol("x");
+    const onnx::Model model =
+        onnx::export_model({{{"y", symbol("w") * x}}, {symbol("unused"), x}, {{"w", 2.0}}});
+    CHECK(names_of(model.graph.inputs) == "unused x");
+    CHECK(names_of(model.graph.initializers) == "w");
+    CHECK_ERROR(onnx::export_model({{{"y", lgamma(x)}}}), UnsupportedError, "lgamma");
+    CHECK_ERROR(onnx::export_model({{{"y", x * Dim{"n"}}}}), ValueError, "size n");
+    CHECK_ERROR(onnx::export_model({{{"x", -x}}}), ValueError, "name of its own");
+}
+
+}  // namespace
+}  // namespace teq::test

@@ -1,0 +1,8 @@
+if has_onnx
+  suites += {
+    'onnx': {
+      'sources': files('conformance.cpp', 'export.cpp', 'files.cpp', 'gradient.cpp'),
+      'cpp_args': ['-DSOURCE_ROOT="@0@"'.format(meson.project_source_root())],
+    },
+  }
+endif

@@ -1,0 +1,39 @@
+#include <teq/io.hpp>
+
+#include "tests/eteq/onnx/models.hpp"
+#include "tests/tools/shell.hpp"
+
+namespace teq::test {
+namespace {
+
+TEST_CASE_FIXTURE(Shell, "gradients of a model" * doctest::skip(!onnx::has_file_support())) {
+    onnx::write_model(path() / "m.onnx", small_model());
+    const auto outputs_of = [&](const char* name) {
+        return names_of(onnx::read_model(path() / name).graph.outputs);
+    };
+    CHECK(output("derive -f m.onnx -o g.onnx && derive -f m.onnx x --split f.onnx b.onnx").empty());
+    CHECK(outputs_of("g.onnx") == "y grad_out@w grad_out@b");
+    CHECK(outputs_of("f.onnx") == "y retained_z");
+    CHECK(outputs_of("b.onnx") == "grad_out@x");
+
+    CHECK(output("derive -f m.onnx w --at x=[[1,2]] --at grad_in@y=[[3]] -o out.npz").empty());
+    CHECK(read_npz(path() / "out.npz").at(1).second == near("[[3], [6]]"));
+    CHECK(output("derive -f m.onnx --training --at x=[[1,2]] --backend native -o out.npz").empty());
+    CHECK(read_npz(path() / "out.npz").at(2).second == near("[1]"));
+    CHECK(output("derive -f m.onnx --format dot").find("grad_out@w") != std::string::npos);
+
+    check_refusal("derive -f m.onnx ww -o g.onnx", "no value named 'ww'");
+    check_refusal("derive -f m.onnx --at x=[[1,2]] -o out.npz", "no value for grad_in@y");
+    check_refusal("derive -f m.onnx --split f.onnx", "two values");
+    check_refusal("head -c 40 m.onnx > cut.onnx; derive -f cut.onnx -o g.onnx", "truncated");
+    check_refusal("derive x --training", "need a model");
+}
+
+TEST_CASE_FIXTURE(Shell, "a formula as a model" * doctest::skip(!onnx::has_file_support())) {
+    CHECK(output("derive 'x: [n]; mean(x^3)' x -o f.onnx").empty());
+    CHECK(run_model(onnx::read_model(path() / "f.onnx"), {{"x", Tensor{{1, 2}, {2}}}})
+              .at("grad_out@x") == near("[1.5, 6]"));
+}
+
+}  // namespace
+}  // namespace teq::test

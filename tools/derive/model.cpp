@@ -1,0 +1,133 @@
+#include "model.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include <fmt/core.h>
+
+#include <teq/graph.hpp>
+
+#include "stopwatch.hpp"
+#include "streams.hpp"
+
+namespace command {
+namespace {
+
+namespace onnx = teq::onnx;
+
+teq::Program declared_program(std::vector<teq::Expr> symbols) {
+    teq::Program program{.root = {},
+                         .symbols = teq::free_symbols(symbols),
+                         .sizes = {},
+                         .definitions = {},
+                         .notes = {}};
+    std::set<std::string> sizes;
+    for (const teq::Expr& symbol : symbols)
+        for (const teq::Dim& size : symbol.shape())
+            for (const std::string& name : size.names()) sizes.insert(name);
+    program.sizes.assign(sizes.begin(), sizes.end());
+    return program;
+}
+
+/// Reads --size and --at by the names and ranks that the model declares. Importing checks the rest.
+Inputs read_model_inputs(const Request& request, const onnx::NodeGraph& graph) {
+    std::map<std::string, std::size_t> ranks;
+    teq::Shape sizes;
+    for (const onnx::ValueInfo& input : graph.inputs) {
+        const teq::Shape shape = input.shape.value_or(teq::Shape{});
+        if (input.shape) ranks[input.name] = shape.size();
+        sizes.insert(sizes.end(), shape.begin(), shape.end());
+    }
+    for (const onnx::Array& weight : graph.initializers) ranks[weight.name] = weight.extents.size();
+    for (const onnx::ValueInfo& output : graph.outputs)
+        if (output.shape) ranks["grad_in@" + output.name] = output.shape->size();
+
+    std::vector<teq::Expr> symbols;
+    for (const auto& [name, rank] : ranks) {
+        teq::Shape open;
+        while (open.size() < rank) open.emplace_back(fmt::format("{}_dim_{}", name, open.size()));
+        symbols.push_back(teq::symbol(name, open));
+    }
+    return {read_inputs(declared_program(symbols), request.values, {}).values,
+            read_sizes(declared_program({teq::symbol("sizes", sizes)}), request.sizes)};
+}
+
+onnx::GradientOptions gradient_options(const Request& request, const Inputs& inputs) {
+    if (request.order > 1)
+        throw teq::UnsupportedError{"a model is derived once at a time",
+                                    "derive the gradient model again"};
+    if (request.check) throw teq::UnsupportedError{"--check works on programs, and not on models"};
+    return {request.targets, request.training, !request.raw, {inputs.sizes, &inputs.values}};
+}
+
+void write_to(const std::string& path, const onnx::Model& model) {
+    if (path.empty() || path == "-")
+        print_result(onnx::to_bytes(model));
+    else
+        onnx::write_model(path, model);
+}
+
+}  // namespace
+
+bool names_a_model(const Request& request) {
+    std::string extension = std::filesystem::path{request.file}.extension();
+    std::ranges::transform(extension, extension.begin(),
+                           [](unsigned char c) { return std::tolower(c); });
+    return extension == ".onnx";
+}
+
+void write_gradient_model(const Request& request) {
+    if (request.order == 0)
+        throw teq::ValueError{"at --order 0 there is no gradient model to write"};
+    if (!request.values.empty())
+        throw teq::ValueError{"a gradient model holds no values of --at",
+                              "write a .npz file for the values, or fix a size with --size"};
+    Stopwatch stopwatch;
+    const onnx::Model model =
+        stopwatch.time(Phase::parse, [&] { return onnx::read_model(request.file); });
+    const Inputs inputs = read_model_inputs(request, model.graph);
+    const onnx::GradientOptions options = gradient_options(request, inputs);
+    if (request.split.empty()) {
+        write_to(request.output, stopwatch.time(Phase::derive, [&] {
+            return onnx::gradient_model(model, options);
+        }));
+    } else {
+        const auto [forward, backward] = stopwatch.time(
+            Phase::derive, [&] { return onnx::split_gradient_model(model, options); });
+        write_to(request.split[0], forward);
+        write_to(request.split[1], backward);
+    }
+    if (request.time) print_remark(stopwatch.to_json());
+}
+
+ModelResults read_model_results(const Request& request) {
+    const onnx::Model model = onnx::read_model(request.file);
+    const Inputs given = read_model_inputs(request, model.graph);
+    const onnx::GradientOptions options = gradient_options(request, given);
+    onnx::Computation whole = request.order == 0 ? onnx::import_model(model, options.import)
+                                                 : onnx::import_gradient(model, options);
+    if (whole.outputs.empty()) throw teq::ValueError{"the model has no output"};
+
+    std::vector<teq::Expr> roots = whole.inputs;
+    std::set<std::string> names;
+    for (const auto& [name, value] : whole.outputs) {
+        roots.push_back(value);
+        names.insert(name);
+    }
+    ModelResults read{whole.outputs,
+                      declared_program(teq::free_symbols(roots)),
+                      {},
+                      {std::move(whole.weights), {}}};
+    read.program.root = whole.outputs.front().value;
+    for (const auto& [name, value] : given.values.by_name()) read.inputs.values.set(name, value);
+    std::vector<teq::Expr> bound;
+    for (const teq::Expr& symbol : read.program.symbols) {
+        if (names.contains("grad_out@" + name_of(symbol))) read.targets.push_back(symbol);
+        if (read.inputs.values.find(symbol) != nullptr) bound.push_back(symbol);
+    }
+    read.inputs.sizes = teq::infer_sizes(bound, read.inputs.values);
+    return read;
+}
+
+}  // namespace command
