@@ -29,8 +29,10 @@ Expr hypot_form(const Expr& a, const Expr& b) {
 }
 
 Expr atan2_form(const Expr& y, const Expr& x) {
-    const Expr half_turn = where(y < 0, -pi(), pi());
-    return where(equal(x, 0), sign(y) * pi() / 2, atan(y / x) + where(x < 0, half_turn, 0));
+    // The reciprocal shows the sign of a zero.
+    const auto is_negative = [](const Expr& z) { return (z < 0) | (1 / z < 0); };
+    const Expr half_turn = where(is_negative(y), -pi(), pi());
+    return zero_at(equal(x, 0) & equal(y, 0), atan(y / x)) + where(is_negative(x), half_turn, 0);
 }
 
 /// ONNX's Mod of floats has the dividend's sign, so it is written only for magnitudes.
@@ -63,6 +65,7 @@ struct Elimination {
 Elimination eliminate(const Expr& a, const Expr& b) {
     const int row_axis = a.rank() - 2;
     const Dim& n = a.dim(-1);
+    if (n == 0) return {b, move_axis(sum(a, -1), -1, 0)};
     const Expr rows = expand_dims(arange(n), 1);
     const auto step = [&](std::span<const Expr> states, std::span<const Expr> items) {
         const Expr& k = items[0];

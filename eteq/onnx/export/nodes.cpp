@@ -42,7 +42,8 @@ Exporter::Name Exporter::write_leaf(const Expr& node) {
         case Op::symbol:
         case Op::parameter: throw ValueError{"an input of the expression is not one of the model"};
         case Op::size:
-            return add("Cast", {value(cast(node, DType::i64))},
+            if (node.attribute<Dim>().literal()) return constant(evaluate(node).cast(real_));
+            return add("Cast", {reshaped(size_value(node.attribute<Dim>()), {})},
                        {{"to", static_cast<std::int64_t>(to_element(real_))}});
         case Op::iota:
             return add("Range", {value(0, DType::i64), value(node.dim(0), DType::i64),
@@ -56,7 +57,8 @@ Exporter::Name Exporter::write_pointwise(const Expr& node) {
     if (node.op() == Op::cast) {
         const Expr& x = node.operand(0);
         const DType dtype = stored(node.dtype());
-        if (x.op() == Op::constant || x.op() == Op::literal || x.op() == Op::pi)
+        if (x.op() == Op::constant || x.op() == Op::literal || x.op() == Op::pi ||
+            (x.op() == Op::size && x.attribute<Dim>().literal()))
             return constant(evaluate(x).cast(dtype));
         if (x.op() == Op::size && dtype == DType::i64)
             return reshaped(size_value(x.attribute<Dim>()), {});

@@ -218,7 +218,9 @@ private:
                 else if (frame.attributes.contains(attribute.ref_attr_name()))
                     node.attributes.emplace(attribute.name(),
                                             frame.attributes.at(attribute.ref_attr_name()));
-        } catch (const Error& error) {
+        } catch (const UnsupportedError& error) {
+            throw UnsupportedError{fmt::format("{}: {}", describe(node), error.what())};
+        } catch (const FileError& error) {
             throw FileError{fmt::format("{}: {}", describe(node), error.what())};
         }
         const auto function = functions_.find(function_key(source, node.op, node_overload_field));

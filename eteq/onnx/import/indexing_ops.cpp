@@ -189,7 +189,14 @@ private:
         const Expr place = cast(arange(size), DType::f64);
         if (mapping_ == "asymmetric") return place / scale;
         if (mapping_ == "tf_half_pixel_for_nn") return (place + 0.5) / scale;
-        if (mapping_ == "align_corners") return place * (old - 1) / maximum(size - 1, 1);
+        if (mapping_ == "align_corners") {
+            if (old.literal() && size.literal() &&
+                std::abs(evaluate(scale * old - size).item()) > 1e-4)
+                throw UnsupportedError{
+                    "runtimes and the standard disagree on align_corners with a scale that gives "
+                    "no whole size; export it with sizes"};
+            return place * (old - 1) / maximum(size - 1, 1);
+        }
         Expr centred = (place + 0.5) / scale - 0.5;
         if (mapping_ == "half_pixel") return centred;
         if (mapping_ == "pytorch_half_pixel") return size == 1 ? place : centred;
