@@ -6,7 +6,8 @@ project(
   meson_version: '>=1.0',
   default_options: [
     'cpp_std=c++20',
-    'buildtype=release',
+    'optimization=2',
+    'debug=false',
     'warning_level=3',
     'unity=on',
     'unity_size=100',
@@ -19,9 +20,16 @@ add_project_arguments(
   cpp.get_supported_arguments('-fno-semantic-interposition', '-fvisibility-inlines-hidden'),
   language: 'cpp',
 )
-# GCC 12 raises these falsely, inside std::string and fmt, once they are inlined.
+# GCC 12 raises these falsely, inside std::string, fmt and small_vector, once they are inlined.
 if cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
-  add_project_arguments('-Wno-restrict', '-Wno-stringop-overflow', language: 'cpp')
+  add_project_arguments(
+    '-Wno-array-bounds',
+    '-Wno-maybe-uninitialized',
+    '-Wno-restrict',
+    '-Wno-stringop-overflow',
+    '-Wno-stringop-overread',
+    language: 'cpp',
+  )
 endif
 add_project_link_arguments(
   cpp.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),

@@ -8,7 +8,7 @@ packages=(
     libopenblas-dev liblapacke-dev libzip-dev
     llvm-19-dev libsleef-dev libtbb-dev
     libcli11-dev nlohmann-json3-dev graphviz
-    libonnx-dev libprotobuf-dev zlib1g-dev
+    libonnx-dev libprotobuf-dev zlib1g-dev libzstd-dev
     doctest-dev
     "$@"
 )

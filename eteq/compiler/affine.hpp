@@ -49,8 +49,10 @@ public:
             const auto place = std::ranges::lower_bound(terms_, variable, {}, &Term::first);
             if (place == terms_.end() || place->first != variable)
                 terms_.emplace(place, variable, scale * coefficient);
-            else if ((place->second += scale * coefficient) == 0)
+            else if (place->second == -scale * coefficient)
                 terms_.erase(place);
+            else
+                place->second += scale * coefficient;
         }
         return *this;
     }

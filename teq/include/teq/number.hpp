@@ -32,7 +32,9 @@ public:
     [[nodiscard]] bool is_nan() const { return denominator_ == 0 && numerator_ == 0; }
     [[nodiscard]] bool is_integer() const;
     /// -1, 0 or 1; 0 for NaN.
-    [[nodiscard]] int sign() const { return numerator_ < 0 ? -1 : static_cast<int>(numerator_ > 0); }
+    [[nodiscard]] int sign() const {
+        return numerator_ < 0 ? -1 : static_cast<int>(numerator_ > 0);
+    }
     [[nodiscard]] Number numerator() const;
     [[nodiscard]] Number denominator() const;
     /// The length of the longer of numerator and denominator.

@@ -32,7 +32,8 @@ Expr substitute(const Expr& root, const Substitutions& substitutions);
 std::vector<Expr> bind_sizes(std::span<const Expr> roots, const Sizes& sizes);
 
 /// Replaces every op that has a definition by it, except the nodes for which `keep` holds.
-std::vector<Expr> expand_definitions(std::span<const Expr> roots, const Graph::Predicate& keep = {});
+std::vector<Expr> expand_definitions(std::span<const Expr> roots,
+                                     const Graph::Predicate& keep = {});
 
 /// Replaces every op that has a textbook form by it. The result is for reading: it may be NaN or
 /// inexact at corners where the original is right.
