@@ -119,6 +119,7 @@ Expr DefaultGradientBuilder::chain_rule(const Expr& functor, const Expr& local,
     if (const auto rule = state_->attached.find(functor.op()); rule != state_->attached.end())
         return checked(rule->second(functor, upstream, i));
     if (is_zero(local)) return zeros(functor.operand(i).type());
+    if (functor.op() == Op::add && functor.operand(i).type() == functor.type()) return upstream;
     if (functor.op() == Op::scan) {
         if (state_->last_loop != std::pair{functor, upstream}) {
             state_->last_loop_gradients = detail::loop_gradients(functor, upstream, *this);

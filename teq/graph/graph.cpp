@@ -18,11 +18,14 @@ constexpr Graph::Index unnumbered = std::numeric_limits<Graph::Index>::max();
 /// pages of indices by address keeps a walk in cache, where a plain hash map misses on every node.
 class Graph::Numbering {
 public:
-    Index& operator[](const Expr& expr) {
+    /// Where the node's index is kept.
+    std::size_t slot_of(const Expr& expr) {
         const auto [entry, added] = first_slot_.try_emplace(place(expr) / page_size, slots_.size());
         if (added) slots_.resize(slots_.size() + page_size, unnumbered);
-        return slots_[entry->second + place(expr) % page_size];
+        return entry->second + place(expr) % page_size;
     }
+
+    Index& operator[](std::size_t slot) { return slots_[slot]; }
 
     [[nodiscard]] Index find(const Expr& expr) const {
         const auto entry = first_slot_.find(place(expr) / page_size);
@@ -31,10 +34,10 @@ public:
     }
 
 private:
-    static constexpr std::size_t page_size = 32;
+    static constexpr std::size_t page_size = 128;
 
     static std::uintptr_t place(const Expr& expr) {
-        return std::bit_cast<std::uintptr_t>(expr.address()) / std::bit_floor(sizeof(detail::Node));
+        return std::bit_cast<std::uintptr_t>(expr.address()) / sizeof(detail::Node);
     }
 
     boost::unordered_flat_map<std::uintptr_t, std::size_t> first_slot_;
@@ -47,6 +50,7 @@ Graph::Graph(std::span<const Expr> roots, const Predicate& stop_at)
       numbering_{std::make_unique<Numbering>()} {
     struct Frame {
         const Expr* node;
+        std::size_t slot;
         std::uint32_t arity;
         std::uint32_t entered;
     };
@@ -54,11 +58,12 @@ Graph::Graph(std::span<const Expr> roots, const Predicate& stop_at)
     // The indices of the finished operands of all open nodes; in the end, those of the roots.
     std::vector<Index>& finished = root_indices_;
     const auto enter = [&](const Expr& node) {
-        if (const Index known = numbering_->find(node); known != unnumbered)
+        const std::size_t slot = numbering_->slot_of(node);
+        if (const Index known = (*numbering_)[slot]; known != unnumbered)
             finished.push_back(known);
         else
             open.push_back(
-                {&node,
+                {&node, slot,
                  stop_at && stop_at(node) ? 0 : static_cast<std::uint32_t>(node.operands().size()),
                  0});
     };
@@ -72,10 +77,10 @@ Graph::Graph(std::span<const Expr> roots, const Predicate& stop_at)
                 enter(top.node->operand(top.entered++));
                 continue;
             }
-            edges_.insert(edges_.end(), finished.end() - top.arity, finished.end());
+            std::copy(finished.end() - top.arity, finished.end(), std::back_inserter(edges_));
             first_edge_.push_back(static_cast<Index>(edges_.size()));
             finished.resize(finished.size() - top.arity);
-            finished.push_back((*numbering_)[*top.node] = size());
+            finished.push_back((*numbering_)[top.slot] = size());
             nodes_.push_back(top.node);
             open.pop_back();
         }

@@ -5,6 +5,7 @@
 #include <bit>
 #include <memory>
 #include <mutex>
+#include <thread>
 
 #include <boost/unordered/unordered_flat_set.hpp>
 
@@ -17,10 +18,48 @@ std::span<Expr> operand_slots(Node* node) {
     return {reinterpret_cast<Expr*>(node + 1), node->arity};
 }
 
-/// The hash is kept beside the pointer so that growing the table touches no node.
-struct Entry {
-    std::uint64_t hash;
-    Node* node;
+/// A node is found again through one of its operands, its host, which lists its first few users.
+/// The host is in cache already, whereas a global table would miss on every node. So only leaves
+/// and the further users of a busy host go to the table. These links lie just before each node.
+struct Links {
+    static constexpr std::uintptr_t locked = 1;
+    static constexpr std::uintptr_t overflowed = 2;
+    static constexpr int max_listed = 4;
+
+    /// The first user's address, with the two flags in its lowest bits.
+    std::atomic<std::uintptr_t> users{0};
+    /// The host's next user; the node itself if it is in the table instead.
+    Node* next = nullptr;
+};
+
+Links& links_of(const void* node) {
+    return static_cast<Links*>(const_cast<void*>(node))[-1];  // NOLINT(*-const-cast)
+}
+
+/// Holds a host's list locked. The operand that lies last in memory is most likely the newest.
+class Host {
+public:
+    explicit Host(std::span<const Expr> operands)
+        : word_{links_of(std::ranges::max_element(operands, {}, &Expr::address)->address()).users} {
+        std::uintptr_t held = 0;
+        while (((held = word_.exchange(Links::locked, std::memory_order_acquire)) &
+                Links::locked) != 0)
+            std::this_thread::yield();
+        first = std::bit_cast<Node*>(held & ~Links::overflowed);
+        overflowed = (held & Links::overflowed) != 0;
+    }
+    Host(const Host&) = delete;
+    Host& operator=(const Host&) = delete;
+    ~Host() {
+        word_.store(std::bit_cast<std::uintptr_t>(first) | (overflowed ? Links::overflowed : 0),
+                    std::memory_order_release);
+    }
+
+    Node* first;
+    bool overflowed;
+
+private:
+    std::atomic<std::uintptr_t>& word_;
 };
 
 struct Query {
@@ -28,6 +67,19 @@ struct Query {
     Op op;
     std::span<const Expr> operands;
     const Attribute* attribute;
+
+    /// A node without references is being destroyed by another thread, and is as good as gone.
+    [[nodiscard]] bool matches(Node* node) const {
+        return op == node->op && node->references.load(std::memory_order_relaxed) != 0 &&
+               std::ranges::equal(operands, operand_slots(node)) &&
+               (attribute == nullptr || *attribute == *node->attribute);
+    }
+};
+
+/// The hash is kept beside the pointer so that growing the table touches no node.
+struct Entry {
+    std::uint64_t hash;
+    Node* node;
 };
 
 struct EntryHash {
@@ -42,15 +94,12 @@ struct EntryEqual {
 
     bool operator()(const Entry& a, const Entry& b) const { return a.node == b.node; }
     bool operator()(const Query& query, const Entry& entry) const {
-        // A node without references is being destroyed by another thread, and is as good as gone.
-        return query.hash == entry.hash && query.op == entry.node->op &&
-               entry.node->references.load(std::memory_order_relaxed) != 0 &&
-               std::ranges::equal(query.operands, operand_slots(entry.node)) &&
-               (query.attribute == nullptr || *query.attribute == *entry.node->attribute);
+        return query.hash == entry.hash && query.matches(entry.node);
     }
 };
 
 struct alignas(64) Shard {
+    std::atomic<std::size_t> live{0};
     std::mutex mutex;
     boost::unordered_flat_set<Entry, EntryHash, EntryEqual> entries;
 };
@@ -94,8 +143,10 @@ Node* create(const Query& query, Attribute* attribute, Type&& type) {
     auto own_type = scalar != nullptr ? nullptr : std::make_unique<Type>(std::move(type));
     auto own_attribute =
         attribute == nullptr ? nullptr : std::make_unique<Attribute>(std::move(*attribute));
-    void* memory = ::operator new(sizeof(Node) + query.operands.size_bytes());
-    auto* node = new (memory) Node{
+    auto* links =
+        new (::operator new(sizeof(Links) + sizeof(Node) + query.operands.size_bytes())) Links;
+    commons().shard(query.hash).live.fetch_add(1, std::memory_order_relaxed);
+    auto* node = new (links + 1) Node{
         .references = 1,
         .arity = static_cast<std::uint32_t>(query.operands.size()),
         .hash = query.hash,
@@ -109,57 +160,83 @@ Node* create(const Query& query, Attribute* attribute, Type&& type) {
     return node;
 }
 
+/// Returns the node with a reference for the caller, as the next function does.
+Node* find_or_create_in_table(const Query& query, Attribute* attribute, Type&& type) {
+    Shard& shard = commons().shard(query.hash);
+    const std::scoped_lock lock{shard.mutex};
+    if (const auto found = shard.entries.find(query);
+        found != shard.entries.end() && try_retain(*found->node))
+        return found->node;
+    Node* node = create(query, attribute, std::move(type));
+    links_of(node).next = node;
+    shard.entries.insert({query.hash, node});
+    return node;
+}
+
+Node* find_or_create(const Query& query, Attribute* attribute, Type&& type) {
+    if (query.operands.empty()) return find_or_create_in_table(query, attribute, std::move(type));
+    Host host{query.operands};
+    int listed = 0;
+    for (Node* user = host.first; user != nullptr; user = links_of(user).next, ++listed)
+        if (user->hash == query.hash && query.matches(user) && try_retain(*user)) return user;
+    host.overflowed |= listed == Links::max_listed;
+    if (host.overflowed) return find_or_create_in_table(query, attribute, std::move(type));
+    Node* node = create(query, attribute, std::move(type));
+    links_of(node).next = std::exchange(host.first, node);
+    return node;
+}
+
+void unlist(Node* node) {
+    if (node->arity > 0) {
+        Host host{operand_slots(node)};
+        if (links_of(node).next != node) {
+            Node** link = &host.first;
+            while (*link != node) link = &links_of(*link).next;
+            *link = links_of(node).next;
+            return;
+        }
+    }
+    Shard& shard = commons().shard(node->hash);
+    const std::scoped_lock lock{shard.mutex};
+    shard.entries.erase(Entry{node->hash, node});
+}
+
 }  // namespace
 
 Expr NodePool::intern(Op op, std::span<const Expr> operands, Attribute* attribute, Type type) {
     std::uint64_t hash =
         mix(static_cast<std::uint64_t>(op), attribute == nullptr ? 0 : attribute->hash());
     for (const Expr& operand : operands) hash = mix(hash, operand.hash());
-    const Query query{hash, op, operands, attribute};
-
     Expr expr;
-    Shard& shard = commons().shard(hash);
-    const std::scoped_lock lock{shard.mutex};
-    if (const auto found = shard.entries.find(query);
-        found != shard.entries.end() && try_retain(*found->node)) {
-        expr.node_ = found->node;
-    } else {
-        Node* node = create(query, attribute, std::move(type));
-        expr.node_ = node;
-        shard.entries.insert({hash, node});
-    }
+    expr.node_ = find_or_create({hash, op, operands, attribute}, attribute, std::move(type));
     return expr;
 }
 
 void NodePool::destroy(const Node* node) noexcept {
-    // Nodes wait their turn in a list linked through their hashes, so depth costs no stack.
+    // Nodes wait their turn in a list of their own, so depth costs no stack.
     Node* waiting = nullptr;
-    const auto retire = [&waiting](const Node* dead) {
-        auto* writable = const_cast<Node*>(dead);
-        Shard& shard = commons().shard(dead->hash);
-        const std::scoped_lock lock{shard.mutex};
-        shard.entries.erase(Entry{dead->hash, writable});
-        writable->hash = std::bit_cast<std::uintptr_t>(std::exchange(waiting, writable));
+    const auto retire = [&waiting](const Node* unused) {
+        auto* dead = const_cast<Node*>(unused);  // NOLINT(*-const-cast)
+        unlist(dead);
+        links_of(dead).next = std::exchange(waiting, dead);
     };
 
     retire(node);
     while (waiting != nullptr) {
-        Node* dead = std::exchange(waiting, std::bit_cast<Node*>(std::uintptr_t{waiting->hash}));
+        Node* dead = std::exchange(waiting, links_of(waiting).next);
         for (const Expr& operand : operand_slots(dead))
             if (operand.node_->references.fetch_sub(1, std::memory_order_acq_rel) == 1)
                 retire(operand.node_);
         if (!is_scalar(*dead->type)) delete dead->type;
         if (dead->attribute != &commons().no_attribute) delete dead->attribute;
-        ::operator delete(dead);
+        commons().shard(dead->hash).live.fetch_sub(1, std::memory_order_relaxed);
+        ::operator delete(&links_of(dead));
     }
 }
 
 std::size_t NodePool::size() {
     std::size_t total = 0;
-    for (Shard& shard : commons().shards) {
-        const std::scoped_lock lock{shard.mutex};
-        total += shard.entries.size();
-    }
+    for (const Shard& shard : commons().shards) total += shard.live.load(std::memory_order_relaxed);
     return total;
 }
 

@@ -50,6 +50,7 @@ DType real_dtype(Args operands) { return std::max(common_dtype(operands), DType:
 Shape broadcast_shape(std::string_view function, Args operands) {
     Shape shape;
     for (const Expr& operand : operands) {
+        if (operand.rank() == 0) continue;
         if (operand.shape().size() > shape.size())
             shape.insert(shape.begin(), operand.shape().size() - shape.size(), 1);
         for (int axis = -operand.rank(); axis < 0; ++axis) {
