@@ -9,6 +9,7 @@
 #include <teq/evaluate.hpp>
 #include <teq/transform.hpp>
 
+#include "eteq/compiler/blas_threads.hpp"
 #include "eteq/compiler/jit.hpp"
 #include "eteq/compiler/passes.hpp"
 #include "eteq/compiler/workers.hpp"
@@ -68,6 +69,7 @@ struct Executable::State {
           shared_bytes(program.shared_bytes),
           per_thread_bytes(program.per_thread_bytes),
           workers{has_tasks(program) ? threads : 1},
+          blas_threads{compiler::blas_threads_for(program, threads)},
           scratch{shared_bytes + workers.count() * per_thread_bytes},
           buffers{std::move(program.buffers)} {}
 
@@ -79,6 +81,7 @@ struct Executable::State {
     std::size_t shared_bytes;
     std::size_t per_thread_bytes;
     mutable compiler::Workers workers;
+    int blas_threads;
     mutable ScratchPool scratch;
     std::vector<compiler::Buffer> buffers;
 };
@@ -95,6 +98,7 @@ void Executable::run(std::span<const void* const> inputs, std::span<void* const>
                         state.inputs.size(), state.outputs.size(), inputs.size(), outputs.size())};
     compiler::Frame frame{inputs.data(),          outputs.data(),       nullptr,       nullptr,
                           state.per_thread_bytes, state.buffers.data(), &state.workers};
+    const compiler::BlasThreads blas{state.blas_threads};
     const auto run_in = [&](std::byte* memory) {
         frame.shared = memory;
         frame.per_thread = memory + state.shared_bytes;
@@ -144,7 +148,7 @@ Executable Function::executable(const Sizes& sizes) const {
     compiler::Program program = compiler::build_program(prepared, target);
     Executable executable;
     executable.state_ = std::make_shared<const Executable::State>(
-        std::move(prepared), std::move(program), options.threads);
+        std::move(prepared), std::move(program), compiler::usable_threads(options.threads));
     constexpr std::size_t max_kept = 16;
     if (compiled.size() == max_kept) compiled.pop_back();
     return compiled.emplace_front(std::move(all), std::move(executable)).second;

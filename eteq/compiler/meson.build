@@ -17,6 +17,7 @@ llvm = declare_dependency(
 parts += {
   'compiler': {
     'sources': files(
+      'blas_threads.cpp',
       'block.cpp',
       'builder.cpp',
       'cut.cpp',

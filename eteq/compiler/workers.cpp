@@ -10,11 +10,14 @@ struct Workers::Arena : tbb::task_arena {
     using task_arena::task_arena;
 };
 
+int usable_threads(int wanted) {
+    if (wanted == 1) return 1;
+    const int cores = tbb::info::default_concurrency();
+    return wanted == 0 ? cores : std::min(wanted, cores);
+}
+
 Workers::Workers(int threads)
-    : count_{threads == 1 ? 1
-                          : std::min(threads == 0 ? std::numeric_limits<int>::max() : threads,
-                                     tbb::info::default_concurrency())},
-      arena_{count_ > 1 ? std::make_unique<Arena>(count_) : nullptr} {}
+    : count_{threads}, arena_{threads > 1 ? std::make_unique<Arena>(threads) : nullptr} {}
 
 Workers::~Workers() = default;
 

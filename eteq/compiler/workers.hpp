@@ -5,10 +5,12 @@
 
 namespace teq::compiler {
 
+/// The number of threads to use when `wanted` are asked for; 0 asks for all usable cores.
+int usable_threads(int wanted);
+
 /// A share of the process's threads.
 class Workers {
 public:
-    /// 0 threads means all usable cores.
     explicit Workers(int threads);
     Workers(const Workers&) = delete;
     Workers& operator=(const Workers&) = delete;

@@ -122,7 +122,8 @@ Expr DefaultGradientBuilder::chain_rule(const Expr& functor, const Expr& local,
     if (functor.op() == Op::add && functor.operand(i).type() == functor.type()) return upstream;
     if (functor.op() == Op::scan) {
         if (state_->last_loop != std::pair{functor, upstream}) {
-            state_->last_loop_gradients = detail::loop_gradients(functor, upstream, *this);
+            state_->last_loop_gradients = detail::loop_gradients(
+                functor, upstream, state_->selections.idle_steps(functor, upstream), *this);
             state_->last_loop = {functor, upstream};
         }
         const Expr& gradient = state_->last_loop_gradients[i];

@@ -13,6 +13,8 @@ std::vector<Expr> sweep(const Graph& graph, std::span<const Expr> seeds,
 std::vector<Expr> stabilized_roots(const Graph& graph);
 
 /// The gradients for all operands of a scan node, as one more loop that runs the other way.
-std::vector<Expr> loop_gradients(const Expr& loop, const Expr& upstream, GradientBuilder& builder);
+/// If `idle` is defined, the steps for which it holds contribute exactly nothing.
+std::vector<Expr> loop_gradients(const Expr& loop, const Expr& upstream, const Expr& idle,
+                                 GradientBuilder& builder);
 
 }  // namespace teq::detail

@@ -14,10 +14,11 @@ namespace {
 /// that was stacked; and its outputs are the gradients of the sequences.
 class BackwardLoop {
 public:
-    BackwardLoop(const Expr& loop, const Expr& upstream, GradientBuilder& builder)
+    BackwardLoop(const Expr& loop, const Expr& upstream, const Expr& idle, GradientBuilder& builder)
         : loop_{loop},
           form_{loop.attribute<Loop>()},
           upstream_{upstream},
+          idle_{idle},
           builder_{builder},
           types_{parameter_types(loop)} {}
 
@@ -34,6 +35,7 @@ public:
         }
         for (const Expr& stacked : stacked_gradients())
             if (!is_zero(stacked)) sequences.push_back(stacked);
+        if (idle_.defined()) sequences.push_back(idle_);
 
         const Step whole = scan([this](auto totals, auto items) { return step(totals, items); },
                                 starts, sequences, {form_.length, !form_.reverse});
@@ -80,8 +82,10 @@ private:
             }
             ++k;
         }
-        const std::vector<Expr> gradients =
+        std::vector<Expr> gradients =
             substitute(sweep(graph_above(roots, arguments), seeds, arguments, builder_), captures);
+        if (idle_.defined())
+            for (Expr& gradient : gradients) gradient = zero_at(items.back(), gradient);
 
         Step backward;
         for (int k = 0; k < std::ssize(types_); ++k) {
@@ -99,14 +103,16 @@ private:
     const Expr& loop_;
     const Loop& form_;
     const Expr& upstream_;
+    const Expr& idle_;
     GradientBuilder& builder_;
     std::vector<Type> types_;
 };
 
 }  // namespace
 
-std::vector<Expr> loop_gradients(const Expr& loop, const Expr& upstream, GradientBuilder& builder) {
-    return BackwardLoop{loop, upstream, builder}.gradients();
+std::vector<Expr> loop_gradients(const Expr& loop, const Expr& upstream, const Expr& idle,
+                                 GradientBuilder& builder) {
+    return BackwardLoop{loop, upstream, idle, builder}.gradients();
 }
 
 }  // namespace teq::detail

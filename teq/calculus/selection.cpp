@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <teq/linalg.hpp>
+#include <teq/loop.hpp>
 #include <teq/movement.hpp>
 #include <teq/op_table.hpp>
 #include <teq/pointwise.hpp>
@@ -131,6 +132,26 @@ Selection Selections::of_total(std::span<const Expr> terms) const {
         total.occupied |= of(term).occupied;
     }
     return total;
+}
+
+Expr Selections::idle_steps(const Expr& loop, const Expr& upstream) const {
+    const auto& form = loop.attribute<Loop>();
+    const Dim last = form.reverse ? 0 : form.length - 1;
+    Expr selected;
+    for (int k = 0; k < std::ssize(loop.type().elements); ++k) {
+        const Expr gradient = project(upstream, k);
+        if (is_zero(gradient)) continue;
+        const auto* window = gradient.op() == Op::unslice ? &gradient.attribute<Window>() : nullptr;
+        if (k < form.states || (window != nullptr && window->axis == 0 && window->start == last))
+            return {};
+        const Selection rows =
+            merged_along(of(gradient), gradient.rank(), consecutive(gradient.rank() - 1, 1));
+        if (!rows) return {};
+        selected =
+            either(selected, broadcast_to(reshape(rows.mask, {rows.mask.dim(0)}), {form.length}));
+    }
+    if (!selected.defined()) return {};
+    return equal(make(form.reverse ? Op::cumsum : Op::reverse_cumsum, {selected}, Along{{0}}), 0);
 }
 
 Expr aligned_mask(const Selection& selection, int rank) {

@@ -28,6 +28,10 @@ public:
     /// The selection of the terms' total.
     [[nodiscard]] Selection of_total(std::span<const Expr> terms) const;
 
+    /// For each step of a loop, whether all that is selected of its results is done by then.
+    /// Undefined if every step counts.
+    [[nodiscard]] Expr idle_steps(const Expr& loop, const Expr& upstream) const;
+
 private:
     ExprMap<Selection> table_;
 };

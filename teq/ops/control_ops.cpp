@@ -31,6 +31,15 @@ Expr project_pullback(const Expr& y, const Expr& upstream, std::size_t /*i*/) {
     return tuple(elements);
 }
 
+int nesting_of(const Loop& loop) {
+    const Graph body{loop.body};
+    int inner = 0;
+    for (Graph::Index node = 0; node < body.size(); ++node)
+        if (body[node].op() == Op::scan)
+            inner = std::max(inner, nesting_of(body[node].attribute<Loop>()));
+    return inner + 1;
+}
+
 void require_closed(const Loop& loop, Args operands) {
     const Graph body{loop.body};
     for (Graph::Index node = 0; node < body.size(); ++node) {
@@ -64,6 +73,9 @@ Type scan_type(const OpInfo& row, Args operands, const Attribute& attribute) {
             throw misfit(row.name, "a state that keeps its shape",
                          std::array{operands[k], loop.body.operand(k)});
     require_closed(loop, operands);
+    constexpr int max_nesting = 8;
+    if (nesting_of(loop) > max_nesting)
+        throw LimitError{fmt::format("loops are nested deeper than the limit of {}", max_nesting)};
 
     Type type{DType::tuple, {}, {step.begin(), step.begin() + loop.states}};
     for (const Type& each : step)

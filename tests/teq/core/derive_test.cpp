@@ -2,6 +2,7 @@
 
 #include <teq/derive.hpp>
 #include <teq/error.hpp>
+#include <teq/evaluate.hpp>
 #include <teq/graph.hpp>
 #include <teq/linalg.hpp>
 #include <teq/loop.hpp>
@@ -43,6 +44,26 @@ TEST_CASE("full derivatives have the root's axes, then the target's") {
     CHECK(jacobian(y, a).shape() == Shape{m, m, n});
     CHECK(hessian(y[0], a).shape() == Shape{m, n, m, n});
     CHECK(jvp(y, a, a).shape() == Shape{m});
+}
+
+TEST_CASE("the steps after the last selected one add exactly nothing") {
+    const Expr start = symbol("s");
+    const Expr states = scan([](const Expr& state, const Expr& x) { return sqrt(state + x); },
+                             start, symbol("xs", {3}));
+    const Bindings values{{"s", 1.0}, {"xs", Tensor{{3, -9, 1}, {3}}}};
+    CHECK(evaluate(derive(states[0], start), values).item() == 0.25);
+}
+
+TEST_CASE("loops nest only so deep") {
+    const Expr xs = symbol("xs", {2});
+    const std::function<Expr(const Expr&, int)> nested = [&](const Expr& start, int depth) {
+        const auto step = [&](const Expr& state, const Expr& x) {
+            return nested(state * x, depth - 1);
+        };
+        return depth == 0 ? sin(start) : scan(step, start, xs)[-1];
+    };
+    CHECK(derive(nested(symbol("s"), 8), xs).shape() == Shape{2});
+    CHECK_THROWS_AS(nested(symbol("s"), 9), LimitError);
 }
 
 TEST_CASE("the derivative of a loop does not grow with its length") {

@@ -1,0 +1,138 @@
+"""Times compiled derivatives beside JAX, PyTorch and CasADi's C, and prints a Markdown table.
+
+Every result is first checked against JAX's. See docs/benchmarks.md for the method.
+"""
+
+import argparse
+import json
+import math
+import os
+import statistics
+import subprocess
+import tempfile
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass
+class Row:
+    name: str
+    size: str
+    peers: dict[str, float]
+    ours: float
+    sooner: float
+
+    @property
+    def speedup(self) -> float:
+        return min(self.peers.values()) / self.ours
+
+
+def measure(command: str, cores: int, name: str, size: str, workload: dict[str, Any]) -> Row:
+    # These size their thread pools when imported, which must be after the process is pinned.
+    import numpy as np
+    import peers
+
+    random = np.random.default_rng(0)
+    dtype = workload.get("dtype", "f64")
+    inputs = {
+        symbol: random.normal(
+            scale=workload.get("scale", {}).get(symbol, 0.3),
+            size=[int(workload[size].get(dim, dim)) for dim in dims.split(", ")],
+        ).astype({"f32": np.float32, "f64": np.float64}[dtype])
+        for symbol, dims in peers.DECLARATION.findall(workload["program"])
+    }
+    problem = peers.Problem(
+        workload["program"], workload["wrt"], workload.get("order", 1), workload[size], inputs
+    )
+    jax_run, jax_first, expected, results = peers.time_jax(problem)
+    times = {"JAX": jax_run, "PyTorch": peers.time_torch(problem, results)}
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        if size == "small" and workload.get("casadi"):
+            times["CasADi"] = peers.time_casadi(problem, folder)
+        np.savez(folder / "in.npz", **inputs)
+        options = f"--order {problem.order} --dtype {dtype} --threads {cores} --backend native"
+        files = ["--at", str(folder / "in.npz"), "-o", str(folder / "out.npz")]
+        arguments = [command, problem.program, *problem.targets, *options.split(), *files, "--time"]
+        report = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr
+        actual = np.load(folder / "out.npz")
+        for target, value in expected.items():
+            error = np.linalg.norm(actual[target] - value) / np.linalg.norm(value)
+            if not error < {"f32": 2e-3, "f64": 1e-8}[dtype]:
+                raise SystemExit(f"{name}: the derivative by {target} is off by {error:.1e}")
+    phases = json.loads(report.splitlines()[-1])
+    return Row(name, size, times, phases["run"], jax_first / sum(phases.values()))
+
+
+def figure(number: float) -> str:
+    """Two significant digits, or the whole number."""
+    return f"{number:,.{max(0, 1 - math.floor(math.log10(number)))}f}"
+
+
+def draw_chart(rows: list[Row], path: Path) -> None:
+    """One dot for each size of each workload, on a logarithmic axis."""
+    names = list(dict.fromkeys(row.name for row in sorted(rows, key=lambda row: row.speedup)))
+    bottom = 40 + 20 * len(names)
+    colours = {"small": "#e08214", "large": "#2166ac"}
+
+    def x(speedup: float) -> float:
+        return round(230 + 140 * math.log10(speedup), 1)
+
+    parts = [f'<rect width="740" height="{bottom + 45}" fill="white"/>']
+    for tick in (1, 2, 4, 10, 100, 1000):
+        parts.append(f'<path d="M{x(tick)} 30V{bottom}" stroke="{"#555" if tick == 1 else "#ddd"}"/>')
+        parts.append(f'<text x="{x(tick)}" y="{bottom + 15}" text-anchor="middle">{tick}x</text>')
+    for line, name in enumerate(names):
+        parts.append(f'<text x="185" y="{49 + 20 * line}" text-anchor="end">{name}</text>')
+    for row in rows:
+        place = f'cx="{x(row.speedup)}" cy="{45 + 20 * names.index(row.name)}"'
+        parts.append(f'<circle {place} r="5" fill="{colours[row.size]}"/>')
+    for column, (size, colour) in enumerate(colours.items()):
+        parts.append(f'<text x="{230 + 70 * column}" y="20" fill="{colour}">● {size}</text>')
+    parts.append(f'<text x="230" y="{bottom + 35}">The fastest peer\'s time over teq\'s</text>')
+    size = f'width="740" height="{bottom + 45}" font-family="sans-serif" font-size="13"'
+    path.write_text("\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {size}>', *parts, "</svg>\n"]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("derive", help="the built command")
+    parser.add_argument("names", nargs="*", help="workloads to run; all by default")
+    parser.add_argument("--cores", type=int, default=1)
+    parser.add_argument("--chart", type=Path, help="an SVG file to draw the speed-ups in")
+    options = parser.parse_args()
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.cores])
+    os.environ["OMP_NUM_THREADS"] = str(options.cores)
+
+    print("| Workload | Size | JAX | PyTorch | CasADi | teq | Speed-up | First result |")
+    print("|---|---|--:|--:|--:|--:|--:|--:|")
+    rows = []
+    workloads = tomllib.loads(Path(__file__).with_name("workloads.toml").read_text())
+    for name in options.names or workloads:
+        for size in (size for size in ("small", "large") if size in workloads[name]):
+            row = measure(options.derive, options.cores, name, size, workloads[name])
+            rows.append(row)
+            seconds = [*map(row.peers.get, ("JAX", "PyTorch", "CasADi")), row.ours]
+            cells = [figure(each * 1e6) if each else "" for each in seconds]
+            ratios = [f"{figure(row.speedup)}x", f"{figure(row.sooner)}x"]
+            print("|", " | ".join([name, size, *cells, *ratios]), "|", flush=True)
+
+    groups = {
+        "large": [row.speedup for row in rows if row.size == "large"],
+        "small": [row.speedup for row in rows if row.size == "small" and "CasADi" not in row.peers],
+        "small, with CasADi": [row.speedup for row in rows if "CasADi" in row.peers],
+        "first result": [row.sooner for row in rows],
+    }
+    print()
+    for label, ratios_of_kind in groups.items():
+        if ratios_of_kind:
+            print(f"- {label}: {figure(statistics.geometric_mean(ratios_of_kind))}x")
+    if options.chart:
+        draw_chart(rows, options.chart)
+
+
+if __name__ == "__main__":
+    main()
