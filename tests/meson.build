@@ -22,6 +22,9 @@ foreach folder : [
   'eteq/onnx',
   'eteq/training',
   'properties',
+  'eteq/sparse',
+  'gradbench',
+  'docs',
   'tools',
 ]
   if import('fs').exists(folder / 'meson.build')

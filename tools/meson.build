@@ -1,5 +1,5 @@
 subdir('cmake')
-foreach folder : ['derive', 'benchmark', 'fashion']
+foreach folder : ['derive', 'benchmark', 'fashion', 'gradbench', 'ipopt']
   if import('fs').exists(folder / 'meson.build')
     subdir(folder)
   endif
