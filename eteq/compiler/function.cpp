@@ -12,6 +12,7 @@
 #include "eteq/compiler/blas_threads.hpp"
 #include "eteq/compiler/jit.hpp"
 #include "eteq/compiler/passes.hpp"
+#include "eteq/compiler/scratch_pool.hpp"
 #include "eteq/compiler/workers.hpp"
 
 namespace teq {
@@ -30,33 +31,6 @@ std::vector<Type> types_of(const compiler::Program& program, compiler::Buffer::K
             types.push_back({buffer.dtype, {buffer.extents.begin(), buffer.extents.end()}});
     return types;
 }
-
-/// Keeps the working memory of finished calls for later ones: fresh pages cost more than most
-/// kernels.
-class ScratchPool {
-public:
-    explicit ScratchPool(std::size_t bytes) : bytes_{bytes} {}
-
-    [[nodiscard]] std::size_t bytes() const { return bytes_; }
-
-    template <class Use>
-    void lend(const Use& use) {
-        std::list<Tensor> lent;
-        if (const std::scoped_lock lock{mutex_}; !idle_.empty())
-            lent.splice(lent.end(), idle_, idle_.begin());
-        if (lent.empty())
-            lent.push_back(Tensor::uninitialized(
-                DType::boolean, {static_cast<std::int64_t>(bytes_)}, "the working memory"));
-        use(lent.front().bytes().data());
-        const std::scoped_lock lock{mutex_};
-        idle_.splice(idle_.begin(), lent);
-    }
-
-private:
-    std::size_t bytes_;
-    std::mutex mutex_;
-    std::list<Tensor> idle_;
-};
 
 }  // namespace
 
@@ -82,7 +56,7 @@ struct Executable::State {
     std::size_t per_thread_bytes;
     mutable compiler::Workers workers;
     int blas_threads;
-    mutable ScratchPool scratch;
+    mutable compiler::ScratchPool scratch;
     std::vector<compiler::Buffer> buffers;
 };
 

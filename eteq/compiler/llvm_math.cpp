@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "eteq/compiler/jit.hpp"
+#include "eteq/compiler/llvm_exp.hpp"
 
 // Declared here because <sleef.h> needs the compiler flags of each instruction set.
 extern "C" double Sleef_lgamma_u10(double);  // NOLINT(readability-identifier-naming)
@@ -26,7 +27,7 @@ const void* vector_function(const OpInfo& op, bool single, int lanes) {
     const int bytes = lanes * (single ? 4 : 8);
     const char* instructions = bytes == 64 ? "avx512f" : bytes == 32 ? "avx2" : "";
     const bool is_periodic = op.op == Op::sin || op.op == Op::cos || op.op == Op::tan;
-    for (const char* accuracy : {is_periodic || op.op == Op::tanh ? "u35" : "u10", "u15", "u05"}) {
+    for (const char* accuracy : {is_periodic ? "u35" : "u10", "u15", "u05"}) {
         const std::string name = fmt::format("Sleef_{}{}{}_{}{}", op.spelling.libm,
                                              single ? 'f' : 'd', lanes, accuracy, instructions);
         if (const void* function = dlsym(RTLD_DEFAULT, name.c_str())) return function;
@@ -120,6 +121,8 @@ llvm::Value* LlvmMath::on_reals(const OpInfo& op, Values x) {
         case Op::greater_equal: return ir_.CreateFCmpOGE(x[0], x[1]);
         case Op::equal: return ir_.CreateFCmpOEQ(x[0], x[1]);
         case Op::not_equal: return ir_.CreateFCmpUNE(x[0], x[1]);
+        case Op::exp: return lanes_in(x[0]) > 1 ? inline_exp(ir_, x[0]) : by_library(op, x);
+        case Op::tanh: return lanes_in(x[0]) > 1 ? inline_tanh(ir_, x[0]) : by_library(op, x);
         default: return by_library(op, x);
     }
 }

@@ -30,6 +30,7 @@ parts += {
       'jit.cpp',
       'layout.cpp',
       'library.cpp',
+      'llvm_exp.cpp',
       'llvm_math.cpp',
       'llvm_routine.cpp',
       'lower.cpp',

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+
+// exp and tanh of vectors, written inline. They dominate so many kernels that a call, which spills
+// every vector register, is too dear.
+namespace teq::compiler {
+
+llvm::Value* inline_exp(llvm::IRBuilder<>& ir, llvm::Value* x);
+llvm::Value* inline_tanh(llvm::IRBuilder<>& ir, llvm::Value* x);
+
+}  // namespace teq::compiler
