@@ -1,0 +1,1 @@
+suites += {'gradbench': {'sources': files('evals.cpp', 'protocol.cpp'), 'dependencies': gradbench_protocol}}
