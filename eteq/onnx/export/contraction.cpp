@@ -13,6 +13,14 @@ namespace {
 
 using detail::joined;
 
+constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyz";
+
+std::string spelled(const Labels& labels) {
+    std::string text;
+    for (const int label : labels) text += letters[label];
+    return text;
+}
+
 bool has_label(const Labels& labels, int label) { return std::ranges::count(labels, label) > 0; }
 
 Labels with_labels_of(Labels labels, const Labels& others, bool shared = true) {
@@ -57,7 +65,8 @@ Expr without_a_diagonal(const Expr& node) {
 
 class ContractionWriter {
 public:
-    ContractionWriter(Exporter& out, const Contraction& form) : out_{out}, form_{form} {}
+    ContractionWriter(Exporter& out, const Expr& node)
+        : out_{out}, form_{node.attribute<Contraction>()}, dtype_{out.stored(node.dtype())} {}
 
     /// A written value, and the label of each of its axes.
     struct Term {
@@ -113,6 +122,12 @@ public:
             std::swap(left, right);
         }
         const Labels all = joined(batch, joined(left, right));
+        // ONNX Runtime fuses a Transpose into a MatMul, and then has no kernel for it in double.
+        if (dtype_ == DType::f64 && form_.sizes.size() <= letters.size()) {
+            const std::string equation =
+                spelled(a.labels) + ',' + spelled(b.labels) + "->" + spelled(all);
+            return {out_.add("Einsum", {a.name, b.name}, {{"equation", equation}}), all};
+        }
         const auto name =
             out_.add("MatMul", {matrices(a, batch, left, inner), matrices(b, batch, inner, right)});
         return {left.size() == 1 && right.size() == 1 ? name : out_.reshaped(name, shape_of(all)),
@@ -138,6 +153,7 @@ private:
 
     Exporter& out_;
     const Contraction& form_;
+    DType dtype_;
 };
 
 }  // namespace
@@ -146,7 +162,7 @@ Exporter::Name write_einsum(Exporter& out, const Expr& node) {
     if (const Expr masked = without_a_diagonal(node); masked.defined())
         return out.value(masked, node.dtype());
     const auto& form = node.attribute<Contraction>();
-    ContractionWriter writer{out, form};
+    ContractionWriter writer{out, node};
     const auto term = [&](std::size_t k) {
         return ContractionWriter::Term{out.value(node.operand(k), node.dtype()), form.inputs[k]};
     };

@@ -93,6 +93,22 @@ Expr solve_form(const Expr& a, const Expr& b) {
     return sum(eliminate(a, expand_dims(b, -1)).solution, -1);
 }
 
+/// Cofactors are linear along a matrix of rank one, so at a singular matrix they are the mean of
+/// those on either side. If those are singular too, the rank is below n - 1 and all are 0.
+Expr cofactor_form(const Expr& a) {
+    const auto per_matrix = [](const Expr& x) { return expand_dims(x, {-2, -1}); };
+    const auto regular = [&](const Expr& m) {
+        return per_matrix(det(m)) * matrix_transpose(inv(m));
+    };
+    const Expr places = cast(arange(a.dim(-1)), a.dtype());
+    const Expr scale = per_matrix(max(abs(a), {-2, -1}));
+    const Expr nudge = where(scale > 0, scale, 1) *
+                       outer(sin(exp(sin(1 + places)) * 7), sin(sqrt(2 + places) * 11));
+    const Expr between = (regular(a + nudge) + regular(a - nudge)) / 2;
+    return where(per_matrix(equal(det(a), 0)), where(equal(between, between), between, 0),
+                 regular(a));
+}
+
 /// Each step takes one column off what is left of the matrix.
 Expr cholesky_form(const Expr& a) {
     const Expr rows = arange(a.dim(-1));
@@ -111,6 +127,7 @@ Expr cholesky_form(const Expr& a) {
 Expr double_form(Op op, const Expr& x) {
     const Expr size = abs(x);
     switch (op) {
+        case Op::cos: return where(equal(x, 0), 1, sin(2 * x) / (2 * sin(x)));
         case Op::tan: return sin(x) / cos(x);
         case Op::cosh: return (exp(x) + exp(-x)) / 2;
         case Op::sinh: return tanh(x) * cosh(x);
@@ -162,7 +179,8 @@ Expr portable_form(const Expr& node) {
         case Op::inv: return invert(a).solution;
         case Op::det: return prod(invert(a).pivots, 0);
         case Op::logdet: return sum(log(abs(invert(a).pivots)), 0);
-        case Op::cofactor: return node.info().textbook(node);
+        case Op::cofactor:
+            return node.operands().size() == 1 ? cofactor_form(a) : node.info().textbook(node);
         case Op::solve: return solve_form(a, b);
         case Op::cholesky: return cholesky_form(a);
         default:

@@ -11,7 +11,13 @@ namespace {
 
 constexpr std::int64_t max_unrolled_steps = 10'000;
 
+/// A condition on parameters is not known, since training changes them.
 std::optional<bool> known_truth(const Call& call, const Expr& condition) {
+    const Graph graph{condition};
+    for (Graph::Index node = 0; node < graph.size(); ++node)
+        if (graph[node].op() == Op::symbol && is_real(graph[node].dtype()) &&
+            call.scope().importer().weights().contains(graph[node].attribute<Symbol>().name))
+            return {};
     const auto entries = call.scope().importer().folder().numbers(condition);
     return entries ? std::optional{entries->at(0) != 0} : std::nullopt;
 }

@@ -95,7 +95,13 @@ Results Scope::apply(const Node& node) try {
     for (Value& result : results) settle_type(result, call.inputs());
     return results;
 } catch (const Error& error) {
-    throw UnsupportedError{fmt::format("{}: {}", describe(node), error.what())};
+    const bool may_fit = dynamic_cast<const ShapeError*>(&error) != nullptr &&
+                         std::ranges::any_of(importer_.inputs(), [](const Expr& input) {
+                             return !element_count(input.shape()).literal();
+                         });
+    throw UnsupportedError{
+        fmt::format("{}: {}{}", describe(node), error.what(),
+                    may_fit ? "; it may fit once the named sizes have values" : "")};
 } catch (const std::logic_error&) {
     throw UnsupportedError{describe(node) + ": it has too few inputs, axes or attribute entries"};
 }

@@ -69,9 +69,10 @@ Expr flat(const Expr& x) { return reshape(x, {element_count(x.shape())}); }
 Results gather_axis(const Call& call) {
     const int axis = call.axis(call[0].rank(), 0);
     if (call[1].rank() > 0 || call[1].op() != Op::literal) return gather(call[0], call[1], axis);
-    std::vector<Subscript> subscripts(axis, Slice{});
-    subscripts.emplace_back(call.sizes(1).at(0));
-    return index(call[0], subscripts);
+    const Dim& whole = call[0].dim(axis);
+    const std::int64_t position = call.sizes(1).at(0).value();
+    return make(Op::slice, {call[0]},
+                Window{axis, whole, position < 0 ? whole + position : position});
 }
 
 Results gather_elements(const Call& call) {

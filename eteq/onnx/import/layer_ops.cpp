@@ -84,7 +84,21 @@ Results mean_variance_norm(const Call& call) {
     return each.centred / (sqrt(each.variance) + 1e-9);
 }
 
-/// In training, the mask is an input, which the model's own node draws.
+/// To us a random value is an input, which the model's own node draws.
+Expr drawn(const Call& call, const std::string& name, const Type& type) {
+    if (!call.scope().is_main())
+        throw UnsupportedError{"a random draw inside a subgraph is not supported"};
+    return call.scope().importer().draw(name, type);
+}
+
+Results random_tensor(const Call& call) {
+    call.ignore({"seed", "mean", "scale", "low", "high"});
+    const auto like = call.has(0) ? call.value(0).element : ElementType::f32;
+    const auto element = static_cast<ElementType>(call.count("dtype", static_cast<int>(like)));
+    const Shape shape = call.has(0) ? call[0].shape() : call.listed("shape", 0);
+    return Value{drawn(call, call.node().outputs.at(0), {to_dtype(element), shape}), element};
+}
+
 Results dropout(const Call& call) {
     call.ignore({"ratio", "seed", "is_test"});
     const Expr& x = call[0];
@@ -92,11 +106,10 @@ Results dropout(const Call& call) {
     if (!call.has(2) || call.numbers(2).at(0) == 0 ||
         call.scope().importer().folder().numbers(ratio) == std::vector{0.0})
         return {x, cast(ones(x.shape()), call.opset() < 10 ? x.dtype() : DType::boolean)};
-    if (!call.scope().is_main())
-        throw UnsupportedError{"a random mask inside a subgraph is not supported"};
+
     const std::vector<std::string>& outputs = call.node().outputs;
-    const Expr mask = call.scope().importer().draw(
-        outputs.size() > 1 && !outputs[1].empty() ? outputs[1] : outputs.at(0) + "_mask",
+    const Expr mask = drawn(
+        call, outputs.size() > 1 && !outputs[1].empty() ? outputs[1] : outputs.at(0) + "_mask",
         {DType::boolean, x.shape()});
     return {where(mask, x / cast(1 - stop_gradient(ratio), x.dtype()), 0), mask};
 }
@@ -144,6 +157,11 @@ Rules layer_rules() {
         {"GroupNormalization", group_norm},
         {"MeanVarianceNormalization", mean_variance_norm},
         {"Dropout", dropout, 12},
+        {"Bernoulli", random_tensor},
+        {"RandomNormal", random_tensor},
+        {"RandomNormalLike", random_tensor},
+        {"RandomUniform", random_tensor},
+        {"RandomUniformLike", random_tensor},
         {"Attention", attention},
     };
 }

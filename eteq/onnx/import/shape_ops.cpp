@@ -83,6 +83,19 @@ Results squeezed(const Call& call) {
     return reshape(x, shape);
 }
 
+/// A position within reach of integer arithmetic, and `whole` for one that is past it whatever the
+/// named sizes are.
+Dim within_reach(const Dim& position, const Dim& whole) {
+    constexpr std::int64_t far = std::int64_t{1} << 53;
+    if (position.literal()) return std::clamp(position.value(), -far, far);
+    const Dim excess = position - whole;
+    Sizes least;
+    for (const std::string& name : excess.names()) least[name] = 1;
+    const auto grows = [](const Dim::Term& term) { return term.coefficient > 0; };
+    return std::ranges::all_of(excess.terms(), grows) && excess.bind(least).value() >= 0 ? whole
+                                                                                         : position;
+}
+
 Results sliced(const Call& call) {
     // Exporters write the largest integer of some width for "to the end".
     const auto bound = [](const Dim& position, const Dim& whole, bool is_stop, bool forward) {
@@ -102,13 +115,10 @@ Results sliced(const Call& call) {
     for (std::size_t k = 0; k < starts.size(); ++k) {
         const Dim whole = x.dim(normal_axis(axes.at(k), x.rank()));
         const bool forward = steps.at(k) > 0;
-        const auto limited = [](const Dim& position) {
-            constexpr std::int64_t far = std::int64_t{1} << 53;
-            return position.literal() ? std::clamp(position.value(), -far, far) : position;
-        };
+
         x = slice(x, axes[k],
-                  {bound(limited(starts[k]), whole, false, forward),
-                   bound(limited(stops.at(k)), whole, true, forward), steps[k]});
+                  {bound(within_reach(starts[k], whole), whole, false, forward),
+                   bound(within_reach(stops.at(k), whole), whole, true, forward), steps[k]});
     }
     return x;
 }

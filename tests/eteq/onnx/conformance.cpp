@@ -75,7 +75,7 @@ void run_node_test(const fs::path& folder, Tally& tally) {
             inputs.set(input.name, array("input", k));
     const onnx::Computation whole = onnx::import_model(model, {.values = &inputs});
     for (const Expr& input : whole.inputs)
-        if (inputs.find(input) == nullptr) throw UnsupportedError{"Dropout draws a random mask"};
+        if (inputs.find(input) == nullptr) throw UnsupportedError{"its result is random"};
     for (const onnx::ValueInfo& output : model.graph.outputs)
         if (!output.other_type.empty()) throw UnsupportedError{"an output is not a tensor"};
 

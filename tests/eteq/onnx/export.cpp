@@ -3,6 +3,7 @@
 #include <teq/convolution.hpp>
 #include <teq/derive.hpp>
 #include <teq/error.hpp>
+#include <teq/io.hpp>
 #include <teq/linalg.hpp>
 #include <teq/parse.hpp>
 #include <teq/pointwise.hpp>
@@ -22,9 +23,11 @@ TEST_CASE("random expressions and their gradients survive export and import") {
     int written = 0;
     for (const auto seed : seeds(150)) {
         CAPTURE(seed);
-        const Sample sample = random_sample(seed, {.named_sizes = false});
+        const DType dtype = seed % 2 == 0 ? DType::f64 : DType::f32;
+        const Sample sample = random_sample(seed, {.dtype = dtype, .named_sizes = false});
         for (const Expr& root : {sample.root, derive(sample.root, sample.inputs[0])}) try {
-                CHECK(through_onnx(root, sample.values) == near(sample.evaluate(root), 1e-7));
+                CHECK(through_onnx(root, sample.values) ==
+                      near(sample.evaluate(root), dtype == DType::f64 ? 1e-7 : 1e-3));
                 ++written;
             } catch (const UnsupportedError& error) {
                 CHECK(error.what() == doctest::Contains("ONNX has no op for"));
@@ -37,11 +40,20 @@ TEST_CASE("ops that ONNX lacks are right at their corners") {
     const Bindings values{{"x", Tensor{{0, 1e-20, -2, 3}, {4}}}};
     for (const std::string formula :
          {"log1p(abs(x))", "expm1(x)", "hypot(x, x)", "atan2(x, -x)", "x % 2", "x % -2", "cbrt(x)",
-          "grad(prod(x), x)", "sinh(x)", "asinh(x)", "softplus(400*x)", "x[::-1]*n",
+          "grad(prod(x), x)", "sinh(x)", "cos(x)", "asinh(x)", "softplus(400*x)", "x[::-1]*n",
           "x[1:]/((n + 1)//2)"}) {
         CAPTURE(formula);
         const Expr root = parse("x: [n]; " + formula).root;
         CHECK(through_onnx(root, values) == relatively_near(evaluate(root, values)));
+    }
+}
+
+TEST_CASE("the gradient of a determinant is right at singular matrices") {
+    const Expr a = symbol("a", {Dim{"n"}, Dim{"n"}});
+    for (const char* matrix : {"[[0]]", "[[1, 2], [2, 4]]", "[[1, 0, 0], [0, 0, 0], [0, 0, 0]]",
+                               "[[0, 1, 2], [0, 3, 4], [0, 5, 7]]", "[[2, 1], [1, 3]]"}) {
+        const Bindings values{{a, parse_tensor(matrix)}};
+        CHECK(through_onnx(derive(det(a), a), values) == near(evaluate(derive(det(a), a), values)));
     }
 }
 

@@ -74,6 +74,18 @@ TEST_CASE("integers, and floats that only steer a shape, are not parameters") {
     CHECK_ERROR(onnx::gradient_model(model, {{"shape"}}), ValueError, "not a float tensor");
 }
 
+TEST_CASE("shape arithmetic is folded with the batch size still named") {
+    onnx::Model model = small_model();
+    model.graph.initializers.push_back(onnx::to_array("zero", {{0}, {1}, DType::i64}));
+    model.graph.initializers.push_back(onnx::to_array("one", {{1}, {1}, DType::i64}));
+    model.graph.nodes = {{"Size", {"x"}, {"count"}},
+                         {"Mul", {"count", "one"}, {"stop"}},
+                         {"Slice", {"x", "zero", "stop", "one"}, {"all"}},
+                         {"Concat", {"one", "stop"}, {"shape"}, {{"axis", std::int64_t{0}}}},
+                         {"Reshape", {"all", "shape"}, {"y"}}};
+    CHECK(onnx::import_model(model).outputs[0].value.shape() == Shape{1, 2 * Dim{"batch"}});
+}
+
 TEST_CASE("an unsupported op matters only between a target and an output") {
     onnx::Model model = small_model();
     model.graph.nodes.front().inputs[0] = "strange";
@@ -123,6 +135,16 @@ TEST_CASE("the backward pass reads the mask that Dropout drew") {
     CHECK(run_model(backward, inputs).at("grad_out@b") == near("[20]"));
 }
 
+TEST_CASE("the backward pass reads the noise that the model drew") {
+    onnx::Model model = small_model();
+    model.graph.nodes.back() = {"RandomNormalLike", {"z"}, {"noise"}};
+    model.graph.nodes.push_back({"Mul", {"z", "noise"}, {"y"}});
+    Bindings inputs = small_inputs();
+    inputs.set("retained_noise", Tensor{{2, 3}, {2, 1}});
+    const onnx::Model backward = onnx::split_gradient_model(model, {{"b"}}).backward;
+    CHECK(run_model(backward, inputs).at("grad_out@b") == near("[32]"));
+}
+
 TEST_CASE("If and Loop are derived through the outer values that they use") {
     onnx::Model model = small_model();
     model.graph.initializers.push_back(onnx::to_array("steps", {{3}, {}, DType::i64}));
@@ -132,14 +154,20 @@ TEST_CASE("If and Loop are derived through the outer values that they use") {
     const auto negated =
         subgraph({.nodes = {{"Neg", {"looped"}, {"minus"}}}, .outputs = {{"minus"}}});
     model.graph.nodes.back() = {"Loop", {"steps", "", "product"}, {"looped"}, {{"body", body}}};
-    model.graph.nodes.push_back({"Greater", {"b", "b"}, {"never"}});
+    model.graph.nodes.push_back({"Mul", {"b", "b"}, {"square"}});
+    model.graph.nodes.push_back({"Greater", {"square", "b"}, {"large"}});
     model.graph.nodes.push_back(
         {"If",
-         {"never"},
+         {"large"},
          {"y"},
          {{"then_branch", negated}, {"else_branch", subgraph({.outputs = {{"looped"}}})}}});
     // y = product*b^3, with product = -1 and b = 1.
     CHECK(gradients_of(model).at("grad_out@b") == near("[-33]"));
+
+    // Training may move b to where the other branch is taken.
+    onnx::Model trained = onnx::gradient_model(model);
+    trained.graph.initializers[1] = onnx::to_array("b", {{2}, {1}});
+    CHECK(run_model(trained, small_inputs()).at("grad_out@b") == near("[132]"));
 }
 
 }  // namespace
