@@ -111,7 +111,7 @@ private:
                 for (Term& term : kernel->terms)
                     if (can_pack(*kernel, term) &&
                         is_scattered(plan_, *kernel, term.access, kernel->vector_axis))
-                        done.emplace_back(pack(plan_, *kernel, term));
+                        done.emplace_back(pack(plan_, *kernel, term, kernel->vector_axis));
             done.push_back(std::move(step));
         }
         steps = std::move(done);

@@ -101,6 +101,8 @@ private:
         const Variable variable = level.axis.variable;
         const auto enter = [&](const Affine& start, std::int64_t extent, Interval interval) {
             if (start.is_constant()) interval = {start.offset(), start.offset() + extent - 1};
+            if (variable == kernel_.vector_axis && overlaps_)
+                interval.first = std::min(interval.first, interval.last + 1 - tile_.lanes);
             scope_[variable] = {start, interval};
             if (variable == kernel_.vector_axis) width_ = static_cast<int>(extent);
             if (variable == tile_.row_axis) rows_ = static_cast<int>(extent);
@@ -112,6 +114,8 @@ private:
             level.axis.size / level.step * tile_.rows * tile_.vectors * std::ssize(kernel_.terms) <=
                 192;
         for (std::int64_t begin = 0; const std::int64_t end : level.ends) {
+            if (variable == kernel_.vector_axis)
+                overlaps_ = !reduces && !kernel_.accumulates && end - begin >= tile_.lanes;
             const std::int64_t count = (end - begin) / level.step;
             const std::int64_t rest = begin + count * level.step;
             const auto iteration = [&](const Affine& k) {
@@ -137,12 +141,18 @@ private:
         for (int row = 0; row < rows_; ++row)
             for (int first = 0; first < width; first += tile_.lanes) {
                 shift(tile_.row_axis, row);
-                shift(kernel_.vector_axis, first);
-                Point point{plan_, kernel_, scope_, builder_, std::min(tile_.lanes, width - first)};
+                const int lanes = lanes_at(first, width);
+                const int start = std::min(first, width - lanes);
+                shift(kernel_.vector_axis, start);
+                Point point{plan_, kernel_, scope_, builder_, lanes};
                 visit(point, row, first / tile_.lanes);
                 shift(tile_.row_axis, -row);
-                shift(kernel_.vector_axis, -first);
+                shift(kernel_.vector_axis, -start);
             }
+    }
+
+    [[nodiscard]] int lanes_at(int first, int width) const {
+        return overlaps_ ? tile_.lanes : std::min(tile_.lanes, width - first);
     }
 
     void map_tile() {
@@ -169,7 +179,7 @@ private:
         std::vector<std::vector<int>> totals(rows_);
         for (auto& row : totals)
             for (int first = 0; first < width; first += tile_.lanes)
-                row.push_back(builder_.declare(identity(std::min(tile_.lanes, width - first))));
+                row.push_back(builder_.declare(identity(lanes_at(first, width))));
 
         descend(reduced_, [&] {
             for_each_point(width_, [&](Point& point, int row, int vector) {
@@ -210,6 +220,8 @@ private:
     /// The current tile, which is smaller than `tile_` at the end of an axis.
     int width_ = 1;
     int rows_ = 1;
+    /// Whether the last vector is whole, and does some points again, rather than short.
+    bool overlaps_ = false;
 };
 
 }  // namespace

@@ -28,15 +28,36 @@ bool wants_panel(const Plan& plan, const Kernel& kernel, const Term& load) {
            row * static_cast<std::int64_t>(element_bytes(load.dtype)) >= long_row_bytes;
 }
 
+/// The other operand, if it is transposed, gives a tile a few numbers from each of many pages.
+bool wants_dense_rows(const Plan& plan, const Kernel& kernel, const Term& load, const Tile& tile) {
+    constexpr std::int64_t least_reuse = 96;
+    constexpr std::int64_t least_bytes = 32 << 10;
+    if (!can_pack(kernel, load) || load.access.varies_with(kernel.vector_axis) ||
+        plan.stride(load.access, tile.row_axis) != 1)
+        return false;
+    const std::int64_t reach = kernel.reach(load.access);
+    return kernel.points() >= least_reuse * reach &&
+           reach * static_cast<std::int64_t>(element_bytes(load.dtype)) >= least_bytes &&
+           std::ranges::all_of(kernel.axes, [&](const Axis& axis) {
+               return !kernel.reduces(axis.variable) ||
+                      std::abs(plan.stride(load.access, axis.variable)) >=
+                          2 * kernel.size_of(tile.row_axis);
+           });
+}
+
 void add_in_panels(Plan& plan, Kernel kernel, std::vector<Step>& done) {
     const Variable axis = kernel.vector_axis;
     const Tile tile = choose_tile(kernel, plan.target);
     const std::int64_t width = std::int64_t{tile.lanes} * tile.vectors;
     const std::int64_t length = kernel.size_of(axis);
+    for (Term& term : kernel.terms)
+        if (wants_dense_rows(plan, kernel, term, tile))
+            done.emplace_back(pack(plan, kernel, term, tile.row_axis));
     Cut panels;
+
     for (Term& term : kernel.terms)
         if (wants_panel(plan, kernel, term)) {
-            panels.members.emplace_back(pack(plan, kernel, term), axis);
+            panels.members.emplace_back(pack(plan, kernel, term, axis), axis);
             panels.private_buffers[term.access.buffer] =
                 static_cast<int>(term.access.index.size()) - 1;
         }

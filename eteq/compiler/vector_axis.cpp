@@ -88,17 +88,17 @@ Variable best_axis(const Plan& plan, const Kernel& kernel) {
     return best;
 }
 
-Kernel pack(Plan& plan, const Kernel& kernel, Term& load) {
+Kernel pack(Plan& plan, const Kernel& kernel, Term& load, Variable innermost) {
     std::vector<Axis> axes;
     std::ranges::copy_if(kernel.axes, std::back_inserter(axes),
                          [&](const Axis& axis) { return load.access.varies_with(axis.variable); });
     std::ranges::sort(axes, {}, [&](const Axis& axis) {
-        return std::tuple{axis.variable == kernel.vector_axis, kernel.reduces(axis.variable),
+        return std::tuple{axis.variable == innermost, kernel.reduces(axis.variable),
                           -plan.leading_stride(kernel, axis.variable), axis.variable};
     });
     const Access packed = plan.buffer_over(axes, load.dtype);
     Kernel copy = plan.transfer(axes, std::exchange(load.access, packed), packed);
-    copy.vector_axis = kernel.vector_axis;
+    copy.vector_axis = innermost;
     return copy;
 }
 

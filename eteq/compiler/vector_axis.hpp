@@ -14,8 +14,8 @@ Variable best_axis(const Plan& plan, const Kernel& kernel);
 bool is_scattered(const Plan& plan, const Kernel& kernel, const Access& access, Variable axis);
 /// Whether the term is a plain load, repeated so often that copying what it reads costs little.
 bool can_pack(const Kernel& kernel, const Term& load);
-/// Makes the load read from a new buffer, dense and with the vector axis innermost, and returns
+/// Makes the load read from a new buffer, dense and with `innermost` so, and returns
 /// the kernel that fills that.
-Kernel pack(Plan& plan, const Kernel& kernel, Term& load);
+Kernel pack(Plan& plan, const Kernel& kernel, Term& load, Variable innermost);
 
 }  // namespace teq::compiler

@@ -83,7 +83,9 @@ def draw_chart(rows: list[Row], path: Path) -> None:
 
     parts = [f'<rect width="740" height="{bottom + 45}" fill="white"/>']
     for tick in (1, 2, 4, 10, 100, 1000):
-        parts.append(f'<path d="M{x(tick)} 30V{bottom}" stroke="{"#555" if tick == 1 else "#ddd"}"/>')
+        parts.append(
+            f'<path d="M{x(tick)} 30V{bottom}" stroke="{"#555" if tick == 1 else "#ddd"}"/>'
+        )
         parts.append(f'<text x="{x(tick)}" y="{bottom + 15}" text-anchor="middle">{tick}x</text>')
     for line, name in enumerate(names):
         parts.append(f'<text x="185" y="{49 + 20 * line}" text-anchor="end">{name}</text>')
@@ -94,7 +96,9 @@ def draw_chart(rows: list[Row], path: Path) -> None:
         parts.append(f'<text x="{230 + 70 * column}" y="20" fill="{colour}">● {size}</text>')
     parts.append(f'<text x="230" y="{bottom + 35}">The fastest peer\'s time over teq\'s</text>')
     size = f'width="740" height="{bottom + 45}" font-family="sans-serif" font-size="13"'
-    path.write_text("\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {size}>', *parts, "</svg>\n"]))
+    path.write_text(
+        "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {size}>', *parts, "</svg>\n"])
+    )
 
 
 def main() -> None:

@@ -48,8 +48,10 @@ class Problem:
             return functions["grad"](at)(inputs[name])
 
         # The first argument of grad is a function of its second, so it is passed on as text.
-        root = re.sub(r"\bgrad\((.*), (\w+)\)", lambda m: f"grad({m[1]!r}, {m[2]!r})", root, count=1)
-        exec("\n".join(statements), names)
+        root = re.sub(
+            r"\bgrad\((.*), (\w+)\)", lambda m: f"grad({m[1]!r}, {m[2]!r})", root, count=1
+        )
+        exec("\n".join(statements), names)  # noqa: S102 (the programs are our own)
         return eval(root, names | {"grad": grad})
 
     def split(self, convert: Callable[[Any], Any]) -> tuple[Arrays, Arrays]:
@@ -199,7 +201,9 @@ def time_casadi(problem: Problem, folder: Path) -> float:
         for (int k = 0; k < {calls}; ++k) {{ f(in, &out, 0, 0, 0); __asm__("" ::: "memory"); }} }}"""
     library = folder / "casadi.so"
     flags = "-O2 -march=native -fno-math-errno -shared -fPIC -x c - -lm -o"
-    subprocess.run(["gcc", *flags.split(), library], input=(code.dump() + driver).encode(), check=True)
+    subprocess.run(
+        ["gcc", *flags.split(), library], input=(code.dump() + driver).encode(), check=True
+    )
     run = ctypes.CDLL(str(library)).run
     pointers = (ctypes.c_void_p * len(columns))(*(a.ctypes.data for a in problem.inputs.values()))
     output = (ctypes.c_double * result.numel())()
