@@ -1,0 +1,140 @@
+#include "eteq/sparse/coloring.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+#include <span>
+
+#include <boost/graph/sequential_vertex_coloring.hpp>
+#include <boost/iterator/counting_iterator.hpp>
+
+namespace teq::sparse {
+namespace {
+
+std::span<const int> row_of(const SparsePattern& pattern, int row) {
+    return {pattern.indices.data() + pattern.starts[row],
+            pattern.indices.data() + pattern.starts[row + 1]};
+}
+
+SparsePattern transposed(const SparsePattern& pattern) {
+    SparsePattern result{pattern.columns, pattern.rows, std::vector<int>(pattern.columns + 1),
+                         pattern.indices};
+    for (const int column : pattern.indices) ++result.starts[column];
+    std::partial_sum(result.starts.begin(), result.starts.end(), result.starts.begin());
+    for (int row = pattern.rows; row-- > 0;)
+        for (const int column : row_of(pattern, row)) result.indices[--result.starts[column]] = row;
+    return result;
+}
+
+/// A graph for Boost whose edges, which far outnumber the non-zeros, are listed only on demand.
+struct Conflicts {
+    using vertex_descriptor = int;
+    using vertex_iterator = boost::counting_iterator<int>;
+    using edge_descriptor = void;
+    using adjacency_iterator = const int*;
+    using directed_category = boost::undirected_tag;
+    using edge_parallel_category = boost::allow_parallel_edge_tag;
+    using traversal_category = boost::adjacency_graph_tag;
+
+    int size;
+    std::function<void(int vertex, std::vector<int>& neighbors)> list;
+    mutable std::vector<int> neighbors{};
+
+    friend int num_vertices(const Conflicts& graph) { return graph.size; }
+    friend std::pair<vertex_iterator, vertex_iterator> vertices(const Conflicts& graph) {
+        return {vertex_iterator{0}, vertex_iterator{graph.size}};
+    }
+    friend std::pair<const int*, const int*> adjacent_vertices(int vertex, const Conflicts& graph) {
+        graph.neighbors.clear();
+        graph.list(vertex, graph.neighbors);
+        return {graph.neighbors.data(), graph.neighbors.data() + graph.neighbors.size()};
+    }
+};
+
+Coloring color(const Conflicts& graph) {
+    Coloring result{std::vector<int>(graph.size)};
+    result.count = boost::sequential_vertex_coloring(
+        graph, boost::typed_identity_property_map<int>{}, result.of.data());
+    return result;
+}
+
+void append(std::vector<int>& list, std::span<const int> more) {
+    list.insert(list.end(), more.begin(), more.end());
+}
+
+/// Rows longer than `longest` get a group each, so that one dense row does not set all columns
+/// apart. No colouring of the rest can bring the total below `least_colors`.
+struct Cut {
+    int longest;
+    int least_colors;
+};
+
+Cut best_cut(const SparsePattern& pattern) {
+    std::vector<int> rows_of_length(pattern.columns + 1);
+    for (int row = 0; row < pattern.rows; ++row) ++rows_of_length[row_of(pattern, row).size()];
+    // A second sweep has its own cost, so a long row counts double.
+    Cut best{pattern.columns, pattern.columns};
+    std::int64_t least_cost = pattern.columns;
+    std::int64_t longer = 0;
+    for (int length = pattern.columns; length >= 0; longer += rows_of_length[length--]) {
+        if (length + 2 * longer >= least_cost) continue;
+        least_cost = length + 2 * longer;
+        best = {length, static_cast<int>(length + longer)};
+    }
+    return best;
+}
+
+Partition partition_columns(const SparsePattern& pattern, const SparsePattern& transpose,
+                            const Cut& cut) {
+    Partition result{
+        {std::vector<int>(pattern.rows, -1)}, {std::vector<int>(pattern.columns)}, true};
+    for (int row = 0; row < pattern.rows; ++row)
+        if (std::ssize(row_of(pattern, row)) > cut.longest)
+            result.rows.of[row] = result.rows.count++;
+    if (cut.longest == pattern.columns) {
+        std::iota(result.columns.of.begin(), result.columns.of.end(), 0);
+        result.columns.count = pattern.columns;
+    } else if (cut.longest > 0) {
+        result.columns = color({pattern.columns, [&](int column, std::vector<int>& neighbors) {
+                                    for (const int row : row_of(transpose, column))
+                                        if (result.rows.of[row] < 0)
+                                            append(neighbors, row_of(pattern, row));
+                                }});
+    }
+    return result;
+}
+
+}  // namespace
+
+Partition partition(const SparsePattern& pattern) {
+    const SparsePattern transpose = transposed(pattern);
+    const Cut by_columns = best_cut(pattern);
+    const Cut by_rows = best_cut(transpose);
+    const auto backward = [&] {
+        Partition flipped = partition_columns(transpose, pattern, by_rows);
+        return Partition{std::move(flipped.columns), std::move(flipped.rows), false};
+    };
+    const auto forward = [&] { return partition_columns(pattern, transpose, by_columns); };
+    const auto colors = [](const Partition& groups) {
+        return groups.rows.count + groups.columns.count;
+    };
+
+    // The side with the worse bound is coloured only if it could still win.
+    const bool prefers_rows = by_rows.least_colors < by_columns.least_colors;
+    Partition first = prefers_rows ? backward() : forward();
+    if (colors(first) <= std::max(by_rows.least_colors, by_columns.least_colors) ||
+        pattern == transpose)
+        return first;
+    Partition second = prefers_rows ? forward() : backward();
+    return colors(second) < colors(first) ? std::move(second) : std::move(first);
+}
+
+Coloring color_for_diagonal(const SparsePattern& pattern) {
+    const SparsePattern transpose = transposed(pattern);
+    return color({pattern.columns, [&](int column, std::vector<int>& neighbors) {
+                      append(neighbors, row_of(pattern, column));
+                      append(neighbors, row_of(transpose, column));
+                  }});
+}
+
+}  // namespace teq::sparse

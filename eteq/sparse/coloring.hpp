@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include <teq/sparse.hpp>
+
+namespace teq::sparse {
+
+/// Groups of rows or columns, each of which is found by one directional derivative.
+struct Coloring {
+    /// -1 for one that is in no group.
+    std::vector<int> of;
+    int count = 0;
+};
+
+/// An entry is read from its row's group if the row has one and `rows_first`, or its column has
+/// none; otherwise from its column's group.
+struct Partition {
+    Coloring rows;
+    Coloring columns;
+    bool rows_first;
+
+    [[nodiscard]] bool reads_row(int row, int column) const {
+        return rows_first ? rows.of[row] >= 0 : columns.of[column] < 0;
+    }
+};
+
+/// Few groups from which every entry can be read directly.
+Partition partition(const SparsePattern& pattern);
+
+/// Groups of columns from which the diagonal of a square matrix can be read.
+Coloring color_for_diagonal(const SparsePattern& pattern);
+
+}  // namespace teq::sparse

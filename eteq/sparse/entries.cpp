@@ -1,0 +1,114 @@
+#include "eteq/sparse/entries.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include <teq/error.hpp>
+#include <teq/tensor.hpp>
+
+namespace teq::sparse {
+namespace {
+
+/// A union with no more parts than this lists them itself.
+constexpr std::size_t max_copied_parts = 32;
+/// What a non-zero takes in all, from the pattern to compiled code.
+constexpr std::size_t bytes_per_nonzero = 64;
+
+std::uint32_t set_of(Entry entry) {
+    return is_known(entry) ? 0 : static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(entry));
+}
+
+Entry depending_on(std::uint32_t set) {
+    return std::bit_cast<Entry>(std::bit_cast<std::uint64_t>(independent) | set);
+}
+
+void sort_distinct(std::vector<std::uint32_t>& sets) {
+    std::ranges::sort(sets);
+    sets.erase(std::unique(sets.begin(), sets.end()), sets.end());
+}
+
+}  // namespace
+
+int as_index(std::int64_t count) {
+    if (count >= std::numeric_limits<int>::max())
+        throw LimitError{"a sparse matrix must have fewer than 2^31 rows, columns and non-zeros"};
+    return static_cast<int>(count);
+}
+
+// A set of one variable is its own only part.
+VariableSets::VariableSets(int variables)
+    : variables_{static_cast<Id>(variables)},
+      starts_(checked_size({variables}, bytes_per_nonzero, "the variables") + 2),
+      parts_(variables_) {
+    std::iota(starts_.begin() + 1, starts_.end(), 0);
+    std::iota(parts_.begin(), parts_.end(), 1);
+}
+
+std::vector<Entry> VariableSets::variables() const {
+    std::vector<Entry> entries(variables_);
+    for (Id k = 0; k < variables_; ++k) entries[k] = depending_on(k + 1);
+    return entries;
+}
+
+Entry VariableSets::unite(std::span<const Entry> entries) {
+    operands_.clear();
+    Id largest = 0;
+    std::size_t count = 0;
+    for (const Entry entry : entries) {
+        const Id set = set_of(entry);
+        if (set == 0 || set == largest) continue;
+        operands_.push_back(set);
+        count += parts(set).size();
+        if (parts(set).size() > parts(largest).size()) largest = set;
+    }
+    if (operands_.size() < 2) return depending_on(largest);
+
+    merged_.clear();
+    if (count <= max_copied_parts) {
+        for (const Id set : operands_)
+            for (const Id part : parts(set)) merged_.push_back(part);
+        sort_distinct(merged_);
+        if (merged_.size() == parts(largest).size()) return depending_on(largest);
+    } else {
+        merged_.swap(operands_);
+        sort_distinct(merged_);
+    }
+    parts_.insert(parts_.end(), merged_.begin(), merged_.end());
+    starts_.push_back(parts_.size());
+    return depending_on(static_cast<Id>(as_index(std::ssize(starts_) - 2)));
+}
+
+Entry VariableSets::total(std::span<const Entry> terms) {
+    if (std::ranges::all_of(terms, is_known))
+        return entry_of(std::accumulate(terms.begin(), terms.end(), 0.0));
+    return unite(terms);
+}
+
+SparsePattern VariableSets::pattern(std::span<const Entry> entries) const {
+    SparsePattern result{as_index(std::ssize(entries)), static_cast<int>(variables_)};
+    std::vector<int> last_row(starts_.size(), -1);
+    std::vector<Id> pending;
+    std::size_t checked = 0;
+    for (int row = 0; row < result.rows; ++row) {
+        pending.push_back(set_of(entries[row]));
+        while (!pending.empty()) {
+            const auto members = parts(pending.back());
+            pending.pop_back();
+            for (const Id part : members) {
+                if (std::exchange(last_row[part], row) == row) continue;
+                if (part <= variables_)
+                    result.indices.push_back(static_cast<int>(part - 1));
+                else
+                    pending.push_back(part);
+            }
+        }
+        std::sort(result.indices.begin() + result.starts.back(), result.indices.end());
+        result.starts.push_back(as_index(std::ssize(result.indices)));
+        if (result.indices.size() > checked + checked / 4)
+            checked = checked_size({result.nonzeros()}, bytes_per_nonzero, "a sparse matrix");
+    }
+    return result;
+}
+
+}  // namespace teq::sparse

@@ -1,0 +1,12 @@
+parts += {
+  'sparse': {
+    'sources': files(
+      'coloring.cpp',
+      'entries.cpp',
+      'implicit.cpp',
+      'rules.cpp',
+      'sparse.cpp',
+      'trace.cpp',
+    ),
+  },
+}

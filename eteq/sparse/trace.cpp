@@ -1,0 +1,125 @@
+#include "eteq/sparse/trace.hpp"
+
+#include <algorithm>
+
+#include <teq/evaluate.hpp>
+#include <teq/loop.hpp>
+#include <teq/simplify.hpp>
+#include <teq/transform.hpp>
+
+#include "eteq/reference/interpreter.hpp"
+#include "eteq/sparse/rules.hpp"
+#include "opt/order/order.hpp"
+#include "teq/ir/expr_map.hpp"
+
+namespace teq::sparse {
+namespace {
+
+using reference::Call;
+using reference::Numbers;
+using reference::Value;
+
+bool is_fixed_tensor(const Expr& node) {
+    return !node.has_inputs() && node.dtype() != DType::tuple;
+}
+
+class Tracer {
+public:
+    Tracer(const Expr& x, DType untyped)
+        : x_{x}, context_{{}, untyped}, sets_{as_index(element_count(x.shape()).value())} {}
+
+    SparsePattern pattern(const Expr& y) {
+        const Value entries = run(Graph{y, is_fixed_tensor}, {});
+        return sets_.pattern(entries.numbers());
+    }
+
+private:
+    Value run(const Graph& graph, std::span<const Value> parameters) {
+        std::vector<Graph::Index> uses_left = graph.use_counts();
+        std::vector<Value> values(graph.size());
+        for (Graph::Index node = 0; node < graph.size(); ++node) {
+            std::vector<Value> operands;
+            for (const Graph::Index operand : graph.operands(node))
+                operands.push_back(--uses_left[operand] == 0 ? std::move(values[operand])
+                                                             : values[operand]);
+            values[node] = entries({graph[node], operands, context_}, parameters);
+        }
+        return values[graph.roots().front()];
+    }
+
+    Value entries(const Call& call, std::span<const Value> parameters) {
+        if (is_fixed_tensor(call.node)) return fixed(call.node);
+        if (call.node == x_) return sets_.variables();
+        if (call.node.op() == Op::parameter)
+            return parameters[call.node.attribute<Parameter>().position];
+        if (call.node.op() == Op::scan) return loop(call);
+        if (call.node.op() != Op::symbol) return propagate(call, sets_);
+        Numbers data = call.zeros();
+        std::ranges::fill(data, independent);
+        return data;
+    }
+
+    const Value& fixed(const Expr& node) {
+        const auto [place, is_new] = fixed_.try_emplace(node);
+        if (is_new) {
+            reference::Interpreter interpreter{{&node, 1}, [](const Expr&) { return false; }};
+            const Value value = interpreter.run({}, context_).front();
+            Numbers known(value.numbers().size());
+            std::ranges::transform(value.numbers(), known.begin(), entry_of);
+            place->second = std::move(known);
+        }
+        return place->second;
+    }
+
+    /// Every step is followed, so that an output depends on no later item.
+    Value loop(const Call& call) {
+        const auto& [body, length, states, sequences, reverse] = call.node.attribute<Loop>();
+        const Graph graph{body, is_fixed_tensor};
+        const std::int64_t steps = length.value();
+        std::vector<Numbers> stacks;
+        for (const Type& type : std::span{call.node.type().elements}.subspan(states))
+            stacks.push_back(call.zeros(extents(type.shape)));
+
+        std::vector<Value> current{call.operands.begin(), call.operands.end()};
+        for (std::int64_t done = 0; done < steps; ++done) {
+            const std::int64_t at = reverse ? steps - 1 - done : done;
+            for (int k = states; k < states + sequences; ++k) {
+                const std::int64_t size = std::ssize(call.numbers(k)) / steps;
+                const auto first = call.numbers(k).begin() + at * size;
+                current[k] = Numbers(first, first + size);
+            }
+            const Value next = run(graph, current);
+            for (int k = 0; k < std::ssize(stacks); ++k) {
+                const auto row = (k < states ? current[k] : next.elements()[k]).numbers();
+                std::ranges::copy(row, stacks[k].begin() + at * std::ssize(row));
+            }
+            std::copy_n(next.elements().begin(), states, current.begin());
+        }
+        current.resize(states);
+        std::ranges::move(stacks, std::back_inserter(current));
+        return Value{std::move(current)};
+    }
+
+    const Expr& x_;
+    reference::Context context_;
+    VariableSets sets_;
+    ExprMap<Value> fixed_;
+};
+
+/// These ops keep entries apart in ways that their definitions spell out.
+bool needs_definition(const Expr& node) {
+    return node.op() == Op::conv || node.op() == Op::tril || node.op() == Op::triu ||
+           node.op() == Op::cross;
+}
+
+}  // namespace
+
+SparsePattern trace_pattern(const Expr& y, const Expr& x) {
+    // Simplifying absorbs identity and diagonal matrices, which would be traced entry by entry.
+    const std::vector<Expr> simple = simplify(prune_loops({&y, 1}), {Goal::work});
+    const std::vector<Expr> plain = order::order_contractions(
+        expand_definitions(simple, [](const Expr& node) { return !needs_definition(node); }));
+    return Tracer{x, untyped_dtype(free_symbols({&y, 1}))}.pattern(plain.front());
+}
+
+}  // namespace teq::sparse

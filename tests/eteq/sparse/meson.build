@@ -1,0 +1,1 @@
+suites += {'sparse': {'sources': files('implicit.cpp', 'sparse.cpp')}}
