@@ -12,6 +12,8 @@
 namespace gradbench {
 namespace {
 
+std::string name_of(const std::string& path) { return path.empty() ? "input" : path; }
+
 Json::json_pointer pointer_to(const std::string& path) {
     return Json::json_pointer{path.empty() ? path : "/" + path};
 }
@@ -65,8 +67,8 @@ teq::Tensor Input::read(const std::string& path, int rank, teq::DType dtype) con
     }
     std::vector<double> flat;
     if (!flatten(field(path), extents, flat))
-        throw teq::ValueError{
-            fmt::format("'{}' must be a rectangular array of numbers of rank {}", path, rank)};
+        throw teq::ValueError{fmt::format("'{}' must be a rectangular array of numbers of rank {}",
+                                          name_of(path), rank)};
     if (dtype == teq::DType::i64 &&
         std::ranges::any_of(flat, [](double x) { return x != std::trunc(x); }))
         throw teq::ValueError{fmt::format("'{}' must hold integers", path)};
@@ -75,7 +77,7 @@ teq::Tensor Input::read(const std::string& path, int rank, teq::DType dtype) con
 
 teq::Expr Input::bind(const std::string& name, teq::Tensor value) {
     const teq::Shape shape(value.extents().begin(), value.extents().end());
-    symbols_.push_back(teq::symbol(name, shape, value.dtype()));
+    symbols_.push_back(teq::symbol(name_of(name), shape, value.dtype()));
     values_.push_back(std::move(value));
     return symbols_.back();
 }

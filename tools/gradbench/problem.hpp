@@ -32,7 +32,7 @@ public:
     teq::Expr bind(const std::string& name, teq::Tensor value);
     /// A symbol that stands for a field.
     teq::Expr symbol(const std::string& path, int rank, teq::DType dtype = teq::DType::f64) {
-        return bind(path.empty() ? "input" : path, read(path, rank, dtype));
+        return bind(path, read(path, rank, dtype));
     }
 
     [[nodiscard]] const std::vector<teq::Expr>& symbols() const { return symbols_; }
