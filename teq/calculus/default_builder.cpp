@@ -23,7 +23,7 @@ using detail::Selection;
 /// upstream * local, in the given shape, with every mask outside the product.
 Selected scale(Masked upstream, Selection selection, const Expr& local, const Shape& shape) {
     const Masked slope{local};
-    const Number* constant = slope.core.has_inputs() ? nullptr : uniform_value(slope.core);
+    const Number* constant = selection ? uniform_value(slope.core) : nullptr;
     if (selection && !selection.enforced && (constant == nullptr || !constant->is_finite())) {
         upstream.singular = detail::either(upstream.singular, detail::negation(selection.mask));
         selection.enforced = true;

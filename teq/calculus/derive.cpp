@@ -76,6 +76,41 @@ std::vector<Index> tallest_first(const Graph& graph, const PathFinder& paths) {
     return order;
 }
 
+/// The total gradient of each target; undefined while none has reached it.
+class Totals {
+public:
+    Totals(const Graph& graph, std::span<const Expr> targets)
+        : slots_(graph.size()), totals_(targets.size() + 1) {
+        for (const Expr& target : targets) {
+            const auto node = graph.find(target);
+            if (node && slots_[*node] == 0)
+                slots_[*node] = static_cast<Index>(slot_of_target_.size()) + 1;
+            slot_of_target_.push_back(node ? slots_[*node] : 0);
+        }
+    }
+
+    void note(Index node, const Expr& total) {
+        if (slots_[node] != 0) totals_[slots_[node]] = total;
+    }
+    [[nodiscard]] const Expr& of_target(std::size_t k) const { return totals_[slot_of_target_[k]]; }
+
+private:
+    std::vector<Index> slots_;
+    std::vector<Index> slot_of_target_;
+    std::vector<Expr> totals_;
+};
+
+/// A large graph is far from the processor, so ask for the coming nodes' handles, then the nodes,
+/// and then their last operands.
+void prefetch(const Graph& graph, std::span<const Index> coming) {
+    constexpr std::size_t lead = 16;
+    if (coming.size() <= 3 * lead) return;
+    __builtin_prefetch(&graph[coming[3 * lead]]);
+    __builtin_prefetch(graph[coming[2 * lead]].address());
+    if (const auto operands = graph[coming[lead]].operands(); !operands.empty())
+        __builtin_prefetch(operands.back().address());
+}
+
 bool carries_gradient(const Expr& node) {
     return is_real(node.dtype()) || node.dtype() == DType::tuple;
 }
@@ -93,8 +128,8 @@ void require_unambiguous(std::vector<Expr> roots, const Graph& graph,
                          std::span<const Expr> targets) {
     const std::size_t count = roots.size();
     std::ranges::copy_if(targets, std::back_inserter(roots), [&](const Expr& target) {
-        const auto* symbol = std::get_if<Symbol>(&target.attribute());
-        return symbol != nullptr && symbol->serial == 0 && !symbol->data && !graph.find(target);
+        return !graph.find(target) && target.op() == Op::symbol && !target.has_fresh_symbols() &&
+               !target.attribute<Symbol>().data;
     });
     if (roots.size() > count) free_symbols(roots);
 }
@@ -145,13 +180,16 @@ std::vector<Expr> detail::sweep(const Graph& graph, std::span<const Expr> seeds,
     for (std::size_t k = 0; k < seeds.size(); ++k)
         if (carries_gradient(graph[graph.roots()[k]])) arrived.push(graph.roots()[k], seeds[k]);
 
-    std::vector<Expr> totals(graph.size());
-    for (const Index node : tallest_first(graph, paths)) {
-        const Expr& functor = graph[node];
-        const Expr& upstream = totals[node] = arrived.take(node, builder);
+    Totals totals{graph, targets};
+    const std::vector<Index> order = tallest_first(graph, paths);
+    for (std::size_t k = 0; k < order.size(); ++k) {
+        prefetch(graph, std::span{order}.subspan(k));
+        const Expr upstream = arrived.take(order[k], builder);
         if (!upstream.defined()) continue;
-        for (std::size_t i = 0; const Index child : graph.operands(node)) {
-            if (paths.on_path(child) && carries_gradient(graph[child]))
+        totals.note(order[k], upstream);
+        const Expr& functor = graph[order[k]];
+        for (std::size_t i = 0; const Index child : graph.operands(order[k])) {
+            if (paths.on_path(child) && carries_gradient(functor.operand(i)))
                 arrived.push(
                     child,
                     builder.chain_rule(functor, builder.local_derivative(functor, i), upstream, i));
@@ -162,10 +200,9 @@ std::vector<Expr> detail::sweep(const Graph& graph, std::span<const Expr> seeds,
     std::vector<Expr> gradients;
     gradients.reserve(targets.size());
     for (const Expr& target : targets) {
-        const auto node = graph.find(target);
-        const bool reached = node && totals[*node].defined();
+        const Expr& total = totals.of_target(gradients.size());
         gradients.push_back(
-            cast(reached ? totals[*node] : builder.zeros(target.type()), target.dtype()));
+            cast(total.defined() ? total : builder.zeros(target.type()), target.dtype()));
     }
     return gradients;
 }
