@@ -83,9 +83,7 @@ foreach layer : ['teq', 'opt', 'eteq']
   layers += {layer: below}
 endforeach
 
-if import('fs').exists('eteq/mpi/meson.build')
-  subdir('eteq/mpi')
-endif
+subdir('eteq/mpi')
 subdir('tools')
 if get_option('tests').disable_auto_if(meson.is_subproject()).allowed()
   subdir('tests')

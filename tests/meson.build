@@ -27,9 +27,7 @@ foreach folder : [
   'docs',
   'tools',
 ]
-  if import('fs').exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 endforeach
 
 foreach name, suite : suites

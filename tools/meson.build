@@ -1,6 +1,6 @@
 subdir('cmake')
-foreach folder : ['derive', 'benchmark', 'fashion', 'gradbench', 'ipopt']
-  if import('fs').exists(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
+subdir('derive')
+subdir('benchmark')
+subdir('fashion')
+subdir('gradbench')
+subdir('ipopt')
