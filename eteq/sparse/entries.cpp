@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <utility>
 
 #include <teq/error.hpp>
 #include <teq/tensor.hpp>
@@ -14,6 +15,13 @@ namespace {
 constexpr std::size_t max_copied_parts = 32;
 /// What a non-zero takes in all, from the pattern to compiled code.
 constexpr std::size_t bytes_per_nonzero = 64;
+constexpr std::uint32_t word_bits = 64;
+
+/// Refuses a growing count of non-zeros once it cannot fit, and looks only as it doubles.
+void require_room(std::size_t before, std::size_t now) {
+    if (std::bit_width(now) > std::bit_width(before))
+        checked_size({static_cast<std::int64_t>(now)}, bytes_per_nonzero, "a sparse matrix");
+}
 
 std::uint32_t set_of(Entry entry) {
     return is_known(entry) ? 0 : static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(entry));
@@ -85,16 +93,21 @@ Entry VariableSets::total(std::span<const Entry> terms) {
     return unite(terms);
 }
 
+// Searching costs little for short rows, and sweeping for few variables. So search, but only for as
+// long as sweeping would take.
 SparsePattern VariableSets::pattern(std::span<const Entry> entries) const {
     SparsePattern result{as_index(std::ssize(entries)), static_cast<int>(variables_)};
+    const std::size_t sweep_steps = (parts_.size() + entries.size()) * (variables_ / word_bits + 1);
     std::vector<int> last_row(starts_.size(), -1);
     std::vector<Id> pending;
-    std::size_t checked = 0;
-    for (int row = 0; row < result.rows; ++row) {
+    std::size_t steps = 0;
+    int row = 0;
+    for (; row < result.rows && steps <= sweep_steps; ++row) {
         pending.push_back(set_of(entries[row]));
         while (!pending.empty()) {
             const auto members = parts(pending.back());
             pending.pop_back();
+            steps += members.size();
             for (const Id part : members) {
                 if (std::exchange(last_row[part], row) == row) continue;
                 if (part <= variables_)
@@ -104,11 +117,34 @@ SparsePattern VariableSets::pattern(std::span<const Entry> entries) const {
             }
         }
         std::sort(result.indices.begin() + result.starts.back(), result.indices.end());
+        require_room(result.starts.back(), result.indices.size());
         result.starts.push_back(as_index(std::ssize(result.indices)));
-        if (result.indices.size() > checked + checked / 4)
-            checked = checked_size({result.nonzeros()}, bytes_per_nonzero, "a sparse matrix");
+    }
+    if (row == result.rows) return result;
+    for (const std::vector<int>& columns : swept(entries.subspan(row))) {
+        result.indices.insert(result.indices.end(), columns.begin(), columns.end());
+        result.starts.push_back(as_index(std::ssize(result.indices)));
     }
     return result;
+}
+
+std::vector<std::vector<int>> VariableSets::swept(std::span<const Entry> entries) const {
+    std::vector<std::vector<int>> rows(entries.size());
+    std::vector<std::uint64_t> bits(starts_.size() - 1);
+    std::size_t found = 0;
+    for (Id first = 0; first < variables_; first += word_bits) {
+        std::ranges::fill(bits, 0);
+        for (Id k = first; k < std::min(first + word_bits, variables_); ++k)
+            bits[k + 1] = std::uint64_t{1} << (k - first);
+        for (Id set = variables_ + 1; set < bits.size(); ++set)
+            for (const Id part : parts(set)) bits[set] |= bits[part];
+        const std::size_t before = found;
+        for (std::size_t row = 0; row < rows.size(); ++row)
+            for (auto left = bits[set_of(entries[row])]; left != 0; left &= left - 1, ++found)
+                rows[row].push_back(static_cast<int>(first) + std::countr_zero(left));
+        require_room(before, found);
+    }
+    return rows;
 }
 
 }  // namespace teq::sparse

@@ -45,6 +45,9 @@ private:
         return {parts_.data() + starts_[set], parts_.data() + starts_[set + 1]};
     }
 
+    /// The variables of each entry, from one pass over all sets for every 64 variables.
+    [[nodiscard]] std::vector<std::vector<int>> swept(std::span<const Entry> entries) const;
+
     Id variables_;
     std::vector<std::size_t> starts_;
     std::vector<Id> parts_;

@@ -128,6 +128,37 @@ TEST_CASE("large problems need no dense pattern") {
     CHECK(jacobian_pattern(cumsum(x)[-1], x).nonzeros() == n);
 }
 
+TEST_CASE("a long loop over a few variables has the pattern of each step") {
+    constexpr int n = 100;
+    constexpr int steps = 3000;
+    const Expr x = symbol("x", {n});
+    const auto step = [&](const Expr& state, const Expr& i) {
+        return sin(state) * gather(x, mod(i, n - 1));
+    };
+    SparsePattern expected{steps, n};
+    for (int row = 0; row < steps; ++row) {
+        for (int column = 0; column <= std::min(row, n - 2); ++column)
+            expected.indices.push_back(column);
+        expected.starts.push_back(static_cast<int>(expected.indices.size()));
+    }
+    CHECK(jacobian_pattern(scan(step, symbol("start"), arange(steps)), x) == expected);
+}
+
+TEST_CASE("compiled values follow a stencil through a loop, in either float type") {
+    for (const DType dtype : {DType::f64, DType::f32}) {
+        const Expr x = symbol("x", {12}, dtype);
+        const auto step = [](const Expr& u, const Expr&) {
+            return u + sin(slice(pad(u, 0, 1, 0), 0, {.stop = -1}) * u);
+        };
+        const Expr y = scan(step, x, arange(2))[-1];
+        const SparseMatrix matrix = sparse_jacobian(y, x);
+        CHECK(matrix.colors == 3);
+        const Tensor at = Random{4}.tensor({12}, -1, 1, dtype);
+        CHECK(filled_in(matrix.pattern, compile({x}, {matrix.values})(at).front()) ==
+              near(evaluate(jacobian(y, x), {{x, at}})));
+    }
+}
+
 TEST_CASE("an infinite slope stays out of the other entries of its row") {
     const Expr x = symbol("x", {3});
     const Expr y = sqrt(slice(x, 0, {.stop = -1})) + slice(x, 0, {.start = 1});
