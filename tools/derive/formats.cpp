@@ -15,6 +15,7 @@
 #include "graphviz.hpp"
 #include "job.hpp"
 #include "json.hpp"
+#include "matrix_market.hpp"
 #include "streams.hpp"
 
 namespace command {
@@ -102,6 +103,7 @@ constexpr auto formats = std::to_array<Format>({
     {"numpy", ".py", false, as_numpy},
     {"c", ".c", false, as_c},
     {"onnx", ".onnx", false, as_onnx},
+    {"sparse", ".mtx", true, as_matrix_market},
     {"", ".npz", true, nullptr, save_npz},
     {"", ".npy", true, nullptr, save_npy},
     {"", ".svg", false, [](Job& job) { return draw(as_dot(job), "svg"); }},

@@ -9,6 +9,7 @@ derive = executable(
     'job.cpp',
     'json.cpp',
     'main.cpp',
+    'matrix_market.cpp',
     'model.cpp',
     'request.cpp',
     'stopwatch.cpp',

@@ -1,0 +1,48 @@
+#include "matrix_market.hpp"
+
+#include <iterator>
+
+#include <fmt/core.h>
+
+#include <teq/error.hpp>
+#include <teq/sparse.hpp>
+
+#include "job.hpp"
+
+namespace command {
+
+std::string as_matrix_market(Job& job) {
+    const Request& request = job.request();
+    if (job.is_model() || job.targets().size() != 1 || request.order < 1 || request.order > 2)
+        throw teq::ValueError{"a sparse matrix holds one first or second derivative of a program",
+                              "name one target, with --order 1 or 2"};
+    for (const std::string& size : job.program().sizes)
+        if (!job.inputs().sizes.contains(size))
+            throw teq::ValueError{"a sparse matrix needs a value for the size " + size,
+                                  fmt::format("give one with --size {}=N", size)};
+    const auto sized = job.sized({job.program().root, job.targets().front()}, teq::Goal::work);
+    const teq::SparseMatrix matrix = job.stopwatch().time(Phase::derive, [&] {
+        return request.order == 1 ? sparse_jacobian(sized[0], sized[1])
+                                  : sparse_hessian(sized[0], sized[1]);
+    });
+    const bool has_values = !request.values.empty();
+    std::vector<double> values;
+    if (has_values) {
+        const std::vector<teq::Expr> roots = job.simplify({matrix.values}, {teq::Goal::work});
+        require_values(roots, job.inputs());
+        values = teq::evaluate(roots, job.inputs().values).front().values();
+    }
+
+    const teq::SparsePattern& pattern = matrix.pattern;
+    std::string text = fmt::format("%%MatrixMarket matrix coordinate {} general\n{} {} {}\n",
+                                   has_values ? "real" : "pattern", pattern.rows, pattern.columns,
+                                   pattern.nonzeros());
+    const std::vector<int> rows = pattern.row_indices();
+    for (std::size_t k = 0; k < rows.size(); ++k) {
+        fmt::format_to(std::back_inserter(text), "{} {}", rows[k] + 1, pattern.indices[k] + 1);
+        text += has_values ? fmt::format(" {}\n", values[k]) : "\n";
+    }
+    return text;
+}
+
+}  // namespace command

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+namespace command {
+
+class Job;
+
+/// The sparse Jacobian or Hessian in Matrix Market's coordinate form; without --at, its pattern.
+std::string as_matrix_market(Job& job);
+
+}  // namespace command
