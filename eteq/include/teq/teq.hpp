@@ -12,6 +12,7 @@
 #include <teq/evaluate.hpp>
 #include <teq/expr.hpp>
 #include <teq/graph.hpp>
+#include <teq/implicit.hpp>
 #include <teq/io.hpp>
 #include <teq/layers.hpp>
 #include <teq/linalg.hpp>
@@ -26,6 +27,7 @@
 #include <teq/reduce.hpp>
 #include <teq/session.hpp>
 #include <teq/simplify.hpp>
+#include <teq/sparse.hpp>
 #include <teq/tensor.hpp>
 #include <teq/transform.hpp>
 #include <teq/variable.hpp>
