@@ -159,6 +159,10 @@ private:
 }  // namespace
 
 Exporter::Name write_einsum(Exporter& out, const Expr& node) {
+    // ONNX Runtime drops an Expand from size 1 to size 0 as if it did nothing.
+    if (element_count(node.shape()) == 0)
+        return out.add("ConstantOfShape", {out.sizes(node.shape())},
+                       {{"value", to_array("", Tensor{out.stored(node.dtype()), {1}})}});
     if (const Expr masked = without_a_diagonal(node); masked.defined())
         return out.value(masked, node.dtype());
     const auto& form = node.attribute<Contraction>();

@@ -67,7 +67,8 @@ void widen(const std::string& bytes, Tensor& tensor, Convert convert = {}) {
     for (Wide& entry : tensor.data<Wide>()) {
         Stored stored;
         std::memcpy(&stored, std::exchange(next, next + sizeof stored), sizeof stored);
-        entry = static_cast<Wide>(convert(stored));
+        entry =
+            static_cast<Wide>(convert(stored));  // NOLINT(bugprone-signed-char-misuse): a number
     }
 }
 

@@ -1,6 +1,7 @@
 #include "eteq/onnx/file/structure.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -97,10 +98,10 @@ void drop_unused(NodeGraph& graph) {
     for (const ValueInfo& output : graph.outputs) used.insert(output.name);
     const auto is_used = [&](const std::string& name) { return used.contains(name); };
     std::vector<Node> kept;
-    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-        if (std::ranges::none_of(node->outputs, is_used)) continue;
-        for (std::string& name : names_used(*node)) used.insert(std::move(name));
-        kept.push_back(std::move(*node));
+    for (Node& node : std::views::reverse(graph.nodes)) {
+        if (std::ranges::none_of(node.outputs, is_used)) continue;
+        for (std::string& name : names_used(node)) used.insert(std::move(name));
+        kept.push_back(std::move(node));
     }
     std::ranges::reverse(kept);
     graph.nodes = std::move(kept);

@@ -110,8 +110,8 @@ std::string Call::text(std::string_view name, std::string_view otherwise) const 
     return has(name) ? get<std::string>(name) : std::string{otherwise};
 }
 
-Extents Call::integers(std::string_view name, Extents otherwise) const {
-    return has(name) ? get<Extents>(name) : std::move(otherwise);
+Extents Call::integers(std::string_view name, const Extents& otherwise) const {
+    return has(name) ? get<Extents>(name) : otherwise;
 }
 
 int Call::axis(int rank, int otherwise) const {

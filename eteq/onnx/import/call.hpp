@@ -84,7 +84,7 @@ public:
     [[nodiscard]] std::int64_t count(std::string_view name, std::int64_t otherwise = 0) const;
     [[nodiscard]] Expr real(std::string_view name, double otherwise) const;
     [[nodiscard]] std::string text(std::string_view name, std::string_view otherwise) const;
-    [[nodiscard]] Extents integers(std::string_view name, Extents otherwise = {}) const;
+    [[nodiscard]] Extents integers(std::string_view name, const Extents& otherwise = {}) const;
     /// The attribute `axis`, counted from the start.
     [[nodiscard]] int axis(int rank, int otherwise) const;
     [[nodiscard]] const NodeGraph& subgraph(std::string_view name) const;

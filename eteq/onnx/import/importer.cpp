@@ -247,7 +247,9 @@ Value Importer::opaque(const std::string& name, std::vector<Expr> operands,
         .name = name,
         .type = [type](const OpInfo&, auto, const Attribute&) { return type.value_or(Type{}); },
         .kernel = [reason](auto, auto, auto) { throw UnsupportedError{reason}; },
-        .pullback = [reason](auto, auto, auto) -> Expr { throw UnsupportedError{reason}; }});
+        .pullback = [reason](const Expr&, const Expr&, std::size_t) -> Expr {
+            throw UnsupportedError{reason};
+        }});
     const Expr stand_in = make(Op::custom, operands, Custom{row});
     return type ? Value{stand_in, info->element} : unknown_value(stand_in, reason);
 }
