@@ -56,6 +56,42 @@ struct Summed {
     }
 };
 
+bool is_divided_by_count(const Expr& x) {
+    if (x.op() != Op::div) return false;
+    const Expr& count = x.operand(1);
+    return count.op() == Op::size || (count.op() == Op::constant && count.attribute<Number>() > 0);
+}
+
+/// The a, b, ... of a short sum exp(a) + exp(b) + ..., where 1 counts as exp(0); or else nothing.
+std::vector<Expr> exponents(const Expr& x) {
+    constexpr std::size_t max_terms = 16;
+    if (x.op() != Op::add) return {};
+    std::vector<Expr> found;
+    for (std::vector<Expr> waiting{x}; !waiting.empty();) {
+        const Expr term = std::move(waiting.back());
+        waiting.pop_back();
+        if (term.op() == Op::add && found.size() + waiting.size() < max_terms)
+            waiting.insert(waiting.end(), term.operands().rbegin(), term.operands().rend());
+        else if (term.op() == Op::exp || is_number(term, 1))
+            found.push_back(term.op() == Op::exp ? term.operand(0) : Expr{0});
+        else
+            return {};
+    }
+    return std::ranges::any_of(found, &Expr::has_inputs) ? found : std::vector<Expr>{};
+}
+
+/// tanh(x), if top/bottom spells it with sinh and cosh or with exponentials.
+Expr hyperbolic_ratio(const Expr& top, const Expr& bottom) {
+    if (top.op() == Op::sinh && under(Op::cosh, bottom) == top.operand(0))
+        return tanh(top.operand(0));
+    if (top.op() != Op::sub || top.operand(0).op() != Op::exp || !is_pair(bottom, Op::add))
+        return {};
+    const Expr& x = top.operand(0).operand(0);
+    const bool matches = under(Op::exp, top.operand(1)) == opposite(x) &&
+                         std::ranges::is_permutation(top.operands(), bottom.operands());
+    return matches ? tanh(x) : Expr{};
+}
+
 Expr stable_log(const Expr& x) {
     switch (x.op()) {
         case Op::exp: return x.operand(0);
@@ -73,12 +109,8 @@ Expr stable_log(const Expr& x) {
         return rebuild(x, operands);
     }
     if (const Expr z = under(Op::exp, beside_one(x)); z.defined()) return softplus(z);
-    if (is_pair(x, Op::add) && x.operand(0).op() == Op::exp && x.operand(1).op() == Op::exp)
-        return logsumexp(stack({x.operand(0).operand(0), x.operand(1).operand(0)}), 0);
-    const bool is_mean =
-        x.op() == Op::div && !x.operand(1).has_inputs() && x.operand(1).rank() == 0 &&
-        (x.operand(1).op() == Op::size ||
-         (x.operand(1).op() == Op::constant && x.operand(1).attribute<Number>() > 0));
+    if (const auto all = exponents(x); !all.empty()) return logsumexp(stack(all), 0);
+    const bool is_mean = is_divided_by_count(x);
     const Expr& total = is_mean ? x.operand(0) : x;
     if (const Summed summed{total}; under(Op::exp, summed.terms).defined()) {
         const Expr stable =
@@ -93,12 +125,11 @@ Expr stable_quotient(const Expr& top, const Expr& bottom) {
         if (under(Op::exp, top) == z) return sigmoid(z);
         return is_number(top, 1) ? sigmoid(opposite(z)) : top * sigmoid(opposite(z));
     }
-    if (top.op() != Op::exp) return {};
-    if (is_pair(bottom, Op::add) && bottom.operand(0).op() == Op::exp &&
-        bottom.operand(1).op() == Op::exp)
-        for (const std::size_t i : {0U, 1U})
-            if (bottom.operand(i) == top)
-                return sigmoid(top.operand(0) - bottom.operand(1 - i).operand(0));
+    if (top.op() != Op::exp) return hyperbolic_ratio(top, bottom);
+    if (const auto all = exponents(bottom); std::ranges::count(all, top.operand(0)) > 0) {
+        const auto own = std::ranges::find(all, top.operand(0)) - all.begin();
+        return all.size() == 2 ? sigmoid(all[own] - all[1 - own]) : softmax(stack(all), 0)[own];
+    }
     const Summed summed{bottom};
     // Without keepdims, the sums line up with their terms only if they ran over the leading axes.
     if (summed.terms == top &&
@@ -125,10 +156,20 @@ Expr stable_square(const Expr& x) {
     return under(Op::sqrt, base);
 }
 
+/// The slope of log(cosh(x)) arrives as u/cosh(x)*sinh(x).
+Expr stable_product(const Expr& x) {
+    if (!is_pair(x, Op::mul) || x.operand(0).op() != Op::div) return stable_square(x);
+    const Expr ratio = hyperbolic_ratio(x.operand(1), x.operand(0).operand(1));
+    return ratio.defined() ? x.operand(0).operand(0) * ratio : Expr{};
+}
+
 Expr stable_root(const Expr& x) {
-    const Summed summed{x};
+    const bool is_mean = is_divided_by_count(x);
+    const Summed summed{is_mean ? x.operand(0) : x};
     const Expr base = summed.terms.defined() ? squared_base(summed.terms) : Expr{};
-    return base.defined() ? norm(base, summed.axes, x.rank() == base.rank()) : Expr{};
+    if (!base.defined()) return {};
+    const Expr length = norm(base, summed.axes, x.rank() == base.rank());
+    return is_mean ? length / sqrt(x.operand(1)) : length;
 }
 
 Expr stable_loop(const Expr& node) {
@@ -146,7 +187,7 @@ Expr stable_form(const Expr& node) {
         case Op::div: return stable_quotient(node.operand(0), node.operand(1));
         case Op::sub: return stable_difference(node.operand(0), node.operand(1));
         case Op::sqrt: return stable_root(node.operand(0));
-        case Op::mul: return stable_square(node);
+        case Op::mul: return stable_product(node);
         case Op::pow:
             if (is_number(node.operand(1), -1)) return stable_quotient(1, node.operand(0));
             return is_number(node.operand(1), {1, 2}) ? stable_root(node.operand(0))

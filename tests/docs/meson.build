@@ -1,7 +1,7 @@
-examples = custom_target(
+examples = configure_file(
   input: ['examples.awk', '../../docs/cpp.md'],
   output: 'examples.cpp',
-  command: ['awk', '-f', '@INPUT@'],
+  command: ['awk', '-f', '@INPUT0@', '@INPUT1@'],
   capture: true,
 )
 suites += {'docs': {'sources': examples}}

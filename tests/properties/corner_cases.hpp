@@ -101,6 +101,12 @@ inline constexpr auto corner_cases = std::to_array<Corner>({
     {"x: [2, 2]; einsum('ii,ij->', x, x)", 1, "x=[[1, 2], [3, 4]]", "[[4, 1], [4, 11]]"},
     {"x: [2]; prod(x[2:])*x[1] + sum(x[:0])", 1, "x=[3, 4]", "[0, 1]"},
     {"x: [n]; sum(x^2)", 1, "x=[]", "[]"},
+    // Stable forms, however they are spelled.
+    {"log(exp(x) + exp(2*x) + 1)", 1, "x=900", "2"},
+    {"exp(x)/(exp(x) + exp(x + 0*x) + 1)*x", 1, "x=900", "0.5"},
+    {"log(cosh(x))", 1, "x=-1000", "-1"},
+    {"x*((exp(x) - exp(-x))/(exp(x) + exp(-x)))", 1, "x=800", "1"},
+    {"x: [3]; sqrt(mean(x^2))", 1, "x=[0, 0, 0]", "[0, 0, 0]"},
 });
 // clang-format on
 
