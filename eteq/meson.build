@@ -2,7 +2,5 @@ library_name = 'teq'
 description = 'Symbolic derivatives of tensor expressions, compiled to native code'
 
 foreach folder : ['tensor', 'linalg', 'reference', 'io', 'compiler', 'c_source', 'onnx', 'sparse', 'training']
-  if import('fs').exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 endforeach
