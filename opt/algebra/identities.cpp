@@ -90,7 +90,7 @@ std::vector<Rule> hyperbolic_identities() {
         {"sinh-squared-plus-one", [](Expr x) { return becomes(square(sinh(x)) + 1, square(cosh(x))); }, for_length},
         {"cosh-squared-minus-one", [](Expr x) { return becomes(square(cosh(x)) - 1, square(sinh(x))); }, for_length},
         {"tanh-times-cosh", [](Expr x) { return becomes(tanh(x) * cosh(x), sinh(x)); }, for_length},
-        {"sinh-over-cosh", [](Expr x) { return becomes(sinh(x) / cosh(x), tanh(x)); }, for_length},
+        {"sinh-over-cosh", [](Expr x) { return becomes(sinh(x) / cosh(x), tanh(x)); }},
         {"tanh-slope", [](Expr x) { return becomes(1 - square(tanh(x)), tanh_slope(x)); }, for_length},
         {"tanh-slope-complement", [](Expr x) { return becomes(1 - tanh_slope(x), square(tanh(x))); }, for_length},
         {"tanh-slope-plus-square", [](Expr x) { return becomes(tanh_slope(x) + square(tanh(x)), 1); }, for_length},

@@ -156,13 +156,6 @@ Expr stable_square(const Expr& x) {
     return under(Op::sqrt, base);
 }
 
-/// The slope of log(cosh(x)) arrives as u/cosh(x)*sinh(x).
-Expr stable_product(const Expr& x) {
-    if (!is_pair(x, Op::mul) || x.operand(0).op() != Op::div) return stable_square(x);
-    const Expr ratio = hyperbolic_ratio(x.operand(1), x.operand(0).operand(1));
-    return ratio.defined() ? x.operand(0).operand(0) * ratio : Expr{};
-}
-
 Expr stable_root(const Expr& x) {
     const bool is_mean = is_divided_by_count(x);
     const Summed summed{is_mean ? x.operand(0) : x};
@@ -187,7 +180,7 @@ Expr stable_form(const Expr& node) {
         case Op::div: return stable_quotient(node.operand(0), node.operand(1));
         case Op::sub: return stable_difference(node.operand(0), node.operand(1));
         case Op::sqrt: return stable_root(node.operand(0));
-        case Op::mul: return stable_product(node);
+        case Op::mul: return stable_square(node);
         case Op::pow:
             if (is_number(node.operand(1), -1)) return stable_quotient(1, node.operand(0));
             return is_number(node.operand(1), {1, 2}) ? stable_root(node.operand(0))

@@ -1,6 +1,6 @@
 examples = configure_file(
   input: ['examples.awk', '../../docs/cpp.md'],
-  output: 'examples.cpp',
+  output: 'api_examples.cpp',
   command: ['awk', '-f', '@INPUT0@', '@INPUT1@'],
   capture: true,
 )

@@ -104,7 +104,7 @@ inline constexpr auto corner_cases = std::to_array<Corner>({
     // Stable forms, however they are spelled.
     {"log(exp(x) + exp(2*x) + 1)", 1, "x=900", "2"},
     {"exp(x)/(exp(x) + exp(x + 0*x) + 1)*x", 1, "x=900", "0.5"},
-    {"log(cosh(x))", 1, "x=-1000", "-1"},
+    {"x*(sinh(x)/cosh(x))", 1, "x=-1000", "-1"},
     {"x*((exp(x) - exp(-x))/(exp(x) + exp(-x)))", 1, "x=800", "1"},
     {"x: [3]; sqrt(mean(x^2))", 1, "x=[0, 0, 0]", "[0, 0, 0]"},
 });

@@ -19,6 +19,11 @@ TEST_CASE("a function takes its sizes from each call") {
     CHECK_ERROR(std::ignore = f.executable(), ValueError, "the size n has no value");
 }
 
+TEST_CASE("the slope of log(cosh(x)) does not overflow") {
+    const Expr x = symbol("x");
+    CHECK(compile({x}, {derive(log(cosh(x)), x)})(-1000.0)[0] == near(-1.0));
+}
+
 TEST_CASE("any subexpression can be an input, and no symbol may be missing") {
     const Expr x = symbol("x");
     CHECK(compile({exp(x)}, {2 * exp(x)})(3.0)[0] == near(6.0));
