@@ -90,18 +90,19 @@ Expr Masked::whole() const {
 void Masked::multiply(const Masked& slope) {
     active = both(active, slope.active);
     singular = either(singular, slope.singular);
-    if (is_uniformly(slope.core, 1)) return;
-    if (is_uniformly(core, 1))
-        core = slope.core;
-    else if (is_uniformly(slope.core, -1))
-        core = -core;
-    else if (writes_diagonal(core) &&
-             broadcast_shape("*", std::array{core, slope.core}) == core.shape())
-        core = times_on_diagonal(core, slope.core);
-    else if (slope.core.op() == Op::div && is_uniformly(slope.core.operand(0), 1))
-        core = core / slope.core.operand(1);
-    else
-        core = core * slope.core;
+    core = times(core, slope.core);
+}
+
+Expr times(const Expr& gradient, const Expr& slope) {
+    if (is_uniformly(slope, 1)) return gradient;
+    if (is_uniformly(gradient, 1)) return slope;
+    if (is_uniformly(slope, -1)) return -gradient;
+    if (writes_diagonal(gradient) &&
+        broadcast_shape("*", std::array{gradient, slope}) == gradient.shape())
+        return times_on_diagonal(gradient, slope);
+    if (slope.op() == Op::div && is_uniformly(slope.operand(0), 1))
+        return gradient / slope.operand(1);
+    return gradient * slope;
 }
 
 Expr join_disjoint(std::span<const Expr> terms) {

@@ -7,6 +7,9 @@ namespace teq::detail {
 
 Expr zeros_of(const Type& type);
 
+/// The product of two values without masks. It may need broadcasting to their common shape.
+Expr times(const Expr& gradient, const Expr& slope);
+
 /// A value split as where(active, zero_at(singular, core), 0). Either mask may be undefined.
 struct Masked {
     explicit Masked(const Expr& value);

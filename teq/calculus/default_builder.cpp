@@ -70,6 +70,19 @@ Selected through_reduction(const Expr& functor, const Expr& local, const Selecte
     return scale(masked, selection, local, functor.operand(0).shape());
 }
 
+/// Whether the chain rule is a bare product, with no mask, broadcast or change of type to mind.
+/// That is nearly every node of a large scalar graph.
+bool is_plain_step(const Expr& functor, const Expr& local, const Expr& upstream, std::size_t i) {
+    const auto is_masked = [](const Expr& x) {
+        return x.op() == Op::where || x.op() == Op::zero_at;
+    };
+    return functor.rank() == 0 && local.rank() == 0 &&
+           functor.dtype() == functor.operand(i).dtype() &&
+           (upstream.dtype() == functor.dtype() || local.dtype() != DType::f32) &&
+           functor.info().family == Family::pointwise && !is_masked(functor) && !is_masked(local) &&
+           !is_masked(upstream);
+}
+
 Expr add_elements(std::span<const Expr> tuples, GradientBuilder& builder) {
     std::vector<Expr> totals;
     for (int k = 0; const Type& type : tuples.front().type().elements) {
@@ -120,6 +133,8 @@ Expr DefaultGradientBuilder::chain_rule(const Expr& functor, const Expr& local,
         return checked(rule->second(functor, upstream, i));
     if (is_zero(local)) return zeros(functor.operand(i).type());
     if (functor.op() == Op::add && functor.operand(i).type() == functor.type()) return upstream;
+    if (is_plain_step(functor, local, upstream, i) && !state_->selections.of(upstream))
+        return detail::times(upstream, local);
     if (functor.op() == Op::scan) {
         if (state_->last_loop != std::pair{functor, upstream}) {
             state_->last_loop_gradients = detail::loop_gradients(

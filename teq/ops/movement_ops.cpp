@@ -141,9 +141,9 @@ Expr paired_pullback(const Expr& y, const Expr& upstream, std::size_t /*i*/) {
 }  // namespace
 
 std::vector<OpInfo> movement_rows() {
-    const auto row = [](Op op, std::string name, int arity, auto type, auto pullback) {
+    const auto row = [](Op op, const char* name, int arity, auto type, auto pullback) {
         return OpInfo{.op = op,
-                      .name = std::move(name),
+                      .name = name,
                       .family = Family::movement,
                       .arity = arity,
                       .type = type,

@@ -57,7 +57,7 @@ TEST_CASE("binding sizes checks slices") {
 
 TEST_CASE("a loop captures invariant work, and pruning drops what is unused") {
     const Expr w = symbol("w");
-    const auto step = [&](auto states, auto items) {
+    const auto step = [&](std::span<const Expr> states, std::span<const Expr> items) {
         return Step{{states[0] * exp(w) + items[0], states[1] + items[1]}, {states[1]}};
     };
     const Step whole = scan(step, {0, 0}, {symbol("a", {9}), symbol("b", {9})});
