@@ -99,8 +99,9 @@ Function::Function(std::vector<Expr> inputs, std::vector<Expr> outputs, CompileO
     if (options.threads < 0) throw ValueError{"the number of threads cannot be negative"};
     if (std::ranges::count(std::array{0, 16, 32, 64}, options.vector_bytes) == 0)
         throw ValueError{"vectors have 16, 32 or 64 bytes"};
-    state_.reset(new State{compiler::make_source(std::move(inputs), std::move(outputs)),
-                           std::move(options)});
+    state_ = std::make_shared<State>();
+    state_->source = compiler::make_source(std::move(inputs), std::move(outputs));
+    state_->options = std::move(options);
 }
 
 Executable Function::executable(const Sizes& sizes) const {

@@ -1,6 +1,7 @@
 #include "eteq/compiler/nest.hpp"
 
 #include <bit>
+#include <ranges>
 
 #include "eteq/compiler/point.hpp"
 #include "eteq/compiler/tile.hpp"
@@ -56,12 +57,12 @@ public:
         std::ranges::sort(axes, {}, [&](const Axis& axis) { return rank_of(axis.variable); });
         constexpr std::size_t max_pieces = 48;
         std::size_t pieces = 1;
-        for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-            Level level{*axis, step_of(axis->variable), kernel.breaks(*axis)};
+        for (const Axis& axis : std::views::reverse(axes)) {
+            Level level{axis, step_of(axis.variable), kernel.breaks(axis)};
             if (pieces * (level.ends.size() + 1) > max_pieces) level.ends.clear();
-            level.ends.push_back(axis->size);
+            level.ends.push_back(axis.size);
             pieces *= level.ends.size();
-            auto& levels = kernel.reduces(axis->variable) ? reduced_ : parallel_;
+            auto& levels = kernel.reduces(axis.variable) ? reduced_ : parallel_;
             levels.insert(levels.begin(), std::move(level));
         }
     }

@@ -10,7 +10,7 @@ namespace teq {
 namespace {
 
 template <class T>
-std::vector<T> per_axis(const std::vector<T>& given, std::size_t axes, T otherwise) {
+std::vector<T> per_axis(const std::vector<T>& given, std::size_t axes, const T& otherwise) {
     if (given.size() <= 1) return std::vector<T>(axes, given.empty() ? otherwise : given.front());
     if (given.size() != axes)
         throw ShapeError{

@@ -60,7 +60,7 @@ Expr slice(const Expr& x, int axis, const Slice& range) {
     const auto bound = [&](const std::optional<Dim>& given, const Dim& otherwise) {
         if (!given) return otherwise;
         Dim position = from_start(*given, whole);
-        if ((position - low).literal().value_or(0) < 0) return low;
+        if ((position - low).literal().value_or(0) < 0) position = low;
         return (high - position).literal().value_or(0) < 0 ? high : position;
     };
     const Dim start = bound(range.start, forward ? low : high);

@@ -102,7 +102,8 @@ private:
 
 /// A large graph is far from the processor, so ask for the coming nodes' handles, then the nodes,
 /// and then their last operands.
-void prefetch(const Graph& graph, std::span<const Index> coming) {
+/// GCC drops a call to a function that does nothing else, unless it is inlined first.
+[[gnu::always_inline]] inline void prefetch(const Graph& graph, std::span<const Index> coming) {
     constexpr std::size_t lead = 16;
     if (coming.size() <= 3 * lead) return;
     __builtin_prefetch(&graph[coming[3 * lead]]);

@@ -25,6 +25,7 @@ public:
         return entry->second + place(expr) % page_size;
     }
 
+    void reserve(std::size_t slots) { slots_.reserve(slots); }
     Index& operator[](std::size_t slot) { return slots_[slot]; }
 
     [[nodiscard]] Index find(const Expr& expr) const {
@@ -82,6 +83,14 @@ Graph::Graph(std::span<const Expr> roots, const Predicate& stop_at)
             finished.resize(finished.size() - top.arity);
             finished.push_back((*numbering_)[top.slot] = size());
             nodes_.push_back(top.node);
+            // Doubling a large array copies it to fresh pages, so take room for all there can be.
+            if (constexpr std::size_t large = 1U << 12U; nodes_.size() == large) {
+                const std::size_t most = live_node_count();
+                nodes_.reserve(most);
+                first_edge_.reserve(most + 1);
+                edges_.reserve(2 * most);
+                numbering_->reserve(3 * most);
+            }
             open.pop_back();
         }
     }
