@@ -11,6 +11,7 @@
 #include "eteq/compiler/storage.hpp"
 #include "eteq/compiler/zeros.hpp"
 #include "teq/builders/labels.hpp"
+#include "teq/ir/expr_map.hpp"
 
 namespace teq::compiler {
 namespace {

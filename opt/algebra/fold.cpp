@@ -93,7 +93,7 @@ Expr fold_size(const Expr& node, Rewriter& /*rewriter*/) {
     for (const Dim::Term& term : size.terms()) {
         Expr product = term.coefficient;
         for (const Dim::Factor& factor : term.factors) {
-            if (factor.name.empty()) return {};
+            if (factor.kind != Dim::Factor::Kind::name) return {};
             product *= Dim{factor.name};
         }
         total += product;
@@ -152,7 +152,7 @@ bool nonnegative_within(const Expr& e, int depth) {
         return depth > 0 && nonnegative_within(operand, depth - 1);
     };
     switch (e.op()) {
-        case Op::size:
+        case Op::size: return e.attribute<Dim>().is_never_negative();
         case Op::pi:
         case Op::abs:
         case Op::sqrt:

@@ -176,13 +176,12 @@ Expr sliced(const Expr& x, Window window, int axis) {
     return make(Op::slice, {x}, std::move(window));
 }
 
-/// Whether this holds for all values of the named sizes.
-bool is_at_most(const Dim& a, const Dim& b) {
-    const Dim gap = b - a;
-    return gap.offset() >= 0 && std::ranges::all_of(gap.terms(), [](const Dim::Term& term) {
-               return term.coefficient > 0 &&
-                      std::ranges::none_of(term.factors, [](auto& f) { return f.name.empty(); });
-           });
+/// Whether a <= b for all values of the named sizes at which the window has entries.
+bool is_at_most(const Dim& a, const Dim& b, const Window& window) {
+    Shape has_entries;
+    for (const Dim& size : window.sizes)
+        if (!size.literal()) has_entries.push_back(size - 1);
+    return (b - a).is_never_negative(has_entries);
 }
 
 /// The first position that a window covers, and one past the last.
@@ -215,7 +214,7 @@ Expr slice_of_join(const Expr& node, Rewriter& rewriter) {
     const auto [first, end] = span_of(window);
     Dim offset = 0;
     for (const Expr& part : joined.operands()) {
-        if (is_at_most(offset, first) && is_at_most(end, offset + part.dim(axis))) {
+        if (is_at_most(offset, first, window) && is_at_most(end, offset + part.dim(axis), window)) {
             window.start = window.start - offset;
             return sliced(part, window, axis);
         }
@@ -234,7 +233,8 @@ Expr slice_of_unslice(const Expr& node, Rewriter& /*rewriter*/) {
     if (read == written && read.steps.size() <= 1) return inner.operand(0);
     const auto [first, end] = span_of(read);
     const auto [other_first, other_end] = span_of(written);
-    return is_at_most(end, other_first) || is_at_most(other_end, first) ? Expr{0} : Expr{};
+    const bool apart = is_at_most(end, other_first, read) || is_at_most(other_end, first, read);
+    return apart ? Expr{0} : Expr{};
 }
 
 Expr slice_of_slice(const Expr& node, Rewriter& /*rewriter*/) {
@@ -259,7 +259,7 @@ Expr before_windows(const Expr& node, Rewriter& /*rewriter*/) {
         operands.push_back(operand.rank() > 0 ? operand.operand(0) : operand);
     }
     const auto& window = windows.attribute<Window>();
-    if (!is_at_most(2 * window.whole, element_count(window.sizes))) return {};
+    if (!is_at_most(2 * window.whole, element_count(window.sizes), window)) return {};
     return make(Op::slice, {rebuild(node, operands)}, window);
 }
 

@@ -4,6 +4,7 @@
 #include <teq/movement.hpp>
 #include <teq/pointwise.hpp>
 
+#include "teq/ir/fit.hpp"
 #include "teq/ops/type_rules.hpp"
 
 namespace teq {
@@ -55,8 +56,10 @@ Pooled pool_windows(Expr x, const Shape& window, const Sliding& sliding, const E
 }  // namespace
 
 Expr conv(const Expr& x, const Expr& filter, const Sliding& sliding, std::int64_t groups) {
-    return make(Op::conv, {x, filter},
-                convolution_form(Convolution::Role::output, x.shape(), filter, sliding, groups));
+    const Expr input = filter.rank() < 2 ? x : detail::fitted(x, 1, filter.dim(1) * groups);
+    return make(
+        Op::conv, {input, filter},
+        convolution_form(Convolution::Role::output, input.shape(), filter, sliding, groups));
 }
 
 Expr conv_transpose(const Expr& y, const Expr& filter, const Shape& input, const Sliding& sliding,

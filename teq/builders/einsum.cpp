@@ -7,6 +7,7 @@
 #include <teq/linalg.hpp>
 
 #include "teq/builders/labels.hpp"
+#include "teq/ir/fit.hpp"
 #include "teq/ops/type_rules.hpp"
 
 namespace teq {
@@ -43,17 +44,22 @@ Labels read_operand_labels(std::string_view text, const Expr& operand) {
 }
 
 /// NumPy's broadcasting: an axis of size 1 leaves its label if that is longer elsewhere.
-void detach_unit_axes(const std::vector<Expr>& operands, std::vector<Labels>& inputs) {
+void detach_unit_axes(std::vector<Expr>& operands, std::vector<Labels>& inputs) {
+    const auto is_unit = [&](std::size_t k, int axis) {
+        return detail::fits(operands[k].dim(axis), 1);
+    };
     std::map<int, bool> longer;
     for (std::size_t k = 0; k < inputs.size(); ++k)
         for (int axis = 0; axis < operands[k].rank(); ++axis)
-            longer[inputs[k][axis]] |= operands[k].dim(axis) != 1;
+            longer[inputs[k][axis]] |= !is_unit(k, axis);
     int spare = first_spare_label;
     for (std::size_t k = 0; k < inputs.size(); ++k)
         for (int axis = 0; axis < operands[k].rank(); ++axis)
-            if (int& label = inputs[k][axis]; operands[k].dim(axis) == 1 && longer[label] &&
-                                              std::ranges::count(inputs[k], label) == 1)
+            if (int& label = inputs[k][axis];
+                is_unit(k, axis) && longer[label] && std::ranges::count(inputs[k], label) == 1) {
+                operands[k] = detail::fitted(operands[k], axis, 1);
                 label = spare++;
+            }
 }
 
 }  // namespace
@@ -89,8 +95,9 @@ Expr einsum(std::string_view subscripts, const std::vector<Expr>& operands) {
         if (!counts.contains(label))
             throw ShapeError{fmt::format("einsum \"{}\" has the label {} in its output alone",
                                          subscripts, static_cast<char>(label))};
-    detach_unit_axes(operands, inputs);
-    return einsum(operands, std::move(inputs), std::move(output));
+    std::vector<Expr> factors = operands;
+    detach_unit_axes(factors, inputs);
+    return einsum(factors, std::move(inputs), std::move(output));
 }
 
 Expr einsum(const std::vector<Expr>& operands, std::vector<Labels> inputs, Labels output,
@@ -109,14 +116,15 @@ Expr einsum(const std::vector<Expr>& operands, std::vector<Labels> inputs, Label
         label = static_cast<int>(position);
     };
 
+    std::vector<Expr> factors = operands;
     for (std::size_t k = 0; k < inputs.size(); ++k) {
         if (std::cmp_not_equal(inputs[k].size(), operands[k].rank()))
             throw detail::misfit("einsum", fmt::format("{} axes", inputs[k].size()),
                                  {&operands[k], 1});
         for (int axis = 0; int& label : inputs[k]) {
-            const Dim& size = operands[k].dim(axis++);
-            renumber(label, k, [&] { return size; });
-            if (sizes[label] != size)
+            renumber(label, k, [&] { return operands[k].dim(axis); });
+            factors[k] = detail::fitted(factors[k], axis, sizes[label]);
+            if (sizes[label] != factors[k].dim(axis++))
                 throw detail::misfit("einsum", "one size for each label",
                                      std::array{operands[owners[label]], operands[k]});
         }
@@ -130,7 +138,7 @@ Expr einsum(const std::vector<Expr>& operands, std::vector<Labels> inputs, Label
 
     if (operands.size() == 1 && inputs[0] == output && output.size() == sizes.size())
         return operands[0];
-    return make(Op::einsum, operands,
+    return make(Op::einsum, factors,
                 Contraction{std::move(inputs), std::move(output), std::move(sizes)});
 }
 

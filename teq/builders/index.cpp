@@ -1,3 +1,5 @@
+#include "teq/builders/index.hpp"
+
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -11,16 +13,18 @@
 namespace teq {
 namespace {
 
-/// Python's meaning of a negative position. A named size counts as positive.
-Dim from_start(const Dim& position, const Dim& whole) {
+/// `forward` where the subscript counts from the start, and `backward` where it is negative.
+Dim by_sign(const Dim& subscript, const Dim& forward, const Dim& backward) {
+    const Dim usual = subscript.unclamped();
     const auto subtracts = [](const Dim::Term& term) { return term.coefficient < 0; };
-    const bool negative =
-        position != 0 && position.offset() <= 0 && std::ranges::all_of(position.terms(), subtracts);
-    return negative ? position + whole : position;
+    return std::ranges::all_of(usual.terms(), subtracts) && (usual.offset() < 0 || !usual.literal())
+               ? Dim::choose(-subscript - 1, backward, forward)
+               : Dim::choose(subscript, forward, backward);
 }
 
-Expr pick(const Expr& x, int axis, const Dim& position) {
-    return make(Op::slice, {x}, Window{axis, x.dim(axis), from_start(position, x.dim(axis))});
+Expr pick(const Expr& x, int axis, const Dim& subscript) {
+    return make(Op::slice, {x},
+                Window{axis, x.dim(axis), detail::position_of(subscript, x.dim(axis))});
 }
 
 /// An axis of the partly indexed tensor, with the indices that are still to be applied to it.
@@ -50,26 +54,37 @@ Expr gather_together(Expr x, const std::vector<PendingAxis>& pending, bool adjac
 
 Expr Expr::operator[](const Dim& position) const { return index(*this, {position}); }
 
+Dim detail::position_of(const Dim& subscript, const Dim& whole) {
+    return by_sign(subscript, subscript, subscript + whole);
+}
+
+Dim detail::count_steps(const Dim& start, const Dim& stop, std::int64_t step) {
+    const std::int64_t stride = std::abs(step);
+    return ((step > 0 ? stop - start : start - stop).at_least(0) + (stride - 1))
+        .divided_down(stride);
+}
+
+// The lower bound is clamped from below only, and the upper from above. A bound that passes the far
+// end leaves the slice empty, and then its start does not matter.
+Window detail::window_of(const Slice& range, int axis, const Dim& whole) {
+    if (range.step == 0) throw ShapeError{"a slice cannot have step 0"};
+    const bool forward = range.step > 0;
+    Dim low = forward ? 0 : -1;
+    Dim high = whole + low;
+    if (const auto& given = forward ? range.start : range.stop)
+        low = by_sign(*given, *given, (*given + whole).at_least(low));
+    if (const auto& given = forward ? range.stop : range.start)
+        high = by_sign(*given, given->at_most(high), *given + whole);
+    const Dim& start = forward ? low : high;
+    const Dim size = count_steps(start, forward ? high : low, range.step);
+    return {axis, whole, size == 0 ? 0 : start, {range.step}, {size}};
+}
+
 Expr slice(const Expr& x, int axis, const Slice& range) {
     axis = Axes{axis}.resolve(x.rank(), "a slice").front();
-    if (range.step == 0) throw ShapeError{"a slice cannot have step 0"};
-    const Dim& whole = x.dim(axis);
-    const bool forward = range.step > 0;
-    const Dim low = forward ? 0 : -1;
-    const Dim high = whole + low;
-    const auto bound = [&](const std::optional<Dim>& given, const Dim& otherwise) {
-        if (!given) return otherwise;
-        Dim position = from_start(*given, whole);
-        if ((position - low).literal().value_or(0) < 0) position = low;
-        return (high - position).literal().value_or(0) < 0 ? high : position;
-    };
-    const Dim start = bound(range.start, forward ? low : high);
-    const Dim stop = bound(range.stop, forward ? high : low);
-    const std::int64_t stride = std::abs(range.step);
-    Dim size = ((forward ? stop - start : start - stop) + (stride - 1)).divided_down(stride);
-    if (size.literal().value_or(0) < 0) size = 0;
-    if (size == whole && range.step == 1) return x;
-    return make(Op::slice, {x}, Window{axis, whole, size == 0 ? 0 : start, {range.step}, {size}});
+    Window window = detail::window_of(range, axis, x.dim(axis));
+    if (range.step == 1 && window.sizes[0] == window.whole) return x;
+    return make(Op::slice, {x}, std::move(window));
 }
 
 Expr index(const Expr& x, const std::vector<Subscript>& subscripts) {

@@ -6,6 +6,7 @@
 #include <teq/pointwise.hpp>
 
 #include "teq/builders/labels.hpp"
+#include "teq/ir/fit.hpp"
 #include "teq/ops/type_rules.hpp"
 
 namespace teq {
@@ -14,7 +15,7 @@ namespace {
 int inner_axis(const Expr& right) { return std::max(right.rank() - 2, 0); }
 
 void require_inner_sizes(std::string_view function, const Expr& a, const Expr& b) {
-    if (a.dim(-1) == b.dim(inner_axis(b))) return;
+    if (detail::fits(a.dim(-1), b.dim(inner_axis(b)))) return;
     const auto name = [](const Expr& x, const char* role) {
         return x.op() == Op::symbol ? x.attribute<Symbol>().name : role;
     };
@@ -44,6 +45,8 @@ Expr with_batch(const Expr& x, int core, Shape batch) {
     return broadcast_to(x, batch);
 }
 
+Expr square(const Expr& a) { return a.rank() < 2 ? a : detail::fitted(a, -1, a.dim(-2)); }
+
 }  // namespace
 
 Expr matmul(const Expr& a, const Expr& b) {
@@ -71,9 +74,11 @@ Expr outer(const Expr& a, const Expr& b) {
 }
 
 Expr cross(const Expr& a, const Expr& b) {
-    const Shape shape = detail::broadcast_shape("cross", std::array{a, b});
-    if (a.rank() == 0 || b.rank() == 0 || a.dim(-1) != 3 || b.dim(-1) != 3)
+    Shape shape = detail::broadcast_shape("cross", std::array{a, b});
+    if (a.rank() == 0 || b.rank() == 0 || !detail::fits(a.dim(-1), 3) ||
+        !detail::fits(b.dim(-1), 3))
         throw detail::misfit("cross", "vectors of size 3", std::array{a, b});
+    shape.back() = 3;
     return make(Op::cross, {broadcast_to(a, shape), broadcast_to(b, shape)});
 }
 
@@ -83,14 +88,14 @@ Expr matrix_transpose(const Expr& a) {
 }
 
 Expr trace(const Expr& a) {
-    if (a.rank() < 2 || a.dim(-1) != a.dim(-2))
+    if (a.rank() < 2 || !detail::fits(a.dim(-1), a.dim(-2)))
         throw detail::misfit("trace", "a square matrix", {&a, 1});
     return einsum("...ii->...", {a});
 }
 
 Expr diag(const Expr& x) {
     if (x.rank() == 1) return einsum("i->ii", {x});
-    if (x.rank() != 2 || x.dim(0) != x.dim(1))
+    if (x.rank() != 2 || !detail::fits(x.dim(0), x.dim(1)))
         throw detail::misfit("diag", "a vector or a square matrix", {&x, 1});
     return einsum("ii->i", {x});
 }
@@ -99,12 +104,14 @@ Expr eye(const Dim& n) { return einsum({Expr{1}}, {Labels{}}, {0, 0}, {n, n}); }
 
 Expr tril(const Expr& a, int k) { return make(Op::tril, {a}, Position{k}); }
 Expr triu(const Expr& a, int k) { return make(Op::triu, {a}, Position{k}); }
-Expr inv(const Expr& a) { return make(Op::inv, {a}); }
-Expr det(const Expr& a) { return make(Op::det, {a}); }
-Expr logdet(const Expr& a) { return make(Op::logdet, {a}); }
-Expr cholesky(const Expr& a) { return make(Op::cholesky, {a}); }
+Expr inv(const Expr& a) { return make(Op::inv, {square(a)}); }
+Expr det(const Expr& a) { return make(Op::det, {square(a)}); }
+Expr logdet(const Expr& a) { return make(Op::logdet, {square(a)}); }
+Expr cholesky(const Expr& a) { return make(Op::cholesky, {square(a)}); }
 
-Expr solve(const Expr& a, const Expr& b) {
+Expr solve(const Expr& matrix, const Expr& right) {
+    const Expr a = square(matrix);
+    const Expr b = a.rank() < 2 ? right : detail::fitted(right, inner_axis(right), a.dim(-1));
     if (a.rank() < 2 || b.rank() == 0 || (a.rank() == 2 && b.rank() <= 2))
         return make(Op::solve, {a, b});
     const int core = std::min(b.rank(), 2);
@@ -113,7 +120,7 @@ Expr solve(const Expr& a, const Expr& b) {
 }
 
 Eigensystem eigh(const Expr& a) {
-    const Expr pair = make(Op::eigh, {a});
+    const Expr pair = make(Op::eigh, {square(a)});
     return {project(pair, 0), project(pair, 1)};
 }
 

@@ -8,6 +8,7 @@
 #include <teq/pointwise.hpp>
 #include <teq/transform.hpp>
 
+#include "teq/ir/fit.hpp"
 #include "teq/ops/type_rules.hpp"
 
 namespace teq {
@@ -102,7 +103,7 @@ Expr detail::make_scan(const StepFunction& step, std::vector<Expr> starts,
               options.reverse,
               options.bounded};
     std::vector<Expr> operands = std::move(starts);
-    std::ranges::move(sequences, std::back_inserter(operands));
+    for (const Expr& sequence : sequences) operands.push_back(fitted(sequence, 0, loop.length));
     loop.body = close_body(results, symbols, operands);
     return make(Op::scan, operands, std::move(loop));
 }

@@ -7,6 +7,7 @@
 #include <teq/pointwise.hpp>
 
 #include "teq/builders/labels.hpp"
+#include "teq/ir/fit.hpp"
 #include "teq/ops/convolution.hpp"
 #include "teq/ops/type_rules.hpp"
 
@@ -34,6 +35,13 @@ Expr regroup_unit_axes(const Expr& x, const Shape& shape) {
     return einsum({x}, {detail::consecutive(x.rank())}, std::move(output), shape);
 }
 
+/// The size that makes `count` entries when it is multiplied by `others`, if there is one.
+std::optional<Dim> size_left(const Dim& count, const Dim& others) {
+    if (auto exact = count.divided_exactly(others)) return exact;
+    auto usual = count.unclamped().divided_exactly(others.unclamped());
+    return usual && others.literal() ? count.divided_down(others.value()) : usual;
+}
+
 Expr as_indices(const Expr& indices) {
     if (indices.dtype() == DType::boolean)
         throw ShapeError{"a mask cannot be an index, since the result's size would depend on it",
@@ -49,13 +57,13 @@ Expr cast(const Expr& x, DType dtype) {
 
 Expr zeros(const Shape& shape) { return broadcast_to(0, shape); }
 Expr ones(const Shape& shape) { return broadcast_to(1, shape); }
-Expr arange(const Dim& n) { return make(Op::iota, {}, n); }
+Expr arange(const Dim& n) { return make(Op::iota, {}, n.at_least(0)); }
 
 Expr reshape(const Expr& x, Shape shape) {
     if (const auto open = std::ranges::find(shape, -1); open != shape.end()) {
         const std::string wanted = to_string(shape);
         *open = 1;
-        const auto rest = element_count(x.shape()).divided_exactly(element_count(shape));
+        const auto rest = size_left(element_count(x.shape()), element_count(shape));
         if (!rest || std::ranges::count(shape, -1) > 0)
             throw detail::misfit("reshape", "entries that fill " + wanted + " in one way", {&x, 1});
         *open = *rest;
@@ -82,8 +90,9 @@ Expr move_axis(const Expr& x, int from, int to) {
     return transpose(x, std::move(order));
 }
 
-Expr broadcast_to(const Expr& x, const Shape& shape) {
-    if (x.shape() == shape) return x;
+Expr broadcast_to(const Expr& given, const Shape& shape) {
+    if (given.shape() == shape) return given;
+    const Expr x = detail::fitted(given, shape);
     const int rank = static_cast<int>(shape.size());
     const auto refuse = [&] {
         return detail::misfit("broadcast_to", "a shape that stretches to " + to_string(shape),
@@ -135,7 +144,12 @@ Expr expand_dims(const Expr& x, const Axes& axes) {
 
 Expr concat(const std::vector<Expr>& parts, int axis) {
     if (parts.empty()) throw ShapeError{"concat needs at least one part"};
-    return make(Op::concat, parts, Along{{resolve_axis(axis, parts[0].rank(), "concat")}});
+    axis = resolve_axis(axis, parts[0].rank(), "concat");
+    std::vector<Expr> alike = parts;
+    for (Expr& part : alike)
+        for (int other = 0; other < parts[0].rank(); ++other)
+            if (other != axis) part = detail::fitted(part, other, parts[0].dim(other));
+    return make(Op::concat, alike, Along{{axis}});
 }
 
 Expr stack(const std::vector<Expr>& parts, int axis) {
@@ -172,12 +186,18 @@ Expr windows(const Expr& x, int axis, const Dim& size, std::int64_t stride, std:
 
 Expr gather(const Expr& x, const Expr& indices, int axis, int batch) {
     axis = resolve_axis(axis, x.rank(), "gather");
-    return make(Op::gather, {x, as_indices(indices)}, Indexed{axis, x.dim(axis), batch});
+    Expr alike = as_indices(indices);
+    for (int shared = 0; shared < std::min(batch, axis); ++shared)
+        alike = detail::fitted(alike, shared, x.dim(shared));
+    return make(Op::gather, {x, alike}, Indexed{axis, x.dim(axis), batch});
 }
 
 Expr scatter_add(const Expr& updates, const Expr& indices, const Dim& size, int axis, int batch) {
     axis = resolve_axis(axis, updates.rank() - indices.rank() + batch + 1, "scatter_add");
-    return make(Op::scatter_add, {updates, as_indices(indices)}, Indexed{axis, size, batch});
+    Expr alike = updates;
+    for (int k = 0; k < indices.rank(); ++k)
+        alike = detail::fitted(alike, k < batch ? k : axis + k - batch, indices.dim(k));
+    return make(Op::scatter_add, {alike, as_indices(indices)}, Indexed{axis, size, batch});
 }
 
 }  // namespace teq

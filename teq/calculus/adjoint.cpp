@@ -38,10 +38,10 @@ struct Run {
     const Expr* term;
 };
 
-/// Whether a <= b once the named sizes are large.
-bool eventually_at_most(const Dim& a, const Dim& b) {
-    const Dim gap = b - a;
-    return (gap.terms().empty() ? gap.offset() : gap.terms().front().coefficient) >= 0;
+/// Whether a < b once the named sizes are large. It only puts runs in a likely order.
+bool eventually_less(const Dim& a, const Dim& b) {
+    const Dim gap = (b - a).unclamped();
+    return (gap.terms().empty() ? gap.offset() : gap.terms().front().coefficient) > 0;
 }
 
 /// The runs of those terms that unslice along the same axis as the first such, in order.
@@ -53,10 +53,9 @@ std::vector<Run> runs_of(std::span<const Expr> terms) {
         if (!runs.empty() && window.axis != runs.front().term->attribute<Window>().axis) continue;
         if (window.steps.empty()) runs.push_back({window.start, 1, &term});
         if (window.steps == std::vector<std::int64_t>{1})
-            runs.push_back({window.start, window.sizes[0], &term});
+            runs.push_back({window.start.at_most(window.whole), window.sizes[0], &term});
     }
-    std::ranges::sort(
-        runs, [](const Run& a, const Run& b) { return !eventually_at_most(b.start, a.start); });
+    std::ranges::sort(runs, eventually_less, &Run::start);
     return runs;
 }
 
@@ -107,7 +106,7 @@ Expr join_disjoint(std::span<const Expr> terms) {
     Dim end = 0;
     const auto skip_to = [&](const Dim& start) {
         const Dim gap = start - end;
-        if (gap.literal().value_or(-1) < 0) return false;
+        if (!gap.is_never_negative()) return false;
         if (gap != 0) parts.push_back(zeros(splice(terms[0].shape(), axis, 1, {&gap, 1})));
         return true;
     };
@@ -136,13 +135,16 @@ Expr join_disjoint(std::span<const Expr> terms) {
     return stack(parts, axis);
 }
 
-bool unslices_cover(std::span<const Expr> terms) {
+std::optional<Dim> left_uncovered(std::span<const Expr> terms) {
     const std::vector<Run> runs = runs_of(terms);
+    if (runs.empty()) return std::nullopt;
     Dim end = 0;
-    for (const auto& [start, size, term] : runs)
-        if (eventually_at_most(start, end) && eventually_at_most(end, start + size))
-            end = start + size;
-    return !runs.empty() && end == runs.front().term->attribute<Window>().whole;
+    Dim gaps = 0;
+    for (const auto& [start, size, term] : runs) {
+        gaps = gaps + Dim{0}.at_least(start - end);
+        end = (start + size).at_least(end);
+    }
+    return gaps + runs.front().term->attribute<Window>().whole - end;
 }
 
 }  // namespace teq::detail

@@ -26,7 +26,7 @@ struct Masked {
 
 /// If the terms are unslices of parts that do not overlap, the parts side by side; else undefined.
 Expr join_disjoint(std::span<const Expr> terms);
-/// Whether the terms include unslices that together reach every entry, once named sizes are large.
-bool unslices_cover(std::span<const Expr> terms);
+/// Of the axis along which the terms unslice, at least as many entries as none of them reaches.
+std::optional<Dim> left_uncovered(std::span<const Expr> terms);
 
 }  // namespace teq::detail

@@ -13,6 +13,7 @@
 #include "teq/calculus/stabilize.hpp"
 #include "teq/graph/above.hpp"
 #include "teq/ir/expr_map.hpp"
+#include "teq/ir/fit.hpp"
 
 namespace teq {
 namespace {
@@ -230,17 +231,18 @@ std::vector<Expr> vjp(const std::vector<Expr>& ys, const std::vector<Expr>& xs,
                       const std::vector<Expr>& vs) {
     require_real_targets(xs);
     if (vs.size() != ys.size()) throw ValueError{"vjp needs one weight for each expression"};
+    std::vector<Expr> seeds;
     for (std::size_t k = 0; k < ys.size(); ++k) {
         if (ys[k].dtype() == DType::tuple)
             throw ShapeError{"a tuple has no derivative", "pick one of its elements"};
-        if (vs[k].shape() != ys[k].shape())
+        if (seeds.emplace_back(detail::fitted(vs[k], ys[k].shape())).shape() != ys[k].shape())
             throw ShapeError{
                 fmt::format("a derivative needs a direction of shape {}, but was given {}",
                             to_string(ys[k].shape()), to_string(vs[k].shape()))};
     }
     const bool all_symbols =
         std::ranges::all_of(xs, [](const Expr& x) { return x.op() == Op::symbol; });
-    return all_symbols ? stabilized_sweep(ys, vs, xs) : nudged_sweep(ys, vs, xs);
+    return all_symbols ? stabilized_sweep(ys, seeds, xs) : nudged_sweep(ys, seeds, xs);
 }
 
 Expr vjp(const Expr& y, const Expr& x, const Expr& v) {

@@ -122,7 +122,8 @@ Selection Selections::of_total(std::span<const Expr> terms) const {
     std::ranges::copy_if(terms, std::back_inserter(plain), [&](const Expr& term) {
         return term.op() == Op::unslice && !of(term.operand(0));
     });
-    if (unslices_cover(plain)) return {};
+    const std::optional<Dim> left_out = left_uncovered(plain);
+    if (left_out && left_out->always_equals(0)) return {};
 
     Selection total{of(terms.front()).mask};
     for (const Expr& term : terms) {
@@ -130,6 +131,9 @@ Selection Selections::of_total(std::span<const Expr> terms) const {
         if (!total) return {};
         total.occupied |= of(term).occupied;
     }
+    // x[1:] and x[:-1] reach every entry unless there is just one. Said so, the mask folds away
+    // once the size is known.
+    if (left_out && left_out->unclamped() == 0) total.mask = equal(*left_out, 0) | total.mask;
     return total;
 }
 

@@ -10,6 +10,7 @@
 
 #include "teq/graph/above.hpp"
 #include "teq/ir/expr_map.hpp"
+#include "teq/ir/fit.hpp"
 
 namespace teq {
 namespace {
@@ -70,10 +71,10 @@ std::vector<Expr> substitute(std::span<const Expr> roots, const Substitutions& s
     for (const auto& [old, replacement] : substitutions) {
         if (!old.defined() || !replacement.defined())
             throw ValueError{"substitute was given an undefined expression"};
-        if (old.shape() != replacement.shape())
+        if (!std::ranges::equal(old.shape(), replacement.shape(), detail::fits))
             throw ShapeError{fmt::format("substitute needs equal shapes, but {} cannot replace {}",
                                          to_string(replacement.shape()), to_string(old.shape()))};
-        replacements.emplace(old, replacement);
+        replacements.emplace(old, detail::fitted(replacement, old.shape()));
     }
     return transform(detail::graph_above(roots, std::views::keys(substitutions)),
                      [&](const Expr& node, std::span<const Expr> operands) {
@@ -92,13 +93,9 @@ std::vector<Expr> bind_sizes(std::span<const Expr> roots, const Sizes& sizes) {
         if (value < 0) throw ValueError{fmt::format("the size {} cannot be {}", name, value)};
     if (sizes.empty()) return {roots.begin(), roots.end()};
     return transform(Graph{roots}, [&](const Expr& node, std::span<const Expr> operands) {
-        Expr bound = std::holds_alternative<std::monostate>(node.attribute())
-                         ? rebuild(node, operands)
-                         : make(node.op(), operands, node.attribute().bind(sizes));
-        if (bound.rank() > 0 && Attribute{bound.shape()} != Attribute{node.shape()}.bind(sizes))
-            throw ShapeError{fmt::format("the sizes are too small for a {} of shape {}",
-                                         node.info().name, to_string(node.shape()))};
-        return bound;
+        return std::holds_alternative<std::monostate>(node.attribute())
+                   ? rebuild(node, operands)
+                   : make(node.op(), operands, node.attribute().bind(sizes));
     });
 }
 

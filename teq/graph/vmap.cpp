@@ -10,6 +10,7 @@
 #include "teq/builders/loop.hpp"
 #include "teq/graph/above.hpp"
 #include "teq/ir/expr_map.hpp"
+#include "teq/ir/fit.hpp"
 #include "teq/ops/convolution.hpp"
 #include "teq/ops/type_rules.hpp"
 
@@ -303,13 +304,16 @@ std::vector<Expr> vmap(std::span<const Expr> roots, const Substitutions& batches
     const Shape batch{
         first_values.shape().begin(),
         first_values.shape().begin() + std::max(first_values.rank() - first.rank(), 0)};
-    for (const auto& [single, values] : batches)
-        if (const Shape expected = detail::splice(single.shape(), 0, 0, batch);
-            values.shape() != expected)
+    Substitutions alike;
+    for (const auto& [single, values] : batches) {
+        const Shape expected = detail::splice(single.shape(), 0, 0, batch);
+        if (!std::ranges::equal(values.shape(), expected, detail::fits))
             throw detail::misfit("vmap", to_string(expected), {&values, 1});
+        alike.emplace_back(single, detail::fitted(values, expected));
+    }
 
     const Batcher batcher{batch};
-    std::vector<Expr> results = batcher.run(roots, batches);
+    std::vector<Expr> results = batcher.run(roots, alike);
     for (std::size_t k = 0; k < roots.size(); ++k)
         results[k] = batcher.spread(results[k], roots[k]);
     return results;

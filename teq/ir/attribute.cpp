@@ -100,10 +100,6 @@ void bind_field(T& field, const Sizes& sizes) {
     } else if constexpr (List<T>) {
         for (auto& item : field) bind_field(item, sizes);
     }
-    // As in NumPy, x[2:] of a shorter x is empty.
-    if constexpr (std::same_as<T, Shape>)
-        std::ranges::replace_if(
-            field, [](const Dim& dim) { return dim.literal().value_or(0) < 0; }, 0);
 }
 
 }  // namespace

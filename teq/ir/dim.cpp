@@ -1,24 +1,28 @@
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 #include <fmt/format.h>
 
 #include <teq/dim.hpp>
 #include <teq/error.hpp>
 
+#include "teq/ir/dim_clamps.hpp"
 #include "teq/ir/hash.hpp"
 
 namespace teq {
 namespace {
 
 using Factors = std::vector<Dim::Factor>;
+using FactorKind = Dim::Factor::Kind;
 
 constexpr std::size_t max_size_factors = 10'000;
 constexpr int max_quotient_depth = 200;
 
 std::strong_ordering compare_factor(const Dim::Factor& a, const Dim::Factor& b) {
-    if (const auto order = a.divisor <=> b.divisor; order != 0) return order;
-    return a.divisor == 1 ? a.name <=> b.name : compare(a.dividend, b.dividend);
+    if (const auto order = std::tie(a.kind, a.divisor) <=> std::tie(b.kind, b.divisor); order != 0)
+        return order;
+    return a.kind == FactorKind::name ? a.name <=> b.name : compare(a.argument, b.argument);
 }
 
 bool factor_before(const Dim::Factor& a, const Dim::Factor& b) { return compare_factor(a, b) < 0; }
@@ -46,7 +50,7 @@ std::int64_t floor_quotient(std::int64_t a, std::int64_t positive) {
     return a / positive - static_cast<int>(a % positive < 0);
 }
 
-/// How often a name or a quotient stands in the terms, within quotients too.
+/// How many factors the terms have, within other factors too.
 std::size_t count_factors(std::span<const Dim::Term> terms, int depth = 0) {
     if (depth > max_quotient_depth)
         throw LimitError{
@@ -54,8 +58,9 @@ std::size_t count_factors(std::span<const Dim::Term> terms, int depth = 0) {
     std::size_t count = 0;
     for (const Dim::Term& term : terms)
         for (const Dim::Factor& factor : term.factors)
-            count +=
-                factor.divisor == 1 ? 1 : 1 + count_factors(factor.dividend.terms(), depth + 1);
+            count += factor.kind == FactorKind::name
+                         ? 1
+                         : 1 + count_factors(factor.argument.terms(), depth + 1);
     return count;
 }
 
@@ -72,20 +77,24 @@ std::vector<Dim::Term> all_terms(const Dim& dim) {
     return terms;
 }
 
+std::string spell_factor(const Dim::Factor& factor, bool alone) {
+    const auto& [kind, name, argument, divisor] = factor;
+    if (kind == FactorKind::name) return name;
+    if (kind == FactorKind::positive_part) return Dim{factor}.to_string();
+    if (kind == FactorKind::step)
+        return fmt::format("({} >= {})", (argument - argument.offset()).to_string(),
+                           -argument.offset());
+    const std::string top = argument.name().value_or("(" + argument.to_string() + ")");
+    return alone ? fmt::format("{}//{}", top, divisor) : fmt::format("({}//{})", top, divisor);
+}
+
 std::string spell_term(const Dim::Term& term, bool leading) {
     std::string text = std::to_string(term.coefficient).substr(term.coefficient < 0 ? 1 : 0);
     if (text == "1" && !term.factors.empty()) text.clear();
     const bool alone =
         text.empty() && term.factors.size() == 1 && !(leading && term.coefficient < 0);
-    for (const auto& [name, dividend, divisor] : term.factors) {
-        if (!text.empty()) text += '*';
-        if (divisor == 1) {
-            text += name;
-            continue;
-        }
-        const std::string top = dividend.name().value_or("(" + dividend.to_string() + ")");
-        text += alone ? fmt::format("{}//{}", top, divisor) : fmt::format("({}//{})", top, divisor);
-    }
+    for (const Dim::Factor& factor : term.factors)
+        text += (text.empty() ? "" : "*") + spell_factor(factor, alone);
     if (leading) return term.coefficient < 0 ? "-" + text : text;
     return (term.coefficient < 0 ? " - " : " + ") + text;
 }
@@ -94,8 +103,10 @@ std::string spell_term(const Dim::Term& term, bool leading) {
 
 Dim::Dim(std::string name) {
     if (name.empty()) throw ValueError{"a named size needs a name"};
-    *this = Dim{{Term{1, {Factor{.name = std::move(name)}}}}, 0};
+    *this = Dim{Factor{.name = std::move(name)}};
 }
+
+Dim::Dim(Factor factor) : Dim{{Term{1, {std::move(factor)}}}, 0} {}
 
 Dim::Dim(std::vector<Term> terms, std::int64_t offset) : offset_{offset} {
     limit_factors(count_factors(terms));
@@ -125,7 +136,7 @@ std::int64_t Dim::value() const {
 std::optional<std::string> Dim::name() const {
     if (offset_ != 0 || terms().size() != 1) return std::nullopt;
     const auto& [coefficient, factors] = terms().front();
-    if (coefficient != 1 || factors.size() != 1 || factors.front().divisor != 1)
+    if (coefficient != 1 || factors.size() != 1 || factors.front().kind != FactorKind::name)
         return std::nullopt;
     return factors.front().name;
 }
@@ -134,8 +145,8 @@ std::vector<std::string> Dim::names() const {
     std::vector<std::string> names;
     for (const Term& term : terms())
         for (const Factor& factor : term.factors) {
-            if (factor.divisor == 1) names.push_back(factor.name);
-            std::ranges::move(factor.dividend.names(), std::back_inserter(names));
+            if (factor.kind == FactorKind::name) names.push_back(factor.name);
+            std::ranges::move(factor.argument.names(), std::back_inserter(names));
         }
     std::ranges::sort(names);
     names.erase(std::unique(names.begin(), names.end()), names.end());
@@ -143,24 +154,24 @@ std::vector<std::string> Dim::names() const {
 }
 
 Dim Dim::bind(const Sizes& sizes) const {
-    Dim total = offset_;
-    for (const Term& term : terms()) {
-        Dim product = term.coefficient;
-        for (const auto& [name, dividend, divisor] : term.factors) {
-            if (divisor != 1) {
-                product = product * dividend.bind(sizes).divided_down(divisor);
-            } else {
-                const auto given = sizes.find(name);
-                product = product * (given == sizes.end() ? Dim{name} : given->second);
-            }
+    return detail::map_factors(*this, [&](const Factor& factor) -> Dim {
+        const Dim argument = factor.argument.bind(sizes);
+        switch (factor.kind) {
+            case FactorKind::quotient: return argument.divided_down(factor.divisor);
+            case FactorKind::positive_part: return argument.at_least(0);
+            case FactorKind::step: return choose(argument, 1, 0);
+            default: break;
         }
-        total = total + product;
-    }
-    return total;
+        const auto given = sizes.find(factor.name);
+        return given == sizes.end() ? Dim{factor} : given->second;
+    });
 }
 
 std::string Dim::to_string() const {
     if (!terms_) return std::to_string(offset_);
+    if (const auto extreme = detail::as_extreme(*this))
+        return fmt::format("{}({}, {})", extreme->is_max ? "max" : "min",
+                           extreme->usual.to_string(), extreme->limit.to_string());
     std::vector<Term> ordered = all_terms(*this);
     const auto positive =
         std::ranges::find_if(ordered, [](const Term& term) { return term.coefficient > 0; });
@@ -175,9 +186,10 @@ std::uint64_t Dim::hash() const {
     std::uint64_t hash = mix(0, offset_);
     for (const Term& term : terms()) {
         hash = mix(hash, term.coefficient);
-        for (const auto& [name, dividend, divisor] : term.factors)
-            hash =
-                mix(hash, divisor == 1 ? detail::hash_text(name) : mix(dividend.hash(), divisor));
+        for (const auto& [kind, name, argument, divisor] : term.factors)
+            hash = mix(hash, kind == FactorKind::name
+                                 ? detail::hash_text(name)
+                                 : mix(argument.hash(), kind == FactorKind::step ? 0 : divisor));
     }
     return hash;
 }
@@ -236,7 +248,8 @@ Dim Dim::divided_down(std::int64_t divisor) const {
     }
     for (Term& term : rest) term.coefficient /= common;
     if (Dim dividend{std::move(rest), 0}; dividend.terms_)
-        whole.push_back({1, {Factor{{}, std::move(dividend), divisor / common}}});
+        whole.push_back(
+            {1, {Factor{FactorKind::quotient, {}, std::move(dividend), divisor / common}}});
     return {std::move(whole), 0};
 }
 

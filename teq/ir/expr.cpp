@@ -5,6 +5,7 @@
 #include <teq/error.hpp>
 #include <teq/op_table.hpp>
 
+#include "teq/ir/fit.hpp"
 #include "teq/ir/max_rank.hpp"
 #include "teq/ir/node_pool.hpp"
 
@@ -45,6 +46,20 @@ Type result_type(Op op, std::span<const Expr> operands, const Attribute& attribu
     }
 }
 
+bool has_clamped_size(const Expr& x) { return std::ranges::any_of(x.shape(), &Dim::is_clamped); }
+
+Expr intern_checked(Op op, std::span<const Expr> operands, Attribute* attribute) {
+    static const Attribute none;
+    Type type = result_type(op, operands, attribute != nullptr ? *attribute : none);
+    if (type.shape.empty() || std::ranges::none_of(operands, has_clamped_size) ||
+        (op == Op::custom ? *std::get<Custom>(*attribute).info : info(op)).family !=
+            Family::pointwise)
+        return detail::NodePool::intern(op, operands, attribute, std::move(type));
+    std::vector<Expr> fitted;
+    for (const Expr& operand : operands) fitted.push_back(detail::fitted(operand, type.shape));
+    return detail::NodePool::intern(op, fitted, attribute, std::move(type));
+}
+
 }  // namespace
 
 Expr::Expr(const Number& value) : Expr{make(Op::constant, {}, value)} {}
@@ -80,16 +95,13 @@ Expr literal(std::vector<double> values, Shape shape, DType dtype) {
     return make(Op::literal, {}, Literal{std::move(values), {dtype, std::move(shape)}});
 }
 
-Expr make(Op op, std::span<const Expr> operands) {
-    static const Attribute none;
-    return detail::NodePool::intern(op, operands, nullptr, result_type(op, operands, none));
-}
+Expr make(Op op, std::span<const Expr> operands) { return intern_checked(op, operands, nullptr); }
 
 Expr make(Op op, std::span<const Expr> operands, Attribute attribute) {
     if (std::holds_alternative<std::monostate>(attribute)) return make(op, operands);
     if (const auto* size = std::get_if<Dim>(&attribute); op == Op::size && size && size->literal())
         return size->value();
-    return detail::NodePool::intern(op, operands, &attribute, result_type(op, operands, attribute));
+    return intern_checked(op, operands, &attribute);
 }
 
 Expr make(Op op, std::initializer_list<Expr> operands) {

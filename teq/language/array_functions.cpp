@@ -7,6 +7,8 @@
 #include <teq/movement.hpp>
 #include <teq/pointwise.hpp>
 
+#include "teq/builders/index.hpp"
+#include "teq/ir/fit.hpp"
 #include "teq/language/call.hpp"
 
 namespace teq::language {
@@ -94,9 +96,9 @@ Value clipped(const Call& call) {
 
 /// The square in which the diagonal lies, if the sizes tell which side is the shorter.
 Expr leading_square(const Expr& x) {
-    const auto excess = x.rank() < 2 ? std::nullopt : (x.dim(-2) - x.dim(-1)).literal();
-    if (!excess) return x;
-    return *excess > 0 ? slice(x, -2, {0, x.dim(-1)}) : slice(x, -1, {0, x.dim(-2)});
+    if (x.rank() < 2 || !(x.dim(-2) - x.dim(-1)).unclamped().literal()) return x;
+    const Dim side = x.dim(-2).at_most(x.dim(-1));
+    return slice(slice(x, -2, {0, side}), -1, {0, side});
 }
 
 /// NumPy's trace is over the first two axes.
@@ -114,15 +116,12 @@ Value identity_matrix(const Call& call) {
 Value counted(const Call& call) {
     if (!call.has("stop") && !call.has("step")) return {arange(call.size("start"))};
     const Dim start = call.has("stop") ? call.size("start") : 0;
-    const Dim distance = call.size(call.has("stop") ? "stop" : "start") - start;
+    const Dim stop = call.size(call.has("stop") ? "stop" : "start");
     const int step = call.integer("step", 1);
     if (step == 0)
         throw call.fault("step", "arange cannot have step 0", "leave it out for steps of 1");
-    const Dim count =
-        ((step > 0 ? distance : -distance) + (std::abs(step) - 1)).divided_down(std::abs(step));
-    const Expr steps = arange(count.literal().value_or(0) < 0 ? 0 : count);
-    return {(step == 1 ? steps : step * steps) +
-            (start.literal() ? Expr{start.value()} : Expr{start})};
+    const Expr steps = arange(detail::count_steps(start, stop, step));
+    return {(step == 1 ? steps : step * steps) + start};
 }
 
 /// With `shape=`, the output may have labels of its own, along which the result is broadcast.
@@ -145,7 +144,7 @@ Value contracted(const Call& call) {
     terms.pop_back();
     const Shape shape = call.shape("shape");
     const Expr result = einsum(operands, terms, output, shape);
-    if (result.shape() != shape)
+    if (!std::ranges::equal(result.shape(), shape, detail::fits))
         throw call.fault("shape", "the labels give the shape " + to_string(result.shape()),
                          "correct this one");
     return {result};

@@ -6,6 +6,7 @@
 #include <teq/loop.hpp>
 
 #include "teq/builders/loop.hpp"
+#include "teq/ir/fit.hpp"
 #include "teq/language/call.hpp"
 
 namespace teq::language {
@@ -89,7 +90,7 @@ Value mapped(const Call& call) {
     std::vector<Expr> items;
     Substitutions substitutions;
     for (const Expr& batch : batches) {
-        if (batch.rank() == 0 || batch.dim(0) != batches.front().dim(0))
+        if (batch.rank() == 0 || !detail::fits(batch.dim(0), batches.front().dim(0)))
             throw call.fault("xs", "vmap needs tensors whose first axes have one size",
                              "declare them as in X: [n, d]");
         const Expr item =

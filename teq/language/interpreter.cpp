@@ -8,6 +8,7 @@
 #include <teq/loop.hpp>
 #include <teq/pointwise.hpp>
 
+#include "teq/ir/fit.hpp"
 #include "teq/language/advice.hpp"
 #include "teq/language/functions.hpp"
 #include "teq/language/operators.hpp"
@@ -70,7 +71,7 @@ Value Interpreter::define(const Statement& statement) {
         return value;
     }
     const Group* parts = value.sequence();
-    const Expr whole = parts == nullptr ? tensor(value) : Expr{};
+    const Expr whole = parts == nullptr ? detail::fitted(tensor(value), 0, names.size()) : Expr{};
     if (parts != nullptr ? parts->items.size() != names.size()
                          : whole.rank() == 0 || whole.dim(0) != names.size())
         throw Fault{value.span.begin,

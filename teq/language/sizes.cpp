@@ -47,9 +47,12 @@ MaybeDim computed_size(const Graph& graph, Graph::Index node, const std::vector<
         if (MaybeDim quotient = quotient_of(sizes[fraction[0]], sizes[fraction[1]]))
             return quotient;
     }
-    if (operands.empty() || operands.size() > 2 || !sizes[operands.front()] ||
-        !sizes[operands.back()])
+    if (!std::ranges::all_of(operands, [&](auto operand) { return sizes[operand].has_value(); }))
         return {};
+    if (op == Op::where)
+        return *sizes[operands[2]] +
+               *sizes[operands[0]] * (*sizes[operands[1]] - *sizes[operands[2]]);
+    if (operands.size() > 2) return {};
     const Dim& a = *sizes[operands.front()];
     const Dim& b = *sizes[operands.back()];
     switch (op) {
@@ -58,6 +61,9 @@ MaybeDim computed_size(const Graph& graph, Graph::Index node, const std::vector<
         case Op::mul: return a * b;
         case Op::neg: return -a;
         case Op::floor: return a;
+        case Op::maximum: return a.at_least(b);
+        case Op::minimum: return a.at_most(b);
+        case Op::greater_equal: return Dim::choose(a - b, 1, 0);
         case Op::pow: return power_of(a, b);
         case Op::div: return b == 0 ? MaybeDim{} : a.divided_exactly(b);
         case Op::mod:
@@ -116,7 +122,7 @@ Dim Interpreter::size(const Value& value) {
         throw Fault{value.span.begin, error.what(), error.hint()};
     }
     throw Fault{value.span.begin, fmt::format("{} is not a size or a whole number", quote(value)),
-                "use integers and named sizes, with + - * and //"};
+                "use integers and named sizes, with + - * //, min and max"};
 }
 
 Expr Interpreter::indices(const Value& value) {

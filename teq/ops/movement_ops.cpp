@@ -4,6 +4,7 @@
 
 #include <teq/movement.hpp>
 
+#include "teq/ir/fit.hpp"
 #include "teq/ops/rows.hpp"
 #include "teq/ops/type_rules.hpp"
 
@@ -12,7 +13,8 @@ namespace {
 
 Type reshape_type(const OpInfo& row, Args operands, const Attribute& attribute) {
     const auto& shape = std::get<Shape>(attribute);
-    if (element_count(shape) != element_count(operands[0].shape()))
+    if (!fits(element_count(shape), element_count(operands[0].shape())) &&
+        !std::ranges::equal(shape, operands[0].shape(), fits))
         throw misfit(row.name, "as many entries as " + to_string(shape) + " has", operands);
     return {operands[0].dtype(), shape};
 }

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "teq/ir/fit.hpp"
+
 namespace teq::detail {
 namespace {
 
@@ -55,9 +57,12 @@ Shape broadcast_shape(std::string_view function, Args operands) {
             shape.insert(shape.begin(), operand.shape().size() - shape.size(), 1);
         for (int axis = -operand.rank(); axis < 0; ++axis) {
             Dim& size = shape.end()[axis];
-            if (size == 1)
-                size = operand.dim(axis);
-            else if (operand.dim(axis) != size && operand.dim(axis) != 1)
+            const Dim& own = operand.dim(axis);
+            if (own == size || own == 1) continue;
+            const bool alike = fits(size, own);
+            if (size == 1 || (alike ? !own.is_clamped() : fits(size, 1)))
+                size = own;
+            else if (!alike && !fits(own, 1))
                 throw broadcast_mismatch(function, operands, operand, axis);
         }
     }

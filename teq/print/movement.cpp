@@ -5,6 +5,8 @@
 
 #include <teq/op_table.hpp>
 
+#include "teq/builders/index.hpp"
+#include "teq/ir/fit.hpp"
 #include "teq/print/recover.hpp"
 
 namespace teq::printing {
@@ -17,6 +19,53 @@ bool is_tiling(const Expr& node, int axis, std::int64_t k) {
     return window == Window{axis, window.whole, 0, {k, 1}, {window.whole.divided_down(k), k}};
 }
 
+/// The subscripts that may stand for a position, the likelier first: -1 for n - 1.
+std::array<Dim, 2> spellings_of(const Dim& position, const Dim& whole) {
+    const Dim from_start = position.unclamped();
+    const Dim from_end = (position - whole).unclamped();
+    if (from_end.terms().size() < from_start.terms().size()) return {from_end, from_start};
+    return {from_start, from_end};
+}
+
+/// The simplest index that means this position, at every size at which there is one.
+Dim index_for(const Dim& position, const Dim& whole) {
+    const std::array exists{position, whole - position - 1};
+    for (const Dim& index : spellings_of(position, whole))
+        if (detail::position_of(index, whole).always_equals(position, exists)) return index;
+    return position;
+}
+
+/// The simplest slice that takes just these entries, at every size.
+Slice slice_for(const Window& window) {
+    const auto& [axis, whole, start, steps, sizes] = window;
+    const std::int64_t step = steps[0];
+    const Dim& count = sizes[0];
+    if (count == 0) return {.stop = 0};
+    const Dim stop = start + (count - 1) * step + (step > 0 ? 1 : -1);
+
+    std::vector<std::optional<Dim>> starts{std::nullopt};
+    std::ranges::copy(spellings_of(start, whole), std::back_inserter(starts));
+    std::vector<std::optional<Dim>> stops{std::nullopt};
+    // `x[1:-1:2]` would otherwise stop at 2*((n + 1)//2) - 2.
+    constexpr int widest_gap = 8;
+    for (int gap = 1; gap <= widest_gap && std::abs(step) > 1 && !count.literal(); ++gap)
+        stops.emplace_back(step > 0 ? -gap : gap - 1);
+    std::ranges::copy(spellings_of(stop, whole), std::back_inserter(stops));
+
+    const Dim usual_start = start.unclamped();
+    for (const auto& from : starts) {
+        if (!from && usual_start != (step > 0 ? 0 : whole.unclamped() - 1)) continue;
+        for (const auto& to : stops) {
+            const Window same = detail::window_of({from, to, step}, axis, whole);
+            if (same.sizes[0].always_equals(count) &&
+                same.start.always_equals(start, std::array{count - 1}))
+                return {from, to, step};
+        }
+    }
+    const Dim origin = step > 0 ? 0 : whole;
+    return {start - origin, start - origin + count * step, step};
+}
+
 class MovementWriter {
 public:
     MovementWriter(Notation& notation, const Expr& node, const Ids& operands)
@@ -25,7 +74,9 @@ public:
     Id write() {
         const Id x = operands_.front();
         switch (node_.op()) {
-            case Op::reshape: return call("reshape", {x, notation_.sizes(node_.shape())});
+            case Op::reshape:
+                if (notation_.for_reader() && detail::is_fitting(node_)) return x;
+                return call("reshape", {x, notation_.sizes(node_.shape())});
             case Op::slice: return slice(x, node_.attribute<Window>());
             case Op::unslice: return unslice(notation_.as_number(x), node_.attribute<Window>());
             case Op::concat: return joined("concat", operands_, node_.attribute<Along>().axes[0]);
@@ -69,34 +120,17 @@ private:
         return joined("stack", operands_, axis);
     }
 
-    /// A position on an axis, counted from the end if that is simpler: -1 for n - 1.
-    Id position(const Dim& at, const Dim& whole) {
-        const bool from_end = !at.literal() && (at - whole).literal().value_or(0) < 0;
-        return notation_.size(from_end ? at - whole : at);
+    Id position(const Window& window) {
+        return notation_.size(index_for(window.start, window.whole));
     }
 
     Id range(const Window& window) {
-        const std::int64_t step = window.steps[0];
-        const Dim& count = window.sizes[0];
-        if (count == 0) return notation_.range({}, notation_.size(Dim{0}));
-        const std::int64_t stride = std::abs(step);
-        const Dim first = step > 0 ? Dim{0} : window.whole - 1;
-        const Dim left = step > 0 ? window.whole - window.start : window.start + 1;
-        const auto stops_short_by = [&](int gap) {
-            return (left - gap + stride - 1).divided_down(stride) == count;
+        const auto [start, stop, step] = slice_for(window);
+        const auto written = [this](const std::optional<Dim>& bound) {
+            return bound ? std::optional{notation_.size(*bound)} : std::nullopt;
         };
-        const bool runs_to_end = stops_short_by(0);
-        Dim stop = window.start + (count - 1) * step + step / stride;
-        // `x[1:-1:2]` would otherwise stop at 2*((n + 1)//2) - 2.
-        constexpr int widest_gap = 8;
-        for (int gap = widest_gap; gap > 0 && step > 1 && !count.literal(); --gap)
-            if (stops_short_by(gap)) stop = window.whole - gap;
-        const auto unless = [](bool is_default, Id bound) {
-            return is_default ? std::nullopt : std::optional{bound};
-        };
-        return notation_.range(unless(window.start == first, position(window.start, window.whole)),
-                               unless(runs_to_end, position(stop, window.whole)),
-                               unless(step == 1, notation_.size(Dim{step})));
+        return notation_.range(written(start), written(stop),
+                               written(step == 1 ? std::nullopt : std::optional<Dim>{step}));
     }
 
     /// The tensor of the positions that a window reads.
@@ -116,15 +150,15 @@ private:
         Ids arguments{x};
         add_option(arguments, "axis", window.axis);
         add_option(arguments, "start", window.start);
-        arguments.push_back(notation_.keyword(
-            "steps", notation_.sizes({window.steps.begin(), window.steps.end()})));
+        if (window.steps != std::vector<std::int64_t>{1})
+            arguments.push_back(notation_.keyword(
+                "steps", notation_.sizes({window.steps.begin(), window.steps.end()})));
         arguments.push_back(extent);
         return call(node_.info().name, arguments);
     }
 
     Id slice(Id x, const Window& window) {
-        if (window.steps.empty())
-            return notation_.subscript(x, window.axis, position(window.start, window.whole));
+        if (window.steps.empty()) return notation_.subscript(x, window.axis, position(window));
         if (window.steps.size() == 1 && window.steps[0] != 0)
             return notation_.subscript(x, window.axis, range(window));
         if (!notation_.for_reader()) return notation_.subscript(x, window.axis, positions(window));
@@ -139,7 +173,11 @@ private:
     Id unslice(Id x, const Window& window) {
         if (window.steps.empty() && node_.rank() == 1) return unit_vector(x, window);
         if (window.steps.empty()) return padded(notation_.expand(x, {window.axis}), window, 1);
-        if (window.steps == std::vector<std::int64_t>{1}) return padded(x, window, window.sizes[0]);
+        // The margins around a slice such as x[:1 - k] take a line to spell.
+        constexpr std::size_t most_terms = 3;
+        if (window.steps == std::vector<std::int64_t>{1} &&
+            (window.sizes[0].terms().size() <= most_terms || !notation_.for_reader()))
+            return padded(x, window, window.sizes[0]);
         if (!notation_.for_reader())
             return indexed(x, positions(window), {window.axis, window.whole});
         return window_call(x, window, notation_.keyword("size", notation_.size(window.whole)));
@@ -158,8 +196,7 @@ private:
         if (!notation_.for_reader())
             return padded(notation_.array({x}, 1, node_.dtype()), window, 1);
         const Id identity = notation_.eye(window.whole);
-        return notation_.multiply(
-            x, notation_.subscript(identity, 0, position(window.start, window.whole)));
+        return notation_.multiply(x, notation_.subscript(identity, 0, position(window)));
     }
 
     Id padded(Id x, const Window& window, const Dim& count) {
@@ -169,9 +206,18 @@ private:
             shape[static_cast<std::size_t>(window.axis)] = length;
             if (length != 0) parts.push_back(notation_.filled("zeros", shape));
         };
-        add_zeros(window.start);
+        // An axis too short for its margins has no entry of x, only zeros. A textbook skips that.
+        Dim before = count.literal() ? window.start : window.start.at_most(window.whole);
+        Dim after = window.whole - before - count;
+        if (notation_.for_reader()) {
+            const std::array has_entries{count - 1};
+            for (Dim* margin : {&before, &after})
+                if (margin->always_equals(margin->unclamped(), has_entries))
+                    *margin = margin->unclamped();
+        }
+        add_zeros(before);
         parts.push_back(x);
-        add_zeros(window.whole - window.start - count);
+        add_zeros(after);
         return parts.size() == 1 ? x : joined("concat", parts, window.axis);
     }
 

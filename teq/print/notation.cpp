@@ -6,6 +6,8 @@
 
 #include <teq/op_table.hpp>
 
+#include "teq/ir/dim_clamps.hpp"
+
 namespace teq::printing {
 namespace {
 
@@ -53,20 +55,33 @@ Id Notation::decimal(double value) {
                                     : exact.to_decimal().value_or(exact.to_string()));
 }
 
+Id Notation::size_factor(const Dim::Factor& factor) {
+    const auto& [kind, name, argument, divisor] = factor;
+    switch (kind) {
+        case Dim::Factor::Kind::name: return make({Kind::name}, name);
+        case Dim::Factor::Kind::quotient:
+            return binary(Kind::floor_divide, size(argument), size(divisor));
+        case Dim::Factor::Kind::positive_part: return size(Dim{factor});
+        case Dim::Factor::Kind::step: break;
+    }
+    const Dim offset = argument.offset();
+    const Id holds = infix(Op::greater_equal, size(argument - offset), size(-offset));
+    return call(Op::where, 0, {holds, number(1), number(0)});
+}
+
 Id Notation::size(const Dim& dim) {
     if (const auto value = dim.literal()) {
         const Id digits = make({Kind::number}, std::to_string(std::abs(*value)));
         return plain(with_sign(digits, *value < 0));
     }
+    if (const auto extreme = detail::as_extreme(dim))
+        return plain(call(extreme->is_max ? Op::maximum : Op::minimum, 0,
+                          {size(extreme->usual), size(extreme->limit)}));
     Ids terms;
     for (const Dim::Term& term : dim.terms()) {
         Id product = size(term.coefficient);
         for (const Dim::Factor& factor : term.factors) {
-            const Id written =
-                factor.name.empty()
-                    ? binary(Kind::floor_divide, size(factor.dividend), size(factor.divisor))
-                    : make({Kind::name}, factor.name);
-            product = plain(multiply(product, plain(written)));
+            product = plain(multiply(product, plain(size_factor(factor))));
             if (kind(product) == Kind::negate) plain(child(product));
         }
         terms.push_back(product);

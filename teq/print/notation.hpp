@@ -90,6 +90,7 @@ private:
     Id unsigned_part(Id x, bool& negative) const;
     Id with_sign(Id x, bool negative) { return negative ? negate(x) : x; }
     Id plain(Id x);
+    Id size_factor(const Dim::Factor& factor);
     std::optional<Id> as_mean(Id product, Id count, int depth);
 
     Audience audience_;

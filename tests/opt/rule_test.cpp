@@ -20,7 +20,7 @@ constexpr std::string_view rule_declarations =
 /// Expressions on which the rules that are functions apply, beyond those that the problems show.
 /// An equation brings its own.
 constexpr auto rule_examples = std::to_array<std::string_view>({
-    "x*(n*m + 2*n - 1) + sum(0*u[1:] + x)",
+    "x*(n*m + 2*n - 1) + sum(0*u[1:] + x) + mean(concat([u, v]))",
     "where(x > 0, where(x > 0, x, y), z) + where(1 > 2, x, y)",
     "where((x > 0) & (1 < 2), x, y) + where((x > 0) | (1 < 2), z, y)",
     "where(~(x > 0), y, z) + where(0 <= x, 2*y, 0)",

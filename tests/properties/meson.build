@@ -5,6 +5,7 @@ suites += {
       'corners.cpp',
       'custom.cpp',
       'derivatives.cpp',
+      'named_sizes.cpp',
       'native.cpp',
       'op_rows.cpp',
       'scale.cpp',

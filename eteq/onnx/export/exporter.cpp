@@ -99,11 +99,17 @@ Exporter::Name Exporter::size_value(const Dim& size) {
     total = size_value(size.offset());
     for (const auto& [coefficient, factors] : size.terms()) {
         Name product = size_value(coefficient);
-        for (const auto& [name, dividend, divisor] : factors) {
-            Name factor = size_value(name.empty() ? dividend : Dim{name});
-            if (name.empty()) {
+        for (const auto& [kind, name, argument, divisor] : factors) {
+            using Kind = Dim::Factor::Kind;
+            Name factor = size_value(kind == Kind::name ? Dim{name} : argument);
+            if (kind == Kind::quotient) {
                 const Name rest = add("Mod", {factor, size_value(divisor)});
                 factor = add("Div", {add("Sub", {factor, rest}), size_value(divisor)});
+            } else if (kind == Kind::positive_part) {
+                factor = add("Max", {factor, size_value(0)});
+            } else if (kind == Kind::step) {
+                factor = add("Where",
+                             {add("Less", {factor, size_value(0)}), size_value(0), size_value(1)});
             }
             product = add("Mul", {product, factor});
         }

@@ -15,7 +15,8 @@ namespace teq {
 /// Values for named sizes.
 using Sizes = std::map<std::string, std::int64_t, std::less<>>;
 
-/// The size of an axis: a canonical integer polynomial in named sizes and rounded-down quotients.
+/// The size of an axis: an integer polynomial in named sizes, rounded-down quotients and clamps.
+/// It is exact for all values of the names, which are never negative: `x[1:]` has `max(n - 1, 0)`.
 class Dim {
 public:
     struct Factor;
@@ -60,6 +61,24 @@ public:
     /// The quotient, if `divisor` divides this for all values of the names.
     [[nodiscard]] std::optional<Dim> divided_exactly(const Dim& divisor) const;
 
+    /// The greater of the two, which is usually this one.
+    [[nodiscard]] Dim at_least(const Dim& floor) const;
+    /// The lesser of the two, which is usually this one.
+    [[nodiscard]] Dim at_most(const Dim& ceiling) const;
+    /// `usual` where `condition >= 0`, and `otherwise` elsewhere.
+    static Dim choose(const Dim& condition, const Dim& usual, const Dim& otherwise);
+    /// Whether one of those three has left a choice in this size.
+    [[nodiscard]] bool is_clamped() const;
+    /// The size where each choice falls the usual way: `n - 1` for `max(n - 1, 0)`.
+    [[nodiscard]] Dim unclamped() const;
+    /// Whether this is provably 0 or more wherever all that is `given` is 0 or more.
+    [[nodiscard]] bool is_never_negative(std::span<const Dim> given = {}) const;
+    /// Whether the two are provably equal there, however they are spelt.
+    [[nodiscard]] bool always_equals(const Dim& other, std::span<const Dim> given = {}) const;
+
+    /// The polynomial with this one factor.
+    explicit Dim(Factor factor);
+
 private:
     Dim(std::vector<Term> terms, std::int64_t offset);
 
@@ -67,11 +86,21 @@ private:
     std::shared_ptr<const std::vector<Term>> terms_;
 };
 
-/// A named size or, if `name` is empty, floor(dividend / divisor).
+/// A named size, or a function of another size. No factor is ever negative.
 struct Dim::Factor {
-    std::string name;
-    Dim dividend{};
+    enum class Kind : std::uint8_t {
+        name,
+        quotient,       // floor(argument / divisor)
+        positive_part,  // max(argument, 0)
+        step,           // 1 if argument >= 0, and otherwise 0
+    };
+
+    Kind kind = Kind::name;
+    std::string name{};
+    Dim argument{};
     std::int64_t divisor = 1;
+
+    friend bool operator==(const Factor&, const Factor&) = default;
 };
 
 struct Dim::Term {

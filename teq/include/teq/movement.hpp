@@ -12,7 +12,7 @@ namespace teq {
 
 Expr zeros(const Shape& shape);
 Expr ones(const Shape& shape);
-/// The i64 vector 0, 1, ..., n - 1.
+/// The i64 vector 0, 1, ..., n - 1, which is empty if n is negative.
 Expr arange(const Dim& n);
 
 /// The same entries in row-major order. One size may be -1, meaning whatever is left.
@@ -36,7 +36,7 @@ Expr stack(const std::vector<Expr>& parts, int axis = 0);
 /// Puts `before` and `after` copies of the scalar `fill` around x along an axis.
 Expr pad(const Expr& x, int axis, const Dim& before, const Dim& after, const Expr& fill = 0);
 
-/// Python's `start:stop:step`. Against a named size, bounds must lie within the axis.
+/// Python's `start:stop:step`, which is cut short at the ends of the axis.
 struct Slice {
     std::optional<Dim> start{};
     std::optional<Dim> stop{};

@@ -28,7 +28,7 @@ using Substitutions = std::vector<std::pair<Expr, Expr>>;
 std::vector<Expr> substitute(std::span<const Expr> roots, const Substitutions& substitutions);
 Expr substitute(const Expr& root, const Substitutions& substitutions);
 
-/// Fixes named sizes. Throws ShapeError if a slice or index then falls outside its axis.
+/// Fixes named sizes. Throws ShapeError if an index then falls outside its axis, or shapes clash.
 std::vector<Expr> bind_sizes(std::span<const Expr> roots, const Sizes& sizes);
 
 /// Replaces every op that has a definition by it, except the nodes for which `keep` holds.

@@ -93,7 +93,7 @@ TEST_CASE("an index outside its axis is an error") {
     CHECK_ERROR(evaluate(gather(x, i), {{x, pair}, {i, 2.0}}), ValueError, "index 2 is outside");
     CHECK_ERROR(evaluate(scatter_add(1, i, 2), {{i, -3.0}}), ValueError, "index -3 is outside");
     CHECK_ERROR(evaluate(x[5], {{x, pair}}), ShapeError, "index 5");
-    CHECK_ERROR(evaluate(slice(x, 0, {.start = 3}), {{x, pair}}), ShapeError, "too small");
+    CHECK_ERROR(evaluate(zeros({x.dim(0) - 3}), {}, {{"n", 2}}), ShapeError, "too small");
 }
 
 TEST_CASE("a convolution is the sum that defines it") {

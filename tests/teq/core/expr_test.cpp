@@ -69,7 +69,7 @@ TEST_CASE("subscripts give NumPy's shapes") {
     const Dim n{"n"};
     const Expr x = symbol("x", {n, 5, 4});
     const Expr picks = literal({0, 1, 1}, {3}, DType::i64);
-    CHECK(index(x, {Slice{1}, NewAxis{}, Dim{-1}}).shape() == Shape{n - 1, 1, 4});
+    CHECK(index(x, {Slice{1}, NewAxis{}, Dim{-1}}).shape() == Shape{(n - 1).at_least(0), 1, 4});
     CHECK(index(x, {Ellipsis{}, Slice{{}, 99, 3}}).shape() == Shape{n, 5, 2});
     CHECK(index(x, {Slice{.step = -2}}).dim(0) == (n + 1).divided_down(2));
     CHECK(index(x, {Slice{}, picks, picks}).shape() == Shape{n, 3});

@@ -94,7 +94,7 @@ TEST_CASE("a derivative inside a function is by the parameter alone") {
     CHECK((parse("f(y) = grad(x*y, x); f(x)").root == substitute(derive(x * t, x), {{t, x}})));
     CHECK((parse("f(t) = grad(t^3, t); f(3)").root == substitute(derive(pow(t, 3), t), {{t, 3}})));
     CHECK(same_root("f(t) = t^3; grad(f, 3)", "f(t) = grad(t^3, t); f(3)"));
-    CHECK(parse("v: [n]; f(x, k) = grad(sum(x), x)[:k]; f(v, 2)").root.shape() == Shape{2});
+    CHECK(parse("v: [5]; f(x, k) = grad(sum(x), x)[:k]; f(v, 2)").root.shape() == Shape{2});
 }
 
 TEST_CASE("long programs take linear time and no stack") {
