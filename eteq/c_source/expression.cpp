@@ -36,6 +36,12 @@ Text comparison_text(const OpInfo& op, DType dtype, const Text& a, const Text& b
     }
 }
 
+Text arithmetic_text(Op op, const std::vector<Text>& x) {
+    if (op == Op::neg) return negative(x[0]);
+    if (op == Op::mul) return product_of(x[0], x[1]);
+    return op == Op::add ? sum_of(x[0], x[1]) : difference_of(x[0], x[1]);
+}
+
 }  // namespace
 
 Text Expressions::of(compiler::ValueId id) const {
@@ -43,7 +49,9 @@ Text Expressions::of(compiler::ValueId id) const {
     if (!identifiers_.values[id].empty()) return {identifiers_.values[id]};
     const compiler::Value& value = program_.values[id];
     switch (value.code) {
-        case Code::constant: return number_text(value.number, value.dtype);
+        case Code::constant:
+            return value.dtype == DType::i64 ? integer_text(value.affine.offset())
+                                             : number_text(value.number, value.dtype);
         case Code::position: return index(value.affine);
         case Code::read: return {identifiers_.locals[value.slot]};
         case Code::convert: return converted(value.operands[0], value.dtype);
@@ -101,11 +109,16 @@ Text Expressions::applied(const compiler::Value& value) const {
     const bool ends_in_integer =
         last.code == compiler::Value::Code::constant && last.dtype == DType::i64;
     switch (value.op->op) {
-        case Op::add: return sum_of(x[0], x[1]);
-        case Op::sub: return difference_of(x[0], x[1]);
-        case Op::mul: return product_of(x[0], x[1]);
+        case Op::add:
+        case Op::sub:
+        case Op::mul:
+        case Op::neg:
+            if (value.dtype != DType::i64) return arithmetic_text(value.op->op, x);
+            // In C only unsigned arithmetic may wrap around.
+            for (Text& operand : x)
+                operand = {"(uint64_t)" + operand.within(Binding::prefix), Binding::prefix};
+            return cast_to(DType::i64, arithmetic_text(value.op->op, x));
         case Op::div: return quotient_of(x[0], x[1]);
-        case Op::neg: return negative(x[0]);
         case Op::logical_and: return logical_text(x[0], "&&", x[1]);
         case Op::logical_or: return logical_text(x[0], "||", x[1]);
         case Op::logical_not: return opposite(x[0]);

@@ -18,7 +18,8 @@ static $real @minimum($real a, $real b) { return a < b || isnan(a) ? a : b; }
 /* The remainder with the sign of b. */
 static $real @mod($real a, $real b) {
     const $real rest = ($real)fmod(a, b);
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+    if (rest == 0) return ($real)copysign(0, b);
+    return (rest < 0) != (b < 0) ? rest + b : rest;
 }
 )"},
     {"integer_maximum", R"(
@@ -28,7 +29,14 @@ static int64_t @integer_maximum(int64_t a, int64_t b) { return a > b ? a : b; }
 static int64_t @integer_minimum(int64_t a, int64_t b) { return a < b ? a : b; }
 )"},
     {"integer_abs", R"(
-static int64_t @integer_abs(int64_t a) { return a < 0 ? -a : a; }
+static int64_t @integer_abs(int64_t a) { return a < 0 ? (int64_t)-(uint64_t)a : a; }
+)"},
+    {"integer_floor_divide", R"(
+/* The quotient rounded down, or 0 if b is. */
+static int64_t @integer_floor_divide(int64_t a, int64_t b) {
+    if (b == 0 || b == -1) return (int64_t)((uint64_t)a*(uint64_t)b);
+    return a/b - (a%b != 0 && (a < 0) != (b < 0));
+}
 )"},
     {"integer_mod", R"(
 /* The remainder with the sign of b, or 0 if b is. */
@@ -41,7 +49,7 @@ static int64_t @integer_mod(int64_t a, int64_t b) {
 /* A cast that is defined for every number. */
 static int64_t @to_integer(double x) {
     if (fabs(x) < 9223372036854775808.0) return (int64_t)x;
-    return isnan(x) ? 0 : x > 0 ? INT64_MAX : INT64_MIN;
+    return x > 0 ? INT64_MAX : INT64_MIN;
 }
 )"},
     {"psi", R"(

@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "teq/ops/integers.hpp"
+
 namespace teq::c_source {
 namespace {
 
@@ -68,11 +70,16 @@ std::string_view type_name(DType dtype) {
     }
 }
 
+Text integer_text(std::int64_t value) {
+    if (value == std::numeric_limits<std::int64_t>::min()) return {"INT64_MIN"};
+    return value < 0 ? negative(integer_text(-value)) : Text{std::to_string(value)};
+}
+
 Text number_text(double number, DType dtype) {
+    if (dtype == DType::i64) return integer_text(detail::to_integer(number));
     if (dtype == DType::boolean) return {number != 0 ? "true" : "false"};
     if (std::isnan(number)) return {"NAN"};
     if (std::signbit(number)) return negative(number_text(-number, dtype));
-    if (dtype == DType::i64) return {fmt::format("{:.0f}", std::trunc(number))};
     const bool single = dtype == DType::f32;
     std::string digits =
         single ? fmt::format("{}", static_cast<float>(number)) : fmt::format("{}", number);

@@ -22,6 +22,7 @@ struct Text {
 
 std::string_view type_name(DType dtype);
 /// A literal that reads back as exactly this number.
+Text integer_text(std::int64_t value);
 Text number_text(double number, DType dtype);
 
 Text negative(const Text& x);

@@ -211,19 +211,25 @@ private:
     }
 
     /// Makes a kernel that reduces the cut axis add into one partial result for each task, and
-    /// returns the kernel that combines those, if there are several.
-    std::optional<Kernel> split_reduction(Kernel& kernel, int tasks, Variable task) {
+    /// returns the kernel that combines those, if there are several. An f32 result would stall
+    /// over many blocks, so then they are added in f64.
+    std::optional<Kernel> split_reduction(Kernel& kernel, std::int64_t blocks, int tasks,
+                                          Variable task) {
+        constexpr std::int64_t many_blocks = 256;
+        const DType dtype = plan_.buffers[kernel.output.buffer].dtype;
+        const bool widens =
+            dtype == DType::f32 && kernel.combine == Op::add && blocks > many_blocks * tasks;
         Kernel start = plan_.fill_output(kernel);
         std::vector<Axis>& kept = start.axes;
         kernel.accumulates = true;
         std::optional<Kernel> total;
-        if (tasks > 1) {
+        if (tasks > 1 || widens) {
             std::ranges::sort(kept, {}, [&](const Axis& axis) {
                 return std::pair{axis.variable == kernel.vector_axis,
                                  -plan_.stride(kernel.output, axis.variable)};
             });
             kept.insert(kept.begin(), {plan_.new_variable(), tasks});
-            start.output = plan_.buffer_over(kept, plan_.buffers[kernel.output.buffer].dtype);
+            start.output = plan_.buffer_over(kept, widens ? DType::f64 : dtype);
             total = plan_.transfer(kept, start.output, kernel.output);
             total->combine = kernel.combine;
             total->vector_axis = best_axis(plan_, *total);
@@ -250,7 +256,7 @@ private:
         std::vector<Kernel> totals;
         for (auto& [kernel, axis] : choice.cut.members)
             if (kernel.reduces(axis) && !kernel.accumulates)
-                if (auto total = split_reduction(kernel, tasks, task))
+                if (auto total = split_reduction(kernel, count, tasks, task))
                     totals.push_back(std::move(*total));
 
         const auto add_run = [&](std::int64_t start, std::int64_t block, std::int64_t blocks,

@@ -3,6 +3,8 @@
 #include <bit>
 #include <cmath>
 
+#include "teq/ops/integers.hpp"
+
 namespace teq::compiler {
 namespace {
 
@@ -11,8 +13,6 @@ using Code = Value::Code;
 double rounded_to(DType dtype, double number) {
     switch (dtype) {
         case DType::boolean: return number != 0 ? 1 : 0;
-        case DType::i64:
-            return std::isnan(number) ? 0 : std::clamp(std::trunc(number), -0x1p62, 0x1p62);
         case DType::f32: return static_cast<float>(number);
         default: return number;
     }
@@ -21,7 +21,7 @@ double rounded_to(DType dtype, double number) {
 auto fields_of(const Value& value) {
     return std::tuple{
         value.code, value.dtype, value.lanes, value.op, std::bit_cast<std::uint64_t>(value.number),
-        value.slot};
+        value.slot, value.may_fuse};
 }
 
 }  // namespace
@@ -69,7 +69,21 @@ ValueId Builder::intern(Value value, int version, int least_depth) {
     return entry->second = create(std::move(value), least_depth);
 }
 
+ValueId Builder::integer(std::int64_t value, int lanes) {
+    return intern({.code = Code::constant,
+                   .dtype = DType::i64,
+                   .lanes = lanes,
+                   .number = static_cast<double>(value),
+                   .affine = value});
+}
+
+ValueId Builder::with_lanes(Value constant, int lanes) {
+    constant.lanes = lanes;
+    return intern(std::move(constant));
+}
+
 ValueId Builder::constant(double number, DType dtype, int lanes) {
+    if (dtype == DType::i64) return integer(detail::to_integer(number), lanes);
     return intern({.code = Code::constant,
                    .dtype = dtype,
                    .lanes = lanes,
@@ -78,7 +92,7 @@ ValueId Builder::constant(double number, DType dtype, int lanes) {
 
 ValueId Builder::position(const Affine& affine, int lanes, std::int64_t step) {
     if (step == 0 || lanes == 1) {
-        if (affine.is_constant()) return constant(static_cast<double>(affine.offset()), DType::i64);
+        if (affine.is_constant()) return integer(affine.offset());
         if (affine == Affine::of(affine.terms().front().first)) return affine.terms().front().first;
         return intern({.code = Code::position, .dtype = DType::i64, .affine = affine});
     }
@@ -90,8 +104,7 @@ ValueId Builder::position(const Affine& affine, int lanes, std::int64_t step) {
 }
 
 Affine Builder::affine(ValueId value) const {
-    const auto known = number(value);
-    return known ? Affine{static_cast<std::int64_t>(*known)} : Affine::of(value);
+    return number(value) ? (*this)[value].affine : Affine::of(value);
 }
 
 // Zeros here are those of identities, masks and padding, so 0*x is 0 whatever x is.
@@ -110,7 +123,7 @@ ValueId Builder::simplified(Op op, DType dtype, const Few<ValueId>& operands) {
             return number(b) == 0 ? a : number(a) == 0 ? apply(info(Op::neg), dtype, {b}) : none;
         case Op::div: return number(b) == 1 ? a : none;
         case Op::maximum:
-        case Op::minimum: return either_way(identity_of(op, dtype));
+        case Op::minimum: return is_real(dtype) ? either_way(identity_of(op, dtype)) : none;
         case Op::logical_or: return either_way(1) != none ? constant(1, dtype) : either_way(0);
         case Op::logical_and: return either_way(0) != none ? constant(0, dtype) : either_way(1);
         case Op::mul:
@@ -121,20 +134,49 @@ ValueId Builder::simplified(Op op, DType dtype, const Few<ValueId>& operands) {
     }
 }
 
-ValueId Builder::apply(const OpInfo& op, DType dtype, Few<ValueId> operands) {
+// A fused sum would round one of two products and not the other, so x*x - y*y would miss 0 at x = y.
+bool Builder::may_cancel_products(Op op, const Few<ValueId>& operands) const {
+    bool only_adds_squares = op == Op::add;
+    for (ValueId operand : operands) {
+        while ((*this)[operand].op == &info(Op::neg)) {
+            operand = (*this)[operand].operands[0];
+            only_adds_squares = false;
+        }
+        const Value& product = (*this)[operand];
+        if (product.op != &info(Op::mul)) return false;
+        only_adds_squares &= product.operands[0] == product.operands[1];
+    }
+    return !only_adds_squares;
+}
+
+ValueId Builder::apply(const OpInfo& op, DType dtype, Few<ValueId> operands, bool may_fuse) {
     Few<double> numbers;
+    Few<std::int64_t> integers;
     int lanes = 1;
     for (const ValueId operand : operands) {
-        if (const auto known = number(operand)) numbers.push_back(*known);
+        if (const auto known = number(operand)) {
+            numbers.push_back(*known);
+            integers.push_back((*this)[operand].affine.offset());
+        }
         lanes = std::max(lanes, (*this)[operand].lanes);
     }
-    if (numbers.size() == operands.size() && op.op != Op::custom)
-        return constant(op.value({numbers.data(), numbers.size()}), dtype, lanes);
+    if (numbers.size() == operands.size() && op.op != Op::custom && op.op != Op::where) {
+        if ((*this)[operands.back()].dtype != DType::i64)
+            return constant(op.value({numbers.data(), numbers.size()}), dtype, lanes);
+        return convert(integer(op.integer_value({integers.data(), integers.size()}), lanes), dtype);
+    }
     if (const ValueId simpler = simplified(op.op, dtype, operands); simpler != none)
         return splat(simpler, lanes);
     for (ValueId& operand : operands) operand = splat(operand, lanes);
     if (op.op == Op::add || op.op == Op::mul) std::ranges::sort(operands);
-    return intern({Code::apply, dtype, lanes, std::move(operands), &op});
+    const bool is_sum = op.op == Op::add || op.op == Op::sub;
+    may_fuse = !is_sum || (may_fuse && !may_cancel_products(op.op, operands));
+    return intern({.code = Code::apply,
+                   .dtype = dtype,
+                   .lanes = lanes,
+                   .operands = std::move(operands),
+                   .op = &op,
+                   .may_fuse = may_fuse});
 }
 
 ValueId Builder::combine_lanes(Op op, ValueId vector) {
@@ -168,14 +210,14 @@ void Builder::limit(ValueId bound, std::int64_t most) {
 ValueId Builder::splat(ValueId value, int lanes) {
     const Value& source = (*this)[value];
     if (source.lanes >= lanes) return value;
-    if (source.code == Code::constant) return constant(source.number, source.dtype, lanes);
+    if (source.code == Code::constant) return with_lanes(source, lanes);
     return intern({Code::splat, source.dtype, lanes, {value}});
 }
 
 ValueId Builder::part(ValueId value, int first, int lanes) {
     const Value source = (*this)[value];
     if (source.lanes == 1 || source.lanes == lanes) return value;
-    if (source.code == Code::constant) return constant(source.number, source.dtype, lanes);
+    if (source.code == Code::constant) return with_lanes(source, lanes);
     if (source.code == Code::splat) return splat(source.operands[0], lanes);
     if (lanes == 1 && source.code == Code::join && std::ssize(source.operands) == source.lanes)
         return source.operands[first];
@@ -319,9 +361,32 @@ void Builder::spawn(int tasks, const Body& body) {
     open_.back().statements.emplace_back(Spawn{routine, tasks});
 }
 
+void Builder::outline(const std::function<void()>& body) {
+    std::vector<OpenBlock> outer = std::exchange(open_, {{.id = stretch_ = ++clock_}});
+    const std::size_t outer_start = std::exchange(first_value_, program_.values.size());
+    const int outer_floor = std::exchange(load_floor_, 0);
+    forget_all();
+    body();
+    const int routine = end_routine(true);
+    open_ = std::move(outer);
+    first_value_ = outer_start;
+    load_floor_ = outer_floor;
+    open_.back().statements.emplace_back(Spawn{routine, 0});
+}
+
+BufferId Builder::new_integers(std::int64_t count) {
+    program_.buffers.push_back({.dtype = DType::i64, .extents = {count}, .strides = {1}});
+    return static_cast<BufferId>(program_.buffers.size()) - 1;
+}
+
+bool Builder::is_long() const {
+    constexpr std::size_t many_values = 4000;
+    return program_.values.size() > first_value_ + many_values;
+}
+
 void Builder::allow_break() {
     constexpr std::size_t long_routine = 1500;
-    if (depth() == 0 && open_.back().statements.size() > long_routine) end_routine(false);
+    if (open_.back().statements.size() > long_routine || is_long()) end_routine(false);
 }
 
 void Builder::finish() { end_routine(false); }
@@ -329,6 +394,7 @@ void Builder::finish() { end_routine(false); }
 int Builder::end_routine(bool spawned) {
     program_.routines.push_back({std::exchange(open_.back().statements, {}), spawned});
     open_.back().id = stretch_ = ++clock_;
+    first_value_ = program_.values.size();
     known_.clear();
     forget_all();
     return static_cast<int>(program_.routines.size()) - 1;

@@ -18,11 +18,12 @@ public:
     [[nodiscard]] std::optional<double> number(ValueId value) const;
 
     ValueId constant(double number, DType dtype, int lanes = 1);
+    ValueId integer(std::int64_t value, int lanes = 1);
     ValueId position(const Affine& affine, int lanes = 1, std::int64_t step = 0);
     /// An integer value as an index.
     [[nodiscard]] Affine affine(ValueId value) const;
     /// Scalar operands are spread over the others' lanes.
-    ValueId apply(const OpInfo& op, DType dtype, Few<ValueId> operands);
+    ValueId apply(const OpInfo& op, DType dtype, Few<ValueId> operands, bool may_fuse = true);
     ValueId combine(Op op, ValueId a, ValueId b) {
         return apply(info(op), (*this)[a].dtype, {a, b});
     }
@@ -56,8 +57,12 @@ public:
     void loop(ValueId begin, ValueId end, const Body& body, int bound = none);
     /// Runs the body, which may use no value from outside, for each task number.
     void spawn(int tasks, const Body& body);
-    /// Marks a point between steps. A long routine ends there, since compiling one takes more than
-    /// linear time.
+    /// Makes the body, which may use no value from outside, a routine that is called from here.
+    void outline(const std::function<void()>& body);
+    BufferId new_integers(std::int64_t count);
+    /// Whether the routine should grow no further, since compiling one takes more than linear time.
+    [[nodiscard]] bool is_long() const;
+    /// Marks a point between the outermost steps. A long routine ends there.
     void allow_break();
     void finish();
 
@@ -84,9 +89,11 @@ private:
     };
 
     ValueId intern(Value value, int version = 0, int least_depth = 0);
+    ValueId with_lanes(Value constant, int lanes);
     ValueId create(Value value, int depth);
     [[nodiscard]] int depth() const { return static_cast<int>(open_.size()) - 1; }
     [[nodiscard]] bool is_visible(ValueId value) const;
+    [[nodiscard]] bool may_cancel_products(Op op, const Few<ValueId>& operands) const;
     ValueId simplified(Op op, DType dtype, const Few<ValueId>& operands);
     void open_loop(ValueId begin, ValueId end, const Body& body, int bound = none);
     void open_kernel_loop(ValueId begin, ValueId end, BufferId written, const Body& body,
@@ -104,6 +111,8 @@ private:
     boost::unordered_flat_map<BufferId, Contents> contents_;
     std::vector<ValueId> last_assigned_;
     std::vector<int> assigned_in_;
+    /// The first value of the current routine.
+    std::size_t first_value_ = 0;
     int clock_ = 0;
     int load_floor_ = 0;
     int stretch_ = 0;

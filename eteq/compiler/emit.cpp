@@ -106,9 +106,41 @@ private:
                 builder_.combine(Op::mod, builder_.position(counter), builder_.position(2));
             scope_[repeat.parity] = {builder_.affine(parity), {0, 1}};
         }
-        for (const Step& step : repeat.steps) emit(step);
+        const std::size_t outer = loop_variables_.size();
+        for (const Variable variable : {repeat.counter, repeat.parity, repeat.task,
+                                        repeat.bound ? repeat.bound->backwards : none})
+            if (variable != none) loop_variables_.push_back(variable);
+        std::span steps{repeat.steps};
+        emit_until_long(steps);
+        while (!steps.empty()) emit_outlined(steps);
+        loop_variables_.resize(outer);
         for (const auto& [state, offset, local] : registers)
             builder_.assign(local, builder_.load(state.next, offset, 1));
+    }
+
+    /// Emits the first steps, and leaves the rest. Exported C keeps a loop's body in one piece.
+    void emit_until_long(std::span<const Step>& steps) {
+        for (; !steps.empty() && !(builder_.is_long() && plan_.target.vector_bytes > 0);
+             steps = steps.subspan(1))
+            emit(steps.front());
+    }
+
+    /// The same in a routine of their own, to which the loops' variables pass through memory.
+    void emit_outlined(std::span<const Step>& steps) {
+        const BufferId passed = builder_.new_integers(std::ssize(loop_variables_));
+        std::vector<Affine> outside;
+        for (const Variable variable : loop_variables_) {
+            builder_.store(passed, std::ssize(outside), builder_.position(scope_[variable].value));
+            outside.push_back(scope_[variable].value);
+        }
+        builder_.outline([&] {
+            for (std::int64_t k = 0; k < std::ssize(outside); ++k)
+                if (!outside[k].is_constant())
+                    scope_[loop_variables_[k]].value = builder_.affine(builder_.load(passed, k, 1));
+            emit_until_long(steps);
+        });
+        for (std::size_t k = 0; k < outside.size(); ++k)
+            scope_[loop_variables_[k]].value = outside[k];
     }
 
     void emit_bounded(const Repeat& repeat, const Bound& ending, Registers registers) {
@@ -169,6 +201,8 @@ private:
     const Plan& plan_;
     Builder builder_;
     Scope scope_;
+    /// The variables of the loops around the current step.
+    std::vector<Variable> loop_variables_;
 };
 
 }  // namespace

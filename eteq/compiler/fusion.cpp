@@ -136,6 +136,10 @@ TermId Fusion::element(const Element& wanted) {
 
 TermId Fusion::operand(const Element& of, std::size_t i, Index index, DType dtype) {
     const Graph::Index node = graph_.operands(of.node)[i];
+    // A whole constant must not pass through a double, which would lose digits.
+    if (const Number* value = dtype == DType::i64 ? uniform_value(graph_[node]) : nullptr)
+        if (const auto whole = value->to_integer(); whole && graph_[node].op() != Op::cast)
+            return add({.kind = Term::Kind::position, .dtype = dtype, .affine = *whole});
     for (std::size_t axis = 0; axis < index.size(); ++axis)
         if (graph_[node].shape()[axis] == 1) index[axis] = 0;
     const bool is_fixed = size_of(graph_[node]) == 1 && graph_[node].op() != Op::gather;
@@ -168,20 +172,22 @@ TermId Fusion::formula(const Element& wanted) {
 
 TermId Fusion::pointwise(const Element& wanted) {
     const Expr& node = graph_[wanted.node];
-    const DType working = node.dtype() == DType::boolean && node.op() != Op::where
-                              ? detail::common_dtype(node.operands())
-                              : node.dtype();
+    const DType working = detail::working_dtype(node);
     Few<TermId> operands;
     for (std::size_t i = 0; i < node.operands().size(); ++i)
         operands.push_back(
             operand(wanted, i, {wanted.index.end() - node.operand(i).rank(), wanted.index.end()},
                     node.op() == Op::where && i == 0 ? DType::boolean : working));
-    if (node.op() != Op::add && node.op() != Op::mul)
-        return add(
-            {Term::Kind::apply, plan_.concrete(node.dtype()), std::move(operands), &node.info()});
+    const auto applied = [&](Few<TermId> to) {
+        return add({.kind = Term::Kind::apply,
+                    .dtype = plan_.concrete(node.dtype()),
+                    .operands = std::move(to),
+                    .op = &node.info(),
+                    .may_fuse = !sensitive_[wanted.node]});
+    };
+    if (node.op() != Op::add && node.op() != Op::mul) return applied(std::move(operands));
     TermId total = operands.front();
-    for (const TermId next : operands | std::views::drop(1))
-        total = apply(node.op(), node.dtype(), {total, next});
+    for (const TermId next : operands | std::views::drop(1)) total = applied({total, next});
     return total;
 }
 

@@ -12,9 +12,11 @@ namespace teq::compiler {
 /// Builds one kernel's formula by substituting indices into the nodes that are not stored.
 class Fusion {
 public:
-    /// `places` says where each stored node is; the others have no buffer.
-    Fusion(Plan& plan, const Graph& graph, const std::vector<Access>& places)
-        : plan_{plan}, graph_{graph}, places_{places} {}
+    /// `places` says where each stored node is; the others have no buffer. Those that are
+    /// `sensitive` round as written.
+    Fusion(Plan& plan, const Graph& graph, const std::vector<Access>& places,
+           const std::vector<bool>& sensitive)
+        : plan_{plan}, graph_{graph}, places_{places}, sensitive_{sensitive} {}
 
     /// The kernel that writes a node to `place`, whether or not the node is stored already.
     Kernel copy(Graph::Index node, const Access& place) &&;
@@ -73,6 +75,7 @@ private:
     Plan& plan_;
     const Graph& graph_;
     const std::vector<Access>& places_;
+    const std::vector<bool>& sensitive_;
     Kernel kernel_;
     boost::unordered_flat_map<Element, TermId> known_;
 };

@@ -1,6 +1,8 @@
 #include "eteq/compiler/llvm_math.hpp"
 
 #include <bit>
+#include <limits>
+#include <numbers>
 
 #include <dlfcn.h>
 #include <fmt/format.h>
@@ -85,12 +87,28 @@ llvm::Value* LlvmMath::on_integers(const OpInfo& op, Values x) {
         case Op::floor:
         case Op::ceil:
         case Op::round: return x[0];
-        default: break;
+        case Op::floor_divide:
+        case Op::mod: return floored_division(op.op, x[0], x[1]);
+        default: return by_table(op, x);
     }
-    if (const auto* divisor = llvm::dyn_cast<llvm::ConstantInt>(x.back());
-        op.op == Op::mod && divisor != nullptr && divisor->getValue().isPowerOf2())
-        return ir_.CreateAnd(x[0], divisor->getZExtValue() - 1);
-    return by_table(op, x);
+}
+
+llvm::Value* LlvmMath::floored_division(Op op, llvm::Value* a, llvm::Value* b) {
+    if (const auto* divisor = llvm::dyn_cast<llvm::ConstantInt>(b);
+        divisor != nullptr && divisor->getValue().isPowerOf2() && !divisor->isNegative())
+        return op == Op::mod ? ir_.CreateAnd(a, divisor->getZExtValue() - 1)
+                             : ir_.CreateAShr(a, divisor->getValue().logBase2());
+    // The processor traps on a divisor of 0 or -1. NumPy's quotient is then a*b, with nothing left.
+    llvm::Value* one = llvm::ConstantInt::get(b->getType(), 1);
+    llvm::Value* traps = ir_.CreateICmpULE(ir_.CreateAdd(b, one), one);
+    llvm::Value* safe = ir_.CreateSelect(traps, one, b);
+    llvm::Value* rest = ir_.CreateSRem(a, safe);
+    llvm::Value* rounded_up =
+        ir_.CreateAnd(ir_.CreateIsNotNull(rest), ir_.CreateIsNeg(ir_.CreateXor(rest, b)));
+    if (op == Op::mod) return ir_.CreateSelect(rounded_up, ir_.CreateAdd(rest, b), rest);
+    return ir_.CreateSelect(
+        traps, ir_.CreateMul(a, b),
+        ir_.CreateSub(ir_.CreateSDiv(a, safe), ir_.CreateZExt(rounded_up, a->getType())));
 }
 
 llvm::Value* LlvmMath::on_reals(const OpInfo& op, Values x) {
@@ -123,8 +141,18 @@ llvm::Value* LlvmMath::on_reals(const OpInfo& op, Values x) {
         case Op::not_equal: return ir_.CreateFCmpUNE(x[0], x[1]);
         case Op::exp: return lanes_in(x[0]) > 1 ? inline_exp(ir_, x[0]) : by_library(op, x);
         case Op::tanh: return lanes_in(x[0]) > 1 ? inline_tanh(ir_, x[0]) : by_library(op, x);
+        case Op::log1p: return lanes_in(x[0]) > 1 ? vector_log1p(x[0]) : by_library(op, x);
         default: return by_library(op, x);
     }
+}
+
+// SLEEF's log1p overflows near the greatest number. There the 1 is lost anyway, so x can be scaled.
+llvm::Value* LlvmMath::vector_log1p(llvm::Value* x) {
+    const auto number = [&](double value) { return llvm::ConstantFP::get(x->getType(), value); };
+    llvm::Value* is_huge = ir_.CreateFCmpOGT(x, number(1e30));
+    llvm::Value* scaled = ir_.CreateSelect(is_huge, ir_.CreateFMul(x, number(0x1p-10)), x);
+    return ir_.CreateFAdd(by_library(info(Op::log1p), {scaled}),
+                          ir_.CreateSelect(is_huge, number(10 * std::numbers::ln2), number(-0.0)));
 }
 
 llvm::Value* LlvmMath::by_library(const OpInfo& op, Values operands) {
@@ -177,7 +205,10 @@ llvm::Value* LlvmMath::convert(llvm::Value* value, llvm::Type* type) {
                                 llvm::ConstantFP::get(type, 0));
     if (source->isIntOrIntVectorTy(1)) return ir_.CreateZExt(value, type);
     if (type->isIntOrIntVectorTy())
-        return ir_.CreateIntrinsic(llvm::Intrinsic::fptosi_sat, {type, source}, {value});
+        return ir_.CreateSelect(
+            ir_.CreateFCmpUNO(value, value),
+            llvm::ConstantInt::getSigned(type, std::numeric_limits<std::int64_t>::min()),
+            ir_.CreateIntrinsic(llvm::Intrinsic::fptosi_sat, {type, source}, {value}));
     return source->isIntOrIntVectorTy() ? ir_.CreateSIToFP(value, type)
                                         : ir_.CreateFPCast(value, type);
 }

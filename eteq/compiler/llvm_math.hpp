@@ -27,6 +27,8 @@ public:
 
 private:
     llvm::Value* on_integers(const OpInfo& op, Values x);
+    llvm::Value* floored_division(Op op, llvm::Value* a, llvm::Value* b);
+    llvm::Value* vector_log1p(llvm::Value* x);
     llvm::Value* on_reals(const OpInfo& op, Values x);
     llvm::Value* by_library(const OpInfo& op, Values operands);
     llvm::Value* by_table(const OpInfo& op, Values operands);

@@ -33,10 +33,6 @@ public:
         function_->setDoesNotThrow();
         function_->addFnAttr("prefer-vector-width", "512");
         function_->addFnAttr("min-legal-vector-width", "512");
-        // Fusing a product into a sum is the only liberty taken with IEEE arithmetic.
-        llvm::FastMathFlags fuse;
-        fuse.setAllowContract();
-        ir_.setFastMathFlags(fuse);
 
         llvm::BasicBlock* entry = new_block();
         llvm::BasicBlock* start = new_block();
@@ -108,6 +104,11 @@ private:
     }
 
     void write_statement(const Spawn& spawn) {
+        if (spawn.tasks == 0) {
+            ir_.CreateCall(declare_routine(*function_->getParent(), spawn.routine),
+                           {frame(), function_->getArg(1), function_->getArg(2)});
+            return;
+        }
         math_.call(reinterpret_cast<const void*>(spawn_tasks), ir_.getVoidTy(),
                    {frame(), declare_routine(*function_->getParent(), spawn.routine),
                     ir_.getInt64(spawn.tasks)});
@@ -128,8 +129,8 @@ private:
         if (value.code != Value::Code::constant) return values_.at(id);
         llvm::Type* type = math_.type_of(value.dtype, value.lanes);
         if (is_real(value.dtype)) return llvm::ConstantFP::get(type, value.number);
-        return llvm::ConstantInt::get(type, static_cast<std::int64_t>(value.number),
-                                      value.dtype == DType::i64);
+        if (value.dtype == DType::boolean) return llvm::ConstantInt::getBool(type, value.number != 0);
+        return llvm::ConstantInt::getSigned(type, value.affine.offset());
     }
 
     llvm::Value* compute(const Value& value) {
@@ -140,7 +141,13 @@ private:
             case Value::Code::position: return positions(value);
             case Value::Code::load: return load(value, operands.empty() ? nullptr : operands[0]);
             case Value::Code::read: return ir_.CreateLoad(type, locals_.at(value.slot));
-            case Value::Code::apply: return math_.apply(*value.op, operands);
+            case Value::Code::apply: {
+                // Fusing a product into a sum is the only liberty taken with IEEE arithmetic.
+                llvm::FastMathFlags flags;
+                flags.setAllowContract(value.may_fuse);
+                ir_.setFastMathFlags(flags);
+                return math_.apply(*value.op, operands);
+            }
             case Value::Code::convert: return math_.convert(operands[0], type);
             case Value::Code::check:
                 return checked(operands[0], ir_.getInt64(static_cast<std::int64_t>(value.number)));

@@ -13,7 +13,7 @@ using ValueId = int;
 
 struct Value {
     enum class Code : std::uint8_t {
-        constant,  // number, in every lane
+        constant,  // number, in every lane; an i64 has all its digits in affine
         counter,   // of the loop that names it
         task,      // the routine's task number
         position,  // affine, plus number for each further lane
@@ -37,6 +37,8 @@ struct Value {
     Affine affine{};
     /// The buffer of a load, or the variable of a read.
     int slot = none;
+    /// Whether a sum may take a product unrounded.
+    bool may_fuse = true;
 };
 
 /// Computes a value here. Constants, counters and the task need no definition.
@@ -67,7 +69,7 @@ struct Invoke {
     std::vector<Pointer> pointers;
 };
 
-/// Runs a routine once for each task number, on any threads.
+/// Runs a routine once for each task number, on any threads. With 0 tasks it is a plain call.
 struct Spawn {
     int routine;
     int tasks;

@@ -7,6 +7,7 @@
 #include "eteq/compiler/library.hpp"
 #include "eteq/compiler/passes.hpp"
 #include "eteq/compiler/storage.hpp"
+#include "opt/rewrite/rounding.hpp"
 #include "teq/builders/loop.hpp"
 
 namespace teq::compiler {
@@ -15,12 +16,13 @@ namespace {
 /// Lowers one graph, a whole function's or a loop body's, to steps.
 class Lowering {
 public:
-    Lowering(Plan& plan, std::span<const Expr> roots, Given given)
+    Lowering(Plan& plan, std::span<const Expr> roots, Given given, bool sensitive)
         : plan_{plan},
           graph_{roots},
           given_{std::move(given)},
           places_(graph_.size()),
           stored_{choose_stored(graph_)},
+          sensitive_{opt::find_sensitive(graph_, sensitive)},
           uses_{graph_.use_counts()},
           triangles_{used_triangles(graph_)},
           library_{plan, steps_,
@@ -73,7 +75,7 @@ private:
         return node.op() == Op::unslice && method_of(node) == Method::scatter;
     }
 
-    Fusion fusion() { return {plan_, graph_, places_}; }
+    Fusion fusion() { return {plan_, graph_, places_, sensitive_}; }
 
     void write(Graph::Index node, const Access& place) {
         if (size_of(graph_[node]) > 0) steps_.emplace_back(fusion().copy(node, place));
@@ -170,6 +172,7 @@ private:
             graph_[node], plan_, steps_,
             {.projected = projected_,
              .passed = passed_,
+             .sensitive = sensitive_[node],
              .place_of = [&](int k) { return places_[operands[k]]; },
              .write = [&](int k, const Access& place) { write(operands[k], place); }});
     }
@@ -179,6 +182,7 @@ private:
     Given given_;
     std::vector<Access> places_;
     std::vector<bool> stored_;
+    std::vector<bool> sensitive_;
     std::vector<Graph::Index> uses_;
     std::vector<std::optional<Triangle>> triangles_;
     std::vector<Step> steps_;
@@ -192,8 +196,8 @@ private:
 }  // namespace
 
 std::vector<Step> lower_graph(Plan& plan, std::span<const Expr> roots, Given given,
-                              std::span<const Access> destinations) {
-    return Lowering{plan, roots, std::move(given)}.run(destinations);
+                              std::span<const Access> destinations, bool sensitive) {
+    return Lowering{plan, roots, std::move(given), sensitive}.run(destinations);
 }
 
 Plan lower(const Source& source, const Target& target) {

@@ -13,14 +13,17 @@ namespace teq::compiler {
 using Given = std::function<Access(const Expr&)>;
 
 /// The steps that leave each root of a function or a loop's body at its destination.
+/// `sensitive` says that the roots must round as written.
 std::vector<Step> lower_graph(Plan& plan, std::span<const Expr> roots, Given given,
-                              std::span<const Access> destinations);
+                              std::span<const Access> destinations, bool sensitive = false);
 
 /// What a loop needs to know of the graph around it.
 struct Surroundings {
     /// The elements of tuples that are used, and the stacks that only loops of the same bound read.
     const ExprSet& projected;
     const ExprSet& passed;
+    /// Whether its results must round as written.
+    bool sensitive;
     /// Where operand k is, if it is stored.
     std::function<Access(int k)> place_of;
     /// Adds the steps that write operand k to a place.

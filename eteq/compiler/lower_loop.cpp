@@ -63,7 +63,7 @@ public:
         const auto argument = [&](const Expr& parameter) {
             return arguments_[parameter.attribute<Parameter>().position];
         };
-        repeat_.steps = lower_graph(plan_, roots_, argument, destinations_);
+        repeat_.steps = lower_graph(plan_, roots_, argument, destinations_, around_.sensitive);
         steps_.emplace_back(std::move(repeat_));
         std::ranges::move(closing_, std::back_inserter(steps_));
         return std::move(elements_);

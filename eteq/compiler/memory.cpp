@@ -64,9 +64,10 @@ private:
             } else if (const auto* loop = std::get_if<ForLoop>(&statement)) {
                 walk_loop(loop->body);
             } else if (const auto* spawn = std::get_if<Spawn>(&statement)) {
-                routine_ = spawn->routine;
-                walk_loop(program_.routines[routine_].body);
-                routine_ = none;
+                const int outer = routine_;
+                if (spawn->tasks > 0) routine_ = spawn->routine;
+                walk_loop(program_.routines[spawn->routine].body);
+                routine_ = outer;
             } else if (const auto* call = std::get_if<std::shared_ptr<const Invoke>>(&statement)) {
                 for (const Pointer& pointer : (*call)->pointers) use(pointer.buffer);
             }

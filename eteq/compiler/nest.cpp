@@ -38,11 +38,18 @@ void merge_axes(const Plan& plan, Kernel& kernel) {
     }
 }
 
+/// An f32 total stops growing once its terms fall below its last bit. So a sum of more steps than
+/// this adds in f32 only for short runs, and adds those up in f64.
+constexpr std::int64_t long_sum = 1024;
+constexpr std::int64_t short_run = 256;
+
 /// One loop of the nest. It is cut where conditions change, so that none is tested at run time.
 struct Level {
     Axis axis;
     std::int64_t step;
     std::vector<std::int64_t> ends;
+    /// If not 0, the totals are carried over into f64 after so many iterations.
+    std::int64_t run = 0;
 };
 
 class Nest {
@@ -66,6 +73,7 @@ public:
             auto& levels = kernel.reduces(axis.variable) ? reduced_ : parallel_;
             levels.insert(levels.begin(), std::move(level));
         }
+        if (kernel.combine == Op::add && total_dtype_ == DType::f32) plan_long_sum();
     }
 
     void emit() {
@@ -78,6 +86,26 @@ public:
     }
 
 private:
+    void plan_long_sum() {
+        const auto iterations = [](const Level& level) { return level.axis.size / level.step; };
+        std::int64_t steps = 1;
+        for (const Level& level : reduced_) steps *= std::max<std::int64_t>(iterations(level), 1);
+        if (steps <= long_sum) return;
+        // Without vectors, adding in f64 throughout costs nothing more.
+        if (tile_.lanes == 1) {
+            total_dtype_ = DType::f64;
+            return;
+        }
+        steps = 1;
+        for (Level& level : std::views::reverse(reduced_)) {
+            if (steps * iterations(level) > short_run) {
+                level.run = short_run / steps;
+                return;
+            }
+            steps *= std::max<std::int64_t>(iterations(level), 1);
+        }
+    }
+
     /// Outer loops sort first: those with the longer strides, and the tile's own axes last.
     [[nodiscard]] std::tuple<int, std::int64_t, Variable> rank_of(Variable axis) const {
         // A product runs down the rows with one panel of the other operand, which so stays in
@@ -134,6 +162,8 @@ private:
             };
             if (unrolled_ || is_short_sum || count <= 1)
                 for (std::int64_t k = 0; k < count; ++k) iteration(k);
+            else if (level.run > 0)
+                loop_in_runs(count, level.run, iteration);
             else if (reduces && levels.size() == 1 && level.step == 1 && !kernel_.support.empty())
                 loop_over_support(variable, begin, end,
                                   [&](const Affine& k) { iteration(k - begin); });
@@ -142,6 +172,23 @@ private:
                                      iteration);
             if (rest < end) enter(rest, end - rest, {});
             begin = end;
+        }
+    }
+
+    void loop_in_runs(std::int64_t count, std::int64_t run, const Builder::Body& body) {
+        builder_.kernel_loop((count + run - 1) / run, none, [&](const Affine& k) {
+            const ValueId end = builder_.combine(Op::minimum, builder_.position((k + 1) * run),
+                                                 builder_.position(count));
+            builder_.kernel_loop(builder_.position(k * run), end, none, body);
+            carry_over();
+        });
+    }
+
+    void carry_over() {
+        for (const auto& [total, wide] : wide_totals_) {
+            const ValueId run = builder_.convert(builder_.read(total), DType::f64);
+            builder_.assign(wide, builder_.combine(Op::add, builder_.read(wide), run));
+            builder_.assign(total, identity(builder_[run].lanes));
         }
     }
 
@@ -199,8 +246,7 @@ private:
     }
 
     [[nodiscard]] ValueId identity(int lanes) const {
-        const DType dtype = kernel_.terms[kernel_.value].dtype;
-        return builder_.constant(identity_of(kernel_.combine, dtype), dtype, lanes);
+        return builder_.constant(identity_of(kernel_.combine, total_dtype_), total_dtype_, lanes);
     }
 
     [[nodiscard]] ValueId padded(ValueId value, int lanes) const {
@@ -216,16 +262,24 @@ private:
         for (auto& row : totals)
             for (int first = 0; first < width; first += tile_.lanes)
                 row.push_back(builder_.declare(identity(lanes_at(first, width))));
+        wide_totals_.clear();
+        if (std::ranges::any_of(reduced_, &Level::run))
+            for (const int total : std::views::join(totals))
+                wide_totals_.emplace_back(
+                    total, builder_.declare(builder_.convert(builder_.read(total), DType::f64)));
 
         descend(reduced_, [&] {
             for_each_point(width_, [&](Point& point, int row, int vector) {
-                const ValueId value = point.value();
+                const ValueId value = builder_.convert(point.value(), total_dtype_);
                 const ValueId total = builder_.read(totals[row][vector]);
                 builder_.assign(
                     totals[row][vector],
                     builder_.combine(kernel_.combine, total, padded(value, builder_[total].lanes)));
             });
         });
+        carry_over();
+        for (const auto& [total, wide] : wide_totals_)
+            builder_.assign(total, builder_.convert(builder_.read(wide), total_dtype_));
 
         for_each_point(across_lanes ? 1 : width, [&](Point& point, int row, int vector) {
             point.write(across_lanes ? combine_lanes(totals[row])
@@ -247,6 +301,9 @@ private:
     Scope& scope_;
     Builder& builder_;
     Tile tile_;
+    DType total_dtype_ = kernel_.terms[kernel_.value].dtype;
+    /// For a long sum, each local that holds a total, and the f64 one that it is carried over to.
+    std::vector<std::pair<int, int>> wide_totals_;
     std::vector<Level> parallel_;
     std::vector<Level> reduced_;
     /// The current tile, which is smaller than `tile_` at the end of an axis.

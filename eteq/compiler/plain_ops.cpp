@@ -26,6 +26,10 @@ Expr power_by_squaring(const Expr& x, std::int64_t exponent) {
 Expr plain_power(const Expr& node) {
     constexpr std::int64_t max_halves = 64;
     const Number* exponent = uniform_value(node.operand(1));
+    if (node.dtype() == DType::i64)
+        return convert(*exponent == 0 ? Expr{1}
+                                      : power_by_squaring(node.operand(0), *exponent->to_integer()),
+                       node.type());
     const auto halves = exponent != nullptr ? (*exponent * 2).to_integer() : std::nullopt;
     if (!halves || *halves == 0 || std::abs(*halves) > max_halves) return node;
     const Expr x = cast(node.operand(0), node.dtype());
@@ -34,14 +38,22 @@ Expr plain_power(const Expr& node) {
     return broadcast_to(power_by_squaring(*halves < 0 ? 1 / root : root, times), node.shape());
 }
 
+/// The type in which to add `count` terms one by one. An f32 total would stall over many.
+DType total_dtype(const Expr& node, const Dim& count) {
+    constexpr std::int64_t many_terms = 1024;
+    return node.dtype() == DType::f32 && count.value() > many_terms ? DType::f64 : node.dtype();
+}
+
 Expr running_sum(const Expr& node) {
     const int axis = node.attribute<Along>().axes[0];
-    const auto step = [](std::span<const Expr> totals, std::span<const Expr> items) {
-        return teq::Step{{totals[0] + items[0]}, {totals[0] + items[0]}};
+    const DType dtype = total_dtype(node, node.dim(axis));
+    const auto step = [&](std::span<const Expr> totals, std::span<const Expr> items) {
+        const Expr total = totals[0] + items[0];
+        return teq::Step{{total}, {cast(total, node.dtype())}};
     };
     const Expr terms = move_axis(cast(node.operand(0), node.dtype()), axis, 0);
     return move_axis(
-        scan(step, {cast(0, node.dtype())}, {terms}, {.reverse = node.op() == Op::reverse_cumsum})
+        scan(step, {cast(0, dtype)}, {terms}, {.reverse = node.op() == Op::reverse_cumsum})
             .outputs[0],
         0, axis);
 }
@@ -93,12 +105,35 @@ Expr with_checked_indices(const Expr& node) {
     return rebuild(node, std::array{node.operand(0), gather(arange(size), node.operand(1))});
 }
 
+/// Unless the table is larger than the indices, any of its entries may take most of the updates.
+Expr with_wide_totals(const Expr& node) {
+    const auto& [axis, whole, batch] = node.attribute<Indexed>();
+    const auto [updates, indices] = node.operands<2>();
+    const Dim count = element_count({indices.shape().begin() + batch, indices.shape().end()});
+    const DType dtype = total_dtype(node, count - whole);
+    return cast(rebuild(node, std::array{cast(updates, dtype), indices}), node.dtype());
+}
+
+/// A long sum as a chain of short ones, between which a kernel can end.
+Expr in_short_runs(const Expr& node) {
+    constexpr std::size_t run = 16;
+    if (node.operands().size() <= run) return node;
+    Operands terms;
+    for (const Expr& term : node.operands()) {
+        if (terms.size() == run) terms = {make(node.op(), terms)};
+        terms.push_back(cast(term, node.dtype()));
+    }
+    return make(node.op(), terms);
+}
+
 Expr in_plain_op(const Expr& node) {
     switch (node.op()) {
+        case Op::add:
+        case Op::mul: return in_short_runs(node);
         case Op::pow: return plain_power(node);
         case Op::max: return greatest_entry(node);
-        case Op::gather:
-        case Op::scatter_add: return with_checked_indices(node);
+        case Op::gather: return with_checked_indices(node);
+        case Op::scatter_add: return with_wide_totals(with_checked_indices(node));
         case Op::cumsum:
         case Op::reverse_cumsum: return running_sum(node);
         case Op::argmax:
@@ -112,7 +147,8 @@ Expr in_plain_op(const Expr& node) {
 
 std::vector<Expr> in_plain_ops(std::span<const Expr> roots) {
     const auto is_native = [](const Expr& node) {
-        return node.op() == Op::maximum || node.op() == Op::minimum || triangle_of(node);
+        return node.op() == Op::maximum || node.op() == Op::minimum || triangle_of(node) ||
+               (node.op() == Op::floor_divide && node.dtype() == DType::i64);
     };
     return transform_everywhere(expand_definitions(roots, is_native), in_plain_op);
 }

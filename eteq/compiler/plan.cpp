@@ -254,7 +254,7 @@ Kernel Plan::transfer(std::vector<Axis> axes, const Access& from, const Access& 
 }
 
 double identity_of(Op combine, DType dtype) {
-    const double largest = dtype == DType::i64 ? 0x1p62 : std::numeric_limits<double>::infinity();
+    const double largest = dtype == DType::i64 ? 0x1p63 : std::numeric_limits<double>::infinity();
     if (combine == Op::maximum) return -largest;
     if (combine == Op::minimum) return largest;
     return combine == Op::mul ? 1 : 0;
@@ -273,6 +273,7 @@ double op_cost(const OpInfo& op) {
         case Op::minimum:
         case Op::cast: return 1;
         case Op::pow:
+        case Op::floor_divide:
         case Op::mod: return 4 * function_cost;
         default: return op.spelling.infix.empty() ? function_cost : 1;
     }

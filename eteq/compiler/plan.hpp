@@ -84,6 +84,8 @@ struct Term {
     double number = 0;
     Affine affine{};
     Access access{};
+    /// Whether a sum may take a product unrounded, as a fused multiply-add does.
+    bool may_fuse = true;
 
     [[nodiscard]] bool is_condition() const {
         return kind == Kind::nonnegative || kind == Kind::vanishes;

@@ -14,7 +14,8 @@ void Point::write(ValueId value) {
     const int width = lane_step(kernel_.output) == 1 ? lanes_ : 1;
     for (int lane = 0; lane < lanes_; lane += width) {
         const Affine place = address(kernel_.output, lane);
-        ValueId stored = builder_.part(value, lane, width);
+        ValueId stored =
+            builder_.convert(builder_.part(value, lane, width), plan_.buffers[buffer].dtype);
         if (kernel_.accumulates)
             stored = builder_.combine(kernel_.combine, builder_.load(buffer, place, width), stored);
         builder_.store(buffer, place, builder_.splat(stored, width));
@@ -55,7 +56,7 @@ ValueId Point::evaluate(const Term& formula) {
             return term(formula.operands[*holds != 0 ? 1 : 2]);
     Few<ValueId> operands;
     for (const TermId operand : formula.operands) operands.push_back(term(operand));
-    return builder_.apply(*formula.op, formula.dtype, std::move(operands));
+    return builder_.apply(*formula.op, formula.dtype, std::move(operands), formula.may_fuse);
 }
 
 ValueId Point::position(const Affine& index) {

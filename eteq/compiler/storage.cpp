@@ -12,6 +12,8 @@ constexpr std::size_t max_selected_parts = 8;
 /// These bound the size of one kernel's formula, and the recursion that builds it.
 constexpr int max_fused_depth = 32;
 constexpr std::size_t max_uses = 16;
+/// LLVM takes quadratic time over the loads of one loop, so a kernel has about so many at most.
+constexpr double max_fused_loads = 48;
 constexpr double load_cost = 0.5;
 constexpr double check_cost = 4;
 
@@ -111,6 +113,18 @@ void pass_on(const Expr& node, std::size_t i, const Demand& demand, Demand& belo
     }
 }
 
+/// Stores more nodes, from the leaves up, until no kernel has too many loads.
+void bound_kernels(const Graph& graph, std::vector<bool>& stored) {
+    const std::vector<Graph::Index> uses = graph.use_counts();
+    std::vector<double> loads(graph.size());
+    for (Graph::Index node = 0; node < graph.size(); ++node) {
+        // Users may well share a kernel, and then an operand's loads count only once.
+        for (const Graph::Index operand : graph.operands(node))
+            loads[node] += stored[operand] ? 1 : loads[operand] / uses[operand];
+        if (loads[node] > max_fused_loads) stored[node] = true;
+    }
+}
+
 }  // namespace
 
 bool is_view(const Expr& node) {
@@ -194,6 +208,7 @@ std::vector<bool> choose_stored(const Graph& graph) {
         for (std::size_t i = 0; i < expr.operands().size(); ++i)
             pass_on(expr, i, demand, demands[graph.operands(node)[i]]);
     }
+    bound_kernels(graph, stored);
     return stored;
 }
 

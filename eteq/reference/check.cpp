@@ -98,7 +98,7 @@ public:
         extents.insert(extents.end(), point_.extents().begin(), point_.extents().end());
         const Tensor actual = value_of(claimed, extents);
 
-        const Numbers centre = copy_of(function.run().front());
+        const Numbers centre = copy_of(function.run().front().as<double>());
         const std::size_t size = point_.size();
         const std::size_t directions = std::min(size, options_.max_directions);
         for (std::size_t k = 0; k < directions; ++k) {
@@ -123,7 +123,7 @@ private:
         if (expected && extents != *expected)
             throw ShapeError{fmt::format("the derivative must have the shape {}, but it is {}",
                                          to_string(*expected), to_string(extents))};
-        return tensor_of(evaluation.run().front().numbers(), extents, DType::f64);
+        return tensor_of(evaluation.run().front().as<double>().numbers(), extents, DType::f64);
     }
 
     /// Bindings under which x is an input, and what `stop_gradient` holds keeps its value.
@@ -150,7 +150,7 @@ private:
             Numbers moved = point_.values();
             moved[i] += step;
             function.inputs[slot] = std::move(moved);
-            return function.run().front();
+            return function.run().front().as<double>();
         };
 
         // Steps are powers of two, from large against x down to small against both x and 1.

@@ -12,6 +12,7 @@ struct Labelled {
 };
 
 /// Contracts two factors at a time, as one loop over all labels would take exponential time.
+template <class T>
 class Contractor {
 public:
     explicit Contractor(const Call& call)
@@ -19,14 +20,14 @@ public:
           output_{call.node.attribute<Contraction>().output},
           sizes_{call.context.extents(call.node.attribute<Contraction>().sizes)} {
         for (std::size_t i = 0; i < call.operands.size(); ++i)
-            factors_.push_back({call.operands[i], call.node.attribute<Contraction>().inputs[i]});
+            factors_.push_back({call.operand<T>(i), call.node.attribute<Contraction>().inputs[i]});
     }
 
-    Numbers result() && {
-        Numbers result = call_.zeros();
+    std::vector<T> result() && {
+        std::vector<T> result = call_.zeros<T>();
         if (std::ranges::find(sizes_, 0) != sizes_.end()) return result;
 
-        if (factors_.size() == 1) factors_.push_back({1.0, {}});
+        if (factors_.size() == 1) factors_.push_back({T{1}, {}});
         while (factors_.size() > 1) {
             const auto [i, j] = smallest_pair();
             factors_[i] = contract(i, j);
@@ -34,7 +35,7 @@ public:
         }
 
         // Off the diagonals of repeated output labels nothing is written, so those zeros are exact.
-        const auto product = factors_.front().value.numbers();
+        const auto product = factors_.front().value.template entries<T>();
         const Labels loops = distinct(output_);
         for_each_position(extents_of(loops),
                           {strides(output_, loops), strides(factors_.front().labels, loops)},
@@ -102,18 +103,18 @@ private:
     [[nodiscard]] Labelled contract(std::size_t i, std::size_t j) const {
         const auto& [a_value, a_labels] = factors_[i];
         const auto& [b_value, b_labels] = factors_[j];
-        const auto a = a_value.numbers();
-        const auto b = b_value.numbers();
+        const auto a = a_value.template entries<T>();
+        const auto b = b_value.template entries<T>();
         const Labels kept = kept_labels(i, j);
         const Labels loops = distinct(a_labels, b_labels);
 
-        Numbers sums = call_.zeros(extents_of(kept));
+        std::vector<T> sums = call_.zeros<T>(extents_of(kept));
         // Adding to -0 changes no number, whereas 0 + -0 loses a sign.
-        std::ranges::fill(sums, -0.0);
+        std::ranges::fill(sums, -T{0});
         for_each_position(
             extents_of(loops),
             {strides(kept, loops), strides(a_labels, loops), strides(b_labels, loops)},
-            [&](auto at) { sums[at[0]] += a[at[1]] * b[at[2]]; });
+            [&](auto at) { sums[at[0]] = plus(sums[at[0]], times(a[at[1]], b[at[2]])); });
         return {std::move(sums), kept};
     }
 
@@ -125,6 +126,12 @@ private:
 
 }  // namespace
 
-Numbers einsum(const Call& call) { return Contractor{call}.result(); }
+template <class T>
+std::vector<T> einsum(const Call& call) {
+    return Contractor<T>{call}.result();
+}
+
+template Numbers einsum(const Call&);
+template Integers einsum(const Call&);
 
 }  // namespace teq::reference

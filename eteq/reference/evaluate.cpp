@@ -15,7 +15,13 @@ reference::Evaluation::Evaluation(std::span<const Expr> roots, const Bindings& b
         if (root.dtype() == DType::tuple)
             throw ValueError{"a tuple has no tensor as its value", "evaluate its elements instead"};
     for (const Expr& input : interpreter.inputs()) {
-        Numbers numbers = bindings.find(input)->values();
+        const Tensor& value = *bindings.find(input);
+        if (input.dtype() == DType::i64) {
+            const Tensor whole = value.cast(DType::i64);
+            inputs.emplace_back(Integers(whole.data<Integer>().begin(), whole.data<Integer>().end()));
+            continue;
+        }
+        Numbers numbers = value.values();
         for (double& number : numbers) number = round_to(context.precision(input.dtype()), number);
         inputs.emplace_back(std::move(numbers));
     }
@@ -27,9 +33,13 @@ std::vector<Tensor> evaluate(const std::vector<Expr>& roots, const Bindings& bin
     std::vector<reference::Value> values = evaluation.run();
     std::vector<Tensor> results;
     for (std::size_t i = 0; i < roots.size(); ++i) {
-        results.push_back(tensor_of(values[i].numbers(),
-                                    evaluation.context.extents(roots[i].shape()),
-                                    evaluation.context.precision(roots[i].dtype())));
+        const DType dtype = evaluation.context.precision(roots[i].dtype());
+        const Extents extents = evaluation.context.extents(roots[i].shape());
+        if (dtype == DType::i64)
+            std::ranges::copy(values[i].entries<std::int64_t>(),
+                              results.emplace_back(dtype, extents).data<std::int64_t>().begin());
+        else
+            results.push_back(tensor_of(values[i].numbers(), extents, dtype));
         values[i] = {};
     }
     return results;

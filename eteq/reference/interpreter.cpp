@@ -10,14 +10,47 @@
 #include <teq/error.hpp>
 
 #include "teq/builders/loop.hpp"
+#include "teq/ops/type_rules.hpp"
 
 namespace teq::reference {
 namespace {
 
+/// The entries as the node's type has them.
 Value rounded(const Call& call, Numbers numbers) {
-    if (const DType dtype = call.context.precision(call.node.dtype()); dtype != DType::f64)
+    const DType dtype = call.context.precision(call.node.dtype());
+    if (dtype == DType::i64) return Value{std::move(numbers)}.as<Integer>();
+    if (dtype != DType::f64)
         for (double& number : numbers) number = round_to(dtype, number);
     return numbers;
+}
+
+Value rounded(const Call& call, Integers integers) {
+    const Value value = std::move(integers);
+    return call.node.dtype() == DType::i64 ? value : value.as<double>();
+}
+
+/// A node whose op takes doubles and integers alike; else nothing.
+template <class T>
+std::optional<Value> compute_generic(const Call& call) {
+    if (call.node.info().value) return rounded(call, pointwise<T>(call));
+    switch (call.node.op()) {
+        case Op::einsum: return rounded(call, einsum<T>(call));
+        case Op::prod:
+        case Op::max:
+        case Op::min:
+        case Op::argmax:
+        case Op::argmin:
+        case Op::cumsum:
+        case Op::reverse_cumsum:
+        case Op::coproduct: return rounded(call, along_axes<T>(call));
+        case Op::slice:
+        case Op::unslice:
+        case Op::gather:
+        case Op::scatter_add: return rounded(call, select<T>(call));
+        case Op::concat:
+        case Op::stack: return rounded(call, join<T>(call));
+        default: return std::nullopt;
+    }
 }
 
 /// An untyped integer is not rounded, since it may meet an i64.
@@ -37,22 +70,24 @@ Value compute_leaf(const Call& call) {
         case Op::literal: {
             Numbers numbers = node.attribute<Literal>().values;
             for (double& number : numbers) number = round_constant(call, number);
-            return numbers;
+            return node.dtype() == DType::i64 ? rounded(call, std::move(numbers)) : numbers;
         }
         default: {
-            Numbers numbers = call.zeros();
-            std::iota(numbers.begin(), numbers.end(), 0.0);
-            return numbers;
+            Integers positions = call.zeros<Integer>();
+            std::iota(positions.begin(), positions.end(), 0);
+            return positions;
         }
     }
 }
 
 Numbers run_custom_kernel(const Call& call) {
+    std::vector<Value> converted(call.operands.size());
     std::vector<std::span<const double>> operands;
     std::vector<Shape> shapes;
     for (std::size_t i = 0; i < call.operands.size(); ++i) {
         const Extents extents = call.extents(i);
-        operands.push_back(call.numbers(i));
+        converted[i] = call.operand<double>(i);
+        operands.push_back(converted[i].numbers());
         shapes.emplace_back(extents.begin(), extents.end());
     }
     Numbers result = call.zeros();
@@ -66,13 +101,26 @@ Value tuple_of(std::vector<Numbers> elements) {
 }
 
 /// Row `position` of a stack, which grows to hold it.
-void put_row(Numbers& stack, std::size_t position, std::span<const double> row) {
+template <class T>
+void put_row(std::vector<T>& stack, std::size_t position, const Value& value) {
+    const Value converted = value.as<T>();
+    const auto row = converted.entries<T>();
     const std::size_t end = (position + 1) * row.size();
     if (end > stack.capacity())
-        stack.reserve(checked_size({2, static_cast<std::int64_t>(end)}, sizeof(double),
-                                   "the record of a loop"));
+        stack.reserve(
+            checked_size({2, static_cast<std::int64_t>(end)}, sizeof(T), "the record of a loop"));
     stack.resize(std::max(stack.size(), end));
     std::ranges::copy(row, std::span{stack}.subspan(position * row.size()).begin());
+}
+
+/// `count` entries from `first` on. Any past the end are 0.
+Value entries_of(const Value& value, std::size_t first, std::size_t count) {
+    const auto copy = [&]<class T>(std::span<const T> all) -> Value {
+        std::vector<T> part(count);
+        std::copy_n(all.begin() + first, std::min(count, all.size() - first), part.begin());
+        return part;
+    };
+    return value.holds<Integer>() ? copy(value.entries<Integer>()) : copy(value.numbers());
 }
 
 }  // namespace
@@ -95,11 +143,6 @@ Extents Context::extents(const Shape& shape) const {
             throw ShapeError{fmt::format("the sizes are too small: an axis would have size {} = {}",
                                          dim.to_string(), result.back())};
     }
-    return result;
-}
-
-Numbers Call::zeros(const Extents& extents) const {
-    Numbers result(checked_size(extents, sizeof(double), "the result of " + node.info().name));
     return result;
 }
 
@@ -151,31 +194,21 @@ std::vector<Value> Interpreter::compute_all(std::span<const Value> inputs, const
 Value Interpreter::compute(const Call& call) {
     const OpInfo& row = call.node.info();
     if (row.family == Family::leaf) return compute_leaf(call);
-    if (row.value)
-        return call.node.rank() == 0 ? compute_scalar(call) : rounded(call, pointwise(call));
     if (row.kernel) return rounded(call, run_custom_kernel(call));
+    const bool on_integers = detail::working_dtype(call.node) == DType::i64;
+    const auto is_real = [](const Value& operand) { return operand.holds<double>(); };
+    if (row.value && call.node.rank() == 0 && !on_integers &&
+        std::ranges::all_of(call.operands, is_real))
+        return compute_scalar(call);
+    if (auto value = on_integers ? compute_generic<Integer>(call) : compute_generic<double>(call))
+        return std::move(*value);
     switch (call.node.op()) {
-        case Op::einsum: return rounded(call, einsum(call));
-        case Op::prod:
-        case Op::max:
-        case Op::min:
-        case Op::argmax:
-        case Op::argmin:
-        case Op::cumsum:
-        case Op::reverse_cumsum:
-        case Op::coproduct: return rounded(call, along_axes(call));
         case Op::reshape:
-            if (count(call.result_extents()) != call.numbers(0).size())
+            if (count(call.result_extents()) != count(call.extents(0)))
                 throw ShapeError{fmt::format("reshape cannot turn {} into {}",
                                              to_string(call.extents(0)),
                                              to_string(call.result_extents()))};
             return call.operands[0];
-        case Op::slice:
-        case Op::unslice:
-        case Op::gather:
-        case Op::scatter_add: return rounded(call, select(call));
-        case Op::concat:
-        case Op::stack: return rounded(call, join(call));
         case Op::det:
         case Op::logdet:
         case Op::cofactor:
@@ -224,9 +257,8 @@ Value Interpreter::compute_element(const Call& call) const {
     if (!detail::is_stack(call.node) || !call.node.operand(0).attribute<Loop>().bounded ||
         passed_stacks_.contains(call.node))
         return element;
-    Numbers whole = call.zeros();
-    std::ranges::copy(element.numbers(), whole.begin());
-    return whole;
+    return entries_of(element, 0,
+                      checked_size(call.result_extents(), sizeof(double), "the record of a loop"));
 }
 
 Value Interpreter::compute_loop(const Call& call) {
@@ -235,9 +267,14 @@ Value Interpreter::compute_loop(const Call& call) {
     const auto states = static_cast<std::size_t>(loop.states);
     Interpreter& body = nested(call.node);
 
-    std::vector<Numbers> stacks;
-    for (const Type& type : std::span{call.node.type().elements}.subspan(states))
-        stacks.push_back(loop.bounded ? Numbers{} : call.zeros(call.context.extents(type.shape)));
+    std::vector<std::variant<Numbers, Integers>> stacks;
+    for (const Type& type : std::span{call.node.type().elements}.subspan(states)) {
+        const Extents extents = loop.bounded ? Extents{0} : call.context.extents(type.shape);
+        if (type.dtype == DType::i64)
+            stacks.emplace_back(call.zeros<Integer>(extents));
+        else
+            stacks.emplace_back(call.zeros(extents));
+    }
     std::vector<std::size_t> item_sizes;
     for (const Expr& sequence : call.node.operands().subspan(states, loop.sequences))
         item_sizes.push_back(
@@ -245,9 +282,7 @@ Value Interpreter::compute_loop(const Call& call) {
 
     std::vector<Value> parameters(call.operands.begin(), call.operands.end());
     const auto read_bound = [&] {
-        return loop.bounded ? static_cast<std::int64_t>(
-                                  std::clamp(parameters[0].numbers().front(), 0.0, 0x1p62))
-                            : length;
+        return loop.bounded ? std::max<Integer>(parameters[0].entries<Integer>().front(), 0) : length;
     };
     std::int64_t bound = read_bound();
     if (bound > length && detail::has_fixed_bound(loop)) throw detail::limit_reached(length);
@@ -256,25 +291,27 @@ Value Interpreter::compute_loop(const Call& call) {
     for (; step < std::min(bound, length); ++step) {
         const auto position = static_cast<std::size_t>(loop.reverse ? bound - 1 - step : step);
         for (std::size_t i = states; const std::size_t size : item_sizes) {
-            const auto item = call.numbers(i).subspan(position * size, size);
-            parameters[i++] = Numbers(item.begin(), item.end());
+            parameters[i] = entries_of(call.operands[i], position * size, size);
+            ++i;
         }
         inputs.clear();
         for (const Expr& input : body.inputs())
             inputs.push_back(parameters[input.attribute<Parameter>().position]);
         const Value next = body.run(inputs, call.context).front();
 
-        for (std::size_t i = 0; i < stacks.size(); ++i)
-            put_row(stacks[i], position,
-                    (i < states ? parameters[i] : next.elements()[i]).numbers());
+        for (std::size_t i = 0; i < stacks.size(); ++i) {
+            const Value& row = i < states ? parameters[i] : next.elements()[i];
+            std::visit([&](auto& stack) { put_row(stack, position, row); }, stacks[i]);
+        }
         std::copy_n(next.elements().begin(), states, parameters.begin());
         if (!loop.reverse) bound = read_bound();
     }
     if (bound > length) throw detail::limit_reached(length);
 
     parameters.resize(states);
-    if (loop.bounded) parameters[0] = static_cast<double>(step);
-    for (Numbers& stack : stacks) parameters.emplace_back(std::move(stack));
+    if (loop.bounded) parameters[0] = step;
+    for (auto& stack : stacks)
+        std::visit([&](auto& rows) { parameters.emplace_back(std::move(rows)); }, stack);
     return Value{std::move(parameters)};
 }
 

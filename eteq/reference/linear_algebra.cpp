@@ -53,8 +53,10 @@ void run_kernel(Op op, Problem<T>& problem) {
 template <class T>
 std::vector<Numbers> run_batch(const Call& call, std::span<const Type> types) {
     std::vector<std::vector<T>> operands;
-    for (const Value& operand : call.operands)
+    for (std::size_t i = 0; i < call.operands.size(); ++i) {
+        const Value operand = call.operand<double>(i);
         operands.emplace_back(operand.numbers().begin(), operand.numbers().end());
+    }
     std::vector<Numbers> wide_results;
     std::vector<std::vector<T>> results;
     for (const Type& type : types) {

@@ -37,11 +37,12 @@ Picks window_picks(const Call& call) {
 
 Picks index_picks(const Call& call) {
     const auto& indexed = call.node.attribute<Indexed>();
-    const auto whole = static_cast<double>(call.context.value(indexed.whole));
+    const std::int64_t whole = call.context.value(indexed.whole);
+    const Value indices = call.operand<Integer>(1);
     Picks picks{
         static_cast<std::size_t>(indexed.axis), static_cast<std::size_t>(indexed.batch), {}};
-    for (const double index : call.numbers(1)) {
-        if (!(index >= -whole && index < whole))
+    for (const Integer index : indices.entries<Integer>()) {
+        if (index < -whole || index >= whole)
             throw ValueError{fmt::format("index {} is outside an axis of size {}", index, whole)};
         picks.positions.push_back(static_cast<std::size_t>(index < 0 ? index + whole : index));
     }
@@ -65,34 +66,43 @@ void for_each_pick(const Picks& picks, std::span<const std::int64_t> whole, Visi
 
 }  // namespace
 
-Numbers select(const Call& call) {
+template <class T>
+std::vector<T> select(const Call& call) {
     const Op op = call.node.op();
-    Numbers result = call.zeros();
+    std::vector<T> result = call.zeros<T>();
     const Picks picks =
         op == Op::slice || op == Op::unslice ? window_picks(call) : index_picks(call);
-    const auto x = call.numbers(0);
+    const Value operand = call.operand<T>(0);
+    const auto x = operand.entries<T>();
     std::size_t next = 0;
     if (op == Op::slice || op == Op::gather)
         for_each_pick(picks, call.extents(0), [&](std::size_t at) { result[next++] = x[at]; });
     else
         for_each_pick(picks, call.result_extents(),
-                      [&](std::size_t at) { result[at] += x[next++]; });
+                      [&](std::size_t at) { result[at] = plus(result[at], x[next++]); });
     return result;
 }
 
-Numbers join(const Call& call) {
+template <class T>
+std::vector<T> join(const Call& call) {
     const Extents extents = call.result_extents();
     const auto axis = static_cast<std::size_t>(call.node.attribute<Along>().axes.front());
     const std::size_t rows = count(std::span{extents}.first(axis));
-    Numbers result = call.zeros(extents);
-    auto next = result.begin();
-    for (std::size_t row = 0; row < rows; ++row) {
-        for (const Value& part : call.operands) {
-            const std::size_t length = part.numbers().size() / rows;
-            next = std::ranges::copy(part.numbers().subspan(row * length, length), next).out;
-        }
+    std::vector<T> result = call.zeros<T>(extents);
+    for (std::size_t i = 0, start = 0; i < call.operands.size() && rows > 0; ++i) {
+        const Value part = call.operand<T>(i);
+        const std::size_t length = part.entries<T>().size() / rows;
+        for (std::size_t row = 0; row < rows; ++row)
+            std::ranges::copy(part.entries<T>().subspan(row * length, length),
+                              result.data() + row * (result.size() / rows) + start);
+        start += length;
     }
     return result;
 }
+
+template Numbers select(const Call&);
+template Integers select(const Call&);
+template Numbers join(const Call&);
+template Integers join(const Call&);
 
 }  // namespace teq::reference

@@ -23,7 +23,10 @@ public:
         : interpreter_{evaluation.interpreter},
           context_{evaluation.context},
           graph_{interpreter_.graph()},
-          values_{interpreter_.trace(evaluation.inputs, context_)} {}
+          values_{interpreter_.trace(evaluation.inputs, context_)} {
+        for (Value& value : values_)
+            if (value.holds<Integer>()) value = value.as<double>();
+    }
 
     std::optional<NonFinite> find() {
         // An infinity may be one that was given, so NaN is the better lead.
@@ -49,6 +52,7 @@ private:
                                                         bool nan) const {
         std::vector<Entry> entries;
         for (const Graph::Index node : nodes) {
+            if (graph_[node].dtype() == DType::tuple) continue;
             const auto numbers = values_[node].numbers();
             const auto found = std::ranges::find_if(
                 numbers, [=](double x) { return nan ? std::isnan(x) : std::isinf(x); });
@@ -123,7 +127,7 @@ private:
                 values.emplace_back(std::move(numbers));
             }
             const Value result = interpreter_.compute({graph_[entry.node], values, context_});
-            return std::isfinite(result.numbers()[entry.offset]);
+            return std::isfinite(result.as<double>().numbers()[entry.offset]);
         };
         if (suspects.empty() || !is_finite_with(0)) return std::nullopt;
         return *std::partition_point(

@@ -36,26 +36,53 @@ struct Call {
     [[nodiscard]] std::span<const double> numbers(std::size_t i) const {
         return operands[i].numbers();
     }
+    /// Operand i as doubles or as integers. A constant keeps the digits that a double would lose.
+    template <class T>
+    [[nodiscard]] Value operand(std::size_t i) const {
+        if constexpr (std::same_as<T, Integer>)
+            if (const Number* constant = uniform_value(node.operand(i)))
+                if (const auto whole = constant->to_integer();
+                    whole && node.operand(i).op() != Op::cast)
+                    return Integers(count(extents(i)), *whole);
+        return operands[i].as<T>();
+    }
     [[nodiscard]] Extents extents(std::size_t i) const {
         return context.extents(node.operand(i).shape());
     }
     [[nodiscard]] Extents result_extents() const { return context.extents(node.shape()); }
     /// Memory for the result, or for a part of it; throws LimitError if it cannot fit.
-    [[nodiscard]] Numbers zeros(const Extents& extents) const;
-    [[nodiscard]] Numbers zeros() const { return zeros(result_extents()); }
+    template <class T = double>
+    [[nodiscard]] std::vector<T> zeros(const Extents& extents) const {
+        return std::vector<T>(checked_size(extents, sizeof(T), "the result of " + node.info().name));
+    }
+    template <class T = double>
+    [[nodiscard]] std::vector<T> zeros() const {
+        return zeros<T>(result_extents());
+    }
 };
 
 /// The nearest number that the type holds. Integers are truncated.
 double round_to(DType dtype, double number);
 
-Numbers pointwise(const Call& call);
-Numbers einsum(const Call& call);
+inline double plus(double a, double b) { return a + b; }
+inline Integer plus(Integer a, Integer b) { return detail::wrapping_sum(a, b); }
+inline double times(double a, double b) { return a * b; }
+inline Integer times(Integer a, Integer b) { return detail::wrapping_product(a, b); }
+
+// In these, T is double or Integer.
+template <class T>
+std::vector<T> pointwise(const Call& call);
+template <class T>
+std::vector<T> einsum(const Call& call);
 /// Reductions, running sums and coproducts.
-Numbers along_axes(const Call& call);
+template <class T>
+std::vector<T> along_axes(const Call& call);
 /// Slices and gathers, and their transposes.
-Numbers select(const Call& call);
+template <class T>
+std::vector<T> select(const Call& call);
 /// Concatenation and stacking.
-Numbers join(const Call& call);
+template <class T>
+std::vector<T> join(const Call& call);
 /// One array for each of the op's results.
 std::vector<Numbers> linear_algebra(const Call& call);
 

@@ -1,36 +1,64 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 #include <utility>
+#include <variant>
 #include <vector>
+
+#include "teq/ops/integers.hpp"
 
 namespace teq::reference {
 
+using detail::Integer;
 using Numbers = std::vector<double>;
+using Integers = std::vector<Integer>;
 
-/// What a node evaluates to: row-major doubles, whatever its element type, or a tuple of values.
-/// Its shape is the node's. Copies share memory, and a single number needs none.
+/// What a node evaluates to: a tuple of values, or row-major entries in the node's shape. These are
+/// integers for an i64, and doubles for every other type. Copies share memory, and a single number
+/// needs none.
 class Value {
 public:
-    Value(double number = 0) : number_{number} {}
-    Value(Numbers numbers) : shared_{std::make_shared<Shared>(Shared{std::move(numbers), {}})} {}
-    explicit Value(std::vector<Value> elements)
-        : shared_{std::make_shared<Shared>(Shared{{}, std::move(elements)})} {}
+    Value(double number = 0) : content_{number} {}
+    Value(Integer integer) : content_{integer} {}
+    template <class T>
+    explicit(std::same_as<T, Value>) Value(std::vector<T> entries)
+        : content_{std::make_shared<const std::vector<T>>(std::move(entries))} {}
 
-    [[nodiscard]] std::span<const double> numbers() const {
-        return shared_ ? std::span{shared_->numbers} : std::span{&number_, 1};
+    template <class T>
+    [[nodiscard]] bool holds() const {
+        return std::holds_alternative<T>(content_) || std::holds_alternative<Shared<T>>(content_);
     }
-    [[nodiscard]] const std::vector<Value>& elements() const { return shared_->elements; }
+    /// The entries, which must be of this type.
+    template <class T>
+    [[nodiscard]] std::span<const T> entries() const {
+        const T* single = std::get_if<T>(&content_);
+        return single != nullptr ? std::span{single, 1} : *std::get<Shared<T>>(content_);
+    }
+    [[nodiscard]] std::span<const double> numbers() const { return entries<double>(); }
+    [[nodiscard]] const std::vector<Value>& elements() const {
+        return *std::get<Shared<Value>>(content_);
+    }
+
+    /// The same entries as doubles or as integers.
+    template <class T>
+    [[nodiscard]] Value as() const {
+        if (holds<T>()) return *this;
+        if constexpr (std::same_as<T, double>) {
+            return Numbers(entries<Integer>().begin(), entries<Integer>().end());
+        } else {
+            Integers converted(numbers().size());
+            std::ranges::transform(numbers(), converted.begin(), detail::to_integer);
+            return converted;
+        }
+    }
 
 private:
-    struct Shared {
-        Numbers numbers;
-        std::vector<Value> elements;
-    };
+    template <class T>
+    using Shared = std::shared_ptr<const std::vector<T>>;
 
-    double number_ = 0;
-    std::shared_ptr<const Shared> shared_;
+    std::variant<double, Integer, Shared<double>, Shared<Integer>, Shared<Value>> content_;
 };
 
 }  // namespace teq::reference

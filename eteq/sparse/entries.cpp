@@ -89,7 +89,7 @@ Entry VariableSets::unite(std::span<const Entry> entries) {
 
 Entry VariableSets::total(std::span<const Entry> terms) {
     if (std::ranges::all_of(terms, is_known))
-        return entry_of(std::accumulate(terms.begin(), terms.end(), 0.0));
+        return entry_of(std::accumulate(terms.begin(), terms.end(), 0.0), DType::f64);
     return unite(terms);
 }
 

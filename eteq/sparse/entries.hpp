@@ -19,8 +19,12 @@ using Entry = double;
 inline constexpr Entry independent = std::numeric_limits<double>::quiet_NaN();
 
 inline bool is_known(Entry entry) { return !std::isnan(entry); }
-/// A number as an entry, without any payload that it brought along.
-inline Entry entry_of(double number) { return is_known(number) ? number : independent; }
+/// A number as an entry, without any payload that it brought along. An integer counts as unknown
+/// where a double may have lost some of its digits.
+inline Entry entry_of(double number, DType dtype) {
+    return is_known(number) && (dtype != DType::i64 || std::abs(number) < 0x1p53) ? number
+                                                                                 : independent;
+}
 
 /// Sets of variables. A large union only refers to its parts, so it costs nothing more unless it
 /// reaches the result.

@@ -24,7 +24,8 @@ Entry pointwise_entry(const Call& call, std::span<Entry> x, std::span<const char
     const Op op = call.node.op();
     if (std::ranges::all_of(x, is_known))
         return entry_of(reference::round_to(call.context.precision(call.node.dtype()),
-                                            call.node.info().value(x)));
+                                            call.node.info().value(x)),
+                        call.node.dtype());
     if (op == Op::where && is_known(x[0])) return x[0] != 0 ? x[1] : x[2];
     if (op == Op::zero_at && is_known(x[0])) return x[0] != 0 ? 0 : x[1];
     if (op == Op::where && x[1] == x[2]) return x[1];
@@ -223,7 +224,7 @@ Numbers through_scatter(const Call& call, VariableSets& sets) {
     values.front() = std::move(offsets);
     const Expr transposed = make(call.node.op() == Op::unslice ? Op::slice : Op::gather, operands,
                                  call.node.attribute());
-    const Numbers places = reference::select({transposed, values, call.context});
+    const Numbers places = reference::select<double>({transposed, values, call.context});
     for (std::size_t k = 0; k < places.size(); ++k) {
         Entry& sum = result[static_cast<std::size_t>(places[k])];
         sum = sets.total(std::array{sum, call.numbers(0)[k]});
@@ -256,11 +257,11 @@ Value propagate(const Call& call, VariableSets& sets) {
         case Op::reverse_cumsum: return through_running_sum(call, sets);
         case Op::reshape: return call.operands[0];
         case Op::slice:
-        case Op::gather: return reference::select(call);
+        case Op::gather: return reference::select<double>(call);
         case Op::unslice:
         case Op::scatter_add: return through_scatter(call, sets);
         case Op::concat:
-        case Op::stack: return reference::join(call);
+        case Op::stack: return reference::join<double>(call);
         case Op::tuple:
             return Value{std::vector<Value>(call.operands.begin(), call.operands.end())};
         case Op::project: return call.operands[0].elements()[call.node.attribute<Position>().value];

@@ -71,9 +71,10 @@ private:
         const auto [place, is_new] = fixed_.try_emplace(node);
         if (is_new) {
             reference::Interpreter interpreter{{&node, 1}, [](const Expr&) { return false; }};
-            const Value value = interpreter.run({}, context_).front();
+            const Value value = interpreter.run({}, context_).front().as<double>();
             Numbers known(value.numbers().size());
-            std::ranges::transform(value.numbers(), known.begin(), entry_of);
+            std::ranges::transform(value.numbers(), known.begin(),
+                                   [&](double number) { return entry_of(number, node.dtype()); });
             place->second = std::move(known);
         }
         return place->second;

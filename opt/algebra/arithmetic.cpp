@@ -7,13 +7,14 @@
 #include "opt/algebra/rules.hpp"
 #include "opt/rewrite/product.hpp"
 #include "opt/rewrite/rewriter.hpp"
+#include "opt/rewrite/rounding.hpp"
 
 // These rules run on every node of graphs with millions, so they look one level down, and build
 // nothing unless they have found a saving.
 namespace teq::opt {
 namespace {
 
-/// Moving a longer constant could make a product overflow that did not.
+/// A constant that is made of others has at most so many bits, and so fits an f32.
 constexpr std::size_t max_moved_bits = 64;
 
 /// scale*unit, or scale/unit if `inverted`. A constant has no unit.
@@ -23,20 +24,38 @@ struct Scaled {
     bool inverted = false;
 };
 
-const Number* movable_constant(const Expr& e) {
+/// Whether multiplying by it is exact.
+bool is_power_of_two(const Number& value) {
+    const auto has_one_bit = [](const Number& whole) {
+        return std::has_single_bit(static_cast<std::uint64_t>(whole.to_integer().value_or(0)));
+    };
+    return has_one_bit(value.numerator().magnitude()) && has_one_bit(value.denominator());
+}
+
+/// The value of a constant that may be applied later than it is written, after `user`. In
+/// 6.7e-11*m1*m2 the constant may be what keeps the product of the others in range.
+const Number* movable_constant(const Expr& e, const Expr& user, const Rewriter& rewriter) {
     const Number* value = finite_constant(e);
-    return value != nullptr && value->bits() <= max_moved_bits ? value : nullptr;
+    if (value == nullptr || value->sign() == 0) return value;
+    if (value->bits() > max_moved_bits) return nullptr;
+    if (rewriter.keeps_rounding() && !is_power_of_two(*value)) return nullptr;
+    const auto varies = [](const Expr& operand) { return operand.op() != Op::constant; };
+    return is_sum(user) || std::ranges::count_if(user.operands(), varies) <= 1 || is_modest(*value)
+               ? value
+               : nullptr;
 }
 
 /// Takes the constant off an operand of `user`, where that costs nothing.
 Scaled split_scale(const Expr& operand, const Expr& user, const Rewriter& rewriter) {
-    if (const Number* value = movable_constant(operand)) return {*value};
+    if (const Number* value = movable_constant(operand, user, rewriter)) return {*value};
     if (operand.op() == Op::neg && operand.shape() == user.shape())
         return {-1, &operand.operand(0)};
-    if ((operand.op() == Op::mul || operand.op() == Op::div) && operand.operands().size() == 2) {
-        const Number* value = movable_constant(operand.operand(0));
+    const bool divides = operand.op() == Op::div;
+    if ((operand.op() == Op::mul || (divides && !rewriter.keeps_rounding())) &&
+        operand.operands().size() == 2) {
+        const Number* value = movable_constant(operand.operand(0), user, rewriter);
         if (value != nullptr && operand.shape() == user.shape() && !rewriter.is_shared(operand))
-            return {*value, &operand.operand(1), operand.op() == Op::div};
+            return {*value, &operand.operand(1), divides};
     }
     return {1, &operand};
 }
@@ -72,7 +91,7 @@ Expr hoist_from_product(const Expr& node, Rewriter& rewriter) {
         if (part.unit != nullptr && !part.inverted) above.push_back(*part.unit);
     }
     if (scale.sign() == 0) return scale;
-    if (!is_tame(scale)) return {};
+    if (scale.bits() > max_moved_bits) return {};
     if (above.size() == node.operands().size() && node.op() == Op::mul && scale == 1 &&
         std::ranges::equal(above, node.operands()))
         return {};
@@ -90,13 +109,14 @@ Expr hoist_from_quotient(const Expr& node, Rewriter& rewriter) {
     if (a == b && a.has_inputs()) return 1;
     const Scaled above = split_scale(a, node, rewriter);
     const Scaled below = split_scale(b, node, rewriter);
-    if (below.scale.sign() == 0 || below.inverted) return {};
+    if (below.scale.sign() == 0) return {};
     if (above.scale.sign() == 0) return 0;
     const Number scale = above.scale / below.scale;
+    if (scale.bits() > max_moved_bits) return {};
+    if (below.inverted) return joined(1 / below.scale, a * *below.unit);
     if (below.unit == nullptr) {
-        // x/49 stays, since x*(1/49) rounds differently, and floor would show it.
-        const auto whole = below.scale.magnitude().to_integer();
-        const bool exact = whole && std::has_single_bit(static_cast<std::uint64_t>(*whole));
+        // x/49 stays, since x*(1/49) would round twice.
+        const bool exact = is_power_of_two(below.scale);
         return exact || above.scale != 1 ? joined({scale, above.unit, above.inverted}) : Expr{};
     }
     if (above.unit == nullptr) return Expr{scale} / *below.unit;
@@ -121,30 +141,6 @@ void collect(ScaledList& terms, Scaled term) {
     }
     like->scale = like->scale + term.scale;
     if (like->scale.sign() == 0) terms.erase(like);
-}
-
-/// Whether a short inner sum shares a term with the outer one, as in p - (q + p).
-bool overlaps(const Expr& inner, const Expr& outer, const Rewriter& rewriter) {
-    if (!is_sum(inner) || inner.operands().size() > 3 || outer.operands().size() > 3) return false;
-    const auto is_repeated = [&](const Expr& term) {
-        return term.has_inputs() &&
-               std::ranges::find(outer.operands(), term) != outer.operands().end();
-    };
-    return std::ranges::any_of(inner.operands(), is_repeated) && !rewriter.is_shared(inner);
-}
-
-void collect_operands(ScaledList& terms, const Expr& sum, int sign, const Expr& node,
-                      const Rewriter& rewriter) {
-    for (const Expr& operand : sum.operands()) {
-        const int own = sum.op() == Op::sub && &operand == &sum.operand(1) ? -sign : sign;
-        if (&sum == &node && overlaps(operand, node, rewriter)) {
-            collect_operands(terms, operand, own, node, rewriter);
-            continue;
-        }
-        Scaled term = split_scale(operand, node, rewriter);
-        if (own < 0) term.scale = -term.scale;
-        collect(terms, std::move(term));
-    }
 }
 
 /// The constant that all terms have, up to sign; else 1.
@@ -180,12 +176,18 @@ Expr written_in_order(ScaledList& terms) {
 Expr collect_terms_in_order(const Expr& node, Rewriter& rewriter) {
     if (!is_real(node.dtype())) return {};
     ScaledList terms;
-    collect_operands(terms, node, 1, node, rewriter);
     const auto operands = node.operands();
+    const auto sign_of = [&](const Expr& operand) {
+        return node.op() == Op::sub && &operand == &operands[1] ? -1 : 1;
+    };
+    // Inner sums stay whole: (s + y) - s is how a compensated sum finds its rounding error.
+    for (const Expr& operand : operands) {
+        Scaled term = split_scale(operand, node, rewriter);
+        if (sign_of(operand) < 0) term.scale = -term.scale;
+        collect(terms, std::move(term));
+    }
     const auto is_untouched = [&](const Scaled& term, const Expr& operand) {
-        const bool subtracted = node.op() == Op::sub && &operand == &operands[1];
-        return term.scale.sign() == (subtracted ? -1 : 1) && operand.op() != Op::neg &&
-               !overlaps(operand, node, rewriter);
+        return term.scale.sign() == sign_of(operand) && operand.op() != Op::neg;
     };
     if (std::ranges::equal(terms, operands, is_untouched) && common_scale(terms) == 1) return {};
     return written_in_order(terms);
@@ -196,8 +198,8 @@ Expr share_multiplication(const Expr& node, Rewriter& rewriter) {
     const auto is_own_pair = [&](const Expr& e) {
         return e.op() == Op::mul && e.operands().size() == 2 && !rewriter.is_shared(e);
     };
-    if (rewriter.is_bulk(node) || node.operands().size() != 2 || !is_real(node.dtype()) ||
-        !std::ranges::all_of(node.operands(), is_own_pair))
+    if (rewriter.is_bulk(node) || rewriter.keeps_rounding() || node.operands().size() != 2 ||
+        !is_real(node.dtype()) || !std::ranges::all_of(node.operands(), is_own_pair))
         return {};
     const auto [left, right] = node.operands<2>();
     for (const std::size_t i : {0U, 1U}) {
@@ -210,28 +212,34 @@ Expr share_multiplication(const Expr& node, Rewriter& rewriter) {
     return {};
 }
 
-void gather_powers(const Expr& expr, const Number& exponent, int depth, const Rewriter& rewriter,
-                   std::vector<Power>& powers) {
-    const bool opens =
-        is_real(expr.dtype()) && (depth == 0 || (depth < 5 && !rewriter.is_shared(expr)));
-    const Number* inner = expr.op() == Op::pow ? finite_constant(expr.operand(1)) : nullptr;
-    if (inner != nullptr && inner->is_integer()) {
-        powers.push_back({expr.operand(0), exponent * *inner});
-    } else if (opens && is_product(expr) && expr.operands().size() <= 4) {
-        if (expr.op() == Op::neg) powers.push_back({-1, 1});
-        for (const Expr& operand : expr.operands()) {
-            const bool divides = expr.op() == Op::div && &operand == &expr.operand(1);
-            gather_powers(operand, divides ? -exponent : exponent, depth + 1, rewriter, powers);
-        }
-    } else {
-        powers.push_back({expr, exponent});
+/// Rebuilds a product with `replace(factor, power, sign)` for each of its factors, in their order.
+/// The sign is -1 for one that divides, and the power includes it.
+template <class Replace>
+Expr map_powers(const Expr& expr, int sign, int depth, const Rewriter& rewriter,
+                const Replace& replace) {
+    const Number* exponent = expr.op() == Op::pow ? finite_constant(expr.operand(1)) : nullptr;
+    if (exponent != nullptr && exponent->is_integer())
+        return replace(expr, {expr.operand(0), *exponent * sign}, sign);
+    const bool opens = depth == 0 || (depth < 5 && !rewriter.is_shared(expr));
+    if (!opens || !is_product(expr) || expr.operands().size() > 4)
+        return replace(expr, {expr, sign}, sign);
+    Operands operands;
+    for (const Expr& operand : expr.operands()) {
+        const bool divides = expr.op() == Op::div && &operand == &expr.operand(1);
+        operands.push_back(
+            map_powers(operand, divides ? -sign : sign, depth + 1, rewriter, replace));
     }
+    return rebuild(expr, operands);
 }
 
+/// The factors that are left keep their grouping, which may be what keeps them in range.
 Expr cancel_factors(const Expr& node, Rewriter& rewriter) {
-    if (rewriter.is_bulk(node) || !is_real(node.dtype())) return {};
+    if (rewriter.is_bulk(node) || rewriter.keeps_rounding() || !is_real(node.dtype())) return {};
     std::vector<Power> powers;
-    gather_powers(node, 1, 0, rewriter, powers);
+    map_powers(node, 1, 0, rewriter, [&](const Expr& factor, Power power, int /*sign*/) {
+        powers.push_back(std::move(power));
+        return factor;
+    });
     bool cancelled = false;
     for (Power& below : powers) {
         for (Power& above : powers) {
@@ -244,12 +252,11 @@ Expr cancel_factors(const Expr& node, Rewriter& rewriter) {
         }
     }
     if (!cancelled) return {};
-    Expr value = 1;
-    for (const auto& [base, exponent] : powers) {
-        const Expr power = pow(base, exponent.magnitude());
-        value = exponent.sign() > 0 ? value * power : value / power;
-    }
-    return value;
+    auto left = powers.begin();
+    return map_powers(node, 1, 0, rewriter, [&](const Expr& /*factor*/, const Power&, int sign) {
+        const Power& power = *left++;
+        return power.exponent.sign() == 0 ? Expr{1} : pow(power.base, power.exponent * sign);
+    });
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ const Number* constant_in(const Expr& e) {
     if (inner.op() != Op::constant) return nullptr;
     const auto& value = inner.attribute<Number>();
     const bool kept = is_real(e.dtype()) || value == 0 || value == 1 ||
-                      (e.dtype() == DType::i64 && value.is_integer());
+                      (e.dtype() == DType::i64 && value.to_integer());
     return kept ? &value : nullptr;
 }
 
@@ -60,6 +60,12 @@ std::optional<Number> exact_value(const Expr& node, std::span<const Number> x) {
         case Op::sign: return x[0].sign();
         case Op::floor: return x[0].rounded_down();
         case Op::ceil: return -(-x[0]).rounded_down();
+        case Op::floor_divide:
+        case Op::mod: {
+            if (x[1] == 0) return std::nullopt;
+            const Number quotient = (x[0] / x[1]).rounded_down();
+            return node.op() == Op::mod ? x[0] - quotient * x[1] : quotient;
+        }
         case Op::relu: return std::max(x[0], Number{});
         case Op::maximum: return std::max(x[0], x[1]);
         case Op::minimum: return std::min(x[0], x[1]);
@@ -83,6 +89,8 @@ Expr fold_constants(const Expr& node, Rewriter& /*rewriter*/) {
         values.push_back(*value);
     }
     const std::optional<Number> result = exact_value(node, {values.data(), values.size()});
+    // An integer that does not fit is left to wrap around.
+    if (result && node.dtype() == DType::i64 && !result->to_integer()) return {};
     return result && (is_tame(*result) || !result->is_finite()) ? Expr{*result} : Expr{};
 }
 
@@ -127,12 +135,15 @@ Expr fold_logic(const Expr& node, Rewriter& /*rewriter*/) {
     return {};
 }
 
-Expr fold_power(const Expr& node, Rewriter& /*rewriter*/) {
+Expr fold_power(const Expr& node, Rewriter& rewriter) {
     const auto [base, exponent] = node.operands<2>();
     if (const Number* value = finite_constant(exponent)) {
         if (*value == 0) return 1;
         if (*value == 1) return base;
         if (*value == Number{1, 2}) return sqrt(base);
+        // The compiler would take the reciprocal first, which is seldom exact.
+        if (rewriter.keeps_rounding() && value->sign() < 0)
+            return 1 / pow(cast(base, node.dtype()), -*value);
     }
     const Number* value = finite_constant(base);
     return value != nullptr && *value == 1 ? base : Expr{};
@@ -172,8 +183,10 @@ bool nonnegative_within(const Expr& e, int depth) {
             return (exponent != nullptr && (is_even(*exponent) || !exponent->is_integer())) ||
                    holds(e.operand(0));
         }
-        case Op::add:
         case Op::mul:
+            if (e.operands().size() == 2 && e.operand(0) == e.operand(1)) return true;
+            [[fallthrough]];
+        case Op::add:
         case Op::div:
         case Op::einsum:
             return e.operands().size() <= 8 && std::ranges::all_of(e.operands(), holds);

@@ -6,6 +6,7 @@ parts += {
       'order.cpp',
       'product.cpp',
       'rewriter.cpp',
+      'rounding.cpp',
       'rule.cpp',
       'search.cpp',
       'sum.cpp',

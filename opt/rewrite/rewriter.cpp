@@ -10,6 +10,7 @@
 
 #include "opt/rewrite/kinds.hpp"
 #include "opt/rewrite/match.hpp"
+#include "opt/rewrite/rounding.hpp"
 
 namespace teq::opt {
 namespace {
@@ -41,6 +42,16 @@ Expr with_operands(const Expr& node, Operands& operands) {
             operands[i] = with_type(operands[i], node.operand(i).type());
     }
     return rebuild(node, operands);
+}
+
+/// Real arithmetic reads an integer through a cast. Otherwise regrouping could make `k/2 + j/2` a
+/// sum of integers, which wraps around, or open `t1 - t0` and round its terms.
+void cast_integers(const Expr& node, Operands& operands) {
+    if (!is_real(node.dtype()) ||
+        !(is_arithmetic(node) || node.op() == Op::pow || node.op() == Op::einsum))
+        return;
+    for (Expr& operand : operands)
+        if (operand.dtype() == DType::i64) operand = cast(operand, node.dtype());
 }
 
 /// How often each node is used, but with x + x counting once, since it becomes 2*x.
@@ -86,6 +97,8 @@ Rewriter::Rewriter(const RuleSet& rules, Goal goal, StepListener on_step, BodyRe
 std::vector<Expr> Rewriter::sweep(const Graph& graph) {
     large_ = graph.size() > large_graph;
     const std::vector<Graph::Index> users = user_counts(graph);
+    const std::vector<bool> sensitive =
+        for_length() ? std::vector<bool>(graph.size()) : find_sensitive(graph);
     std::vector<Expr> results(graph.size());
     Operands operands;
     for (Graph::Index node = 0; node < graph.size(); ++node) {
@@ -96,6 +109,8 @@ std::vector<Expr> Rewriter::sweep(const Graph& graph) {
         for (const Graph::Index operand : graph.operands(node))
             if (users[operand] == 1) results[operand] = {};
         steps_left_ = max_steps;
+        const Scoped keeps_rounding{keeps_rounding_, bool{sensitive[node]}};
+        cast_integers(graph[node], operands);
         const Expr rebuilt = with_operands(graph[node], operands);
         results[node] =
             settle_node(rebuilt.op() == Op::scan ? with_body_rewritten(rebuilt) : rebuilt);
@@ -151,7 +166,11 @@ Expr Rewriter::settle_quietly(const Expr& expr) {
 Expr Rewriter::with_body_rewritten(const Expr& loop) {
     Loop rewritten = loop.attribute<Loop>();
     const auto results = rewritten.body.operands();
-    rewritten.body = tuple(rewrite_body_({results.begin(), results.end()}));
+    std::vector<Expr> roots{results.begin(), results.end()};
+    // A body sees nothing of the graph around it, so a floor stands in for what is sensitive there.
+    if (keeps_rounding_)
+        for (const Expr& result : results) roots.push_back(floor(result));
+    rewritten.body = tuple(std::span<const Expr>{rewrite_body_(roots)}.first(results.size()));
     return make(Op::scan, loop.operands(), std::move(rewritten));
 }
 

@@ -63,6 +63,8 @@ public:
     void spend(std::size_t effort) { effort_ += effort; }
     [[nodiscard]] bool for_length() const { return goal_ == Goal::length; }
     [[nodiscard]] bool is_large() const { return large_; }
+    /// Whether the node at hand may be changed only in ways that keep its last bit.
+    [[nodiscard]] bool keeps_rounding() const { return keeps_rounding_; }
     /// Whether the node is one of a large graph's scalars, on which time is short.
     [[nodiscard]] bool is_bulk(const Expr& node) const {
         return large_ && node.shape().empty() && node.op() != Op::einsum;
@@ -85,6 +87,7 @@ private:
     ExprSet shared_;
     SwapFacts swap_facts_;
     bool large_ = false;
+    bool keeps_rounding_ = false;
     bool quiet_ = false;
     int depth_ = 0;
     int steps_left_ = 0;

@@ -9,8 +9,10 @@
 #include <teq/loop.hpp>
 #include <teq/print.hpp>
 #include <teq/simplify.hpp>
+#include <teq/transform.hpp>
 
 #include "opt/algebra/rules.hpp"
+#include "opt/rewrite/rounding.hpp"
 #include "opt/rewrite/search.hpp"
 #include "opt/tensor/rules.hpp"
 #include "teq/calculus/stabilize.hpp"
@@ -74,7 +76,7 @@ public:
         const bool loops = has_loops(graph);
         if (loops) results = reported("prune-loops", results, prune_loops(results));
         if (results != roots) graph = Graph{results};
-        results = options_.goal == Goal::work ? for_work(graph) : for_length(results, graph);
+        results = options_.goal == Goal::work ? for_work(graph) : around_rounding(results, graph);
         return with_types_of(roots, loops ? prune_loops(results) : results);
     }
 
@@ -117,6 +119,27 @@ private:
             results = std::move(next);
         }
         return results;
+    }
+
+    /// What is rounded to a whole number stays as written, so it is set aside meanwhile.
+    [[nodiscard]] std::vector<Expr> around_rounding(const std::vector<Expr>& roots,
+                                                    const Graph& graph) {
+        const auto is_set_aside = [](const Expr& node) {
+            const auto is_computed = [](const Expr& x) {
+                return x.has_inputs() && !x.operands().empty() && is_real(x.dtype());
+            };
+            return opt::quantizes(node) && std::ranges::any_of(node.operands(), is_computed);
+        };
+        Substitutions aside;
+        Substitutions back;
+        for (Graph::Index node = 0; node < graph.size(); ++node) {
+            if (!is_set_aside(graph[node])) continue;
+            aside.emplace_back(graph[node], fresh_symbol(graph[node].type()));
+            back.emplace_back(aside.back().second, graph[node]);
+        }
+        if (aside.empty() || graph.size() > Rewriter::large_graph) return for_length(roots, graph);
+        const std::vector<Expr> outer = substitute(roots, aside);
+        return substitute(for_length(outer, Graph{outer}), back);
     }
 
     [[nodiscard]] std::vector<Expr> for_length(const std::vector<Expr>& roots, const Graph& graph) {

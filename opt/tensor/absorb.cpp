@@ -19,7 +19,7 @@ constexpr std::size_t max_distributed_terms = 8;
 bool is_tensor_product(const Expr& node, const Rewriter& rewriter) {
     if (!is_real(node.dtype())) return false;
     if (node.op() == Op::einsum) return true;
-    if (node.rank() == 0) return false;
+    if (node.rank() == 0 || !may_regroup(node, rewriter)) return false;
     if (has_structure(node)) return true;
     return !rewriter.for_length() && node.op() == Op::mul &&
            std::ranges::any_of(node.operands(), [](const Expr& e) {

@@ -6,6 +6,8 @@
 
 #include <teq/linalg.hpp>
 
+#include "opt/rewrite/rounding.hpp"
+
 namespace teq::opt {
 namespace {
 
@@ -84,7 +86,7 @@ private:
             return factor.exponent == 1 && value->bits() <= 64 ? Product{*value} : whole;
         if (factor.exponent != 1 || !is_product(base) || !is_real(base.dtype())) return whole;
         if (base.op() == Op::neg) return {-1, {{base.operand(0), 1}}};
-        if (!has_room_for(base) ||
+        if (!may_regroup(base, rewriter_) || !has_room_for(base) ||
             (rewriter_.is_shared(base) && !(base.rank() > 0 && is_thin(base))))
             return whole;
         if (base.op() == Op::div) {
@@ -163,6 +165,16 @@ private:
 };
 
 }  // namespace
+
+bool may_regroup(const Expr& product, const Rewriter& rewriter) {
+    const auto keeps_range = [&](const Expr& factor) {
+        const Number* value = finite_constant(factor);
+        if (value != nullptr) return !is_modest(*value);
+        return factor.rank() == 0 && product.rank() > 0 && product.dtype() == DType::f32;
+    };
+    return rewriter.for_length() || has_diagonal(product) ||
+           (!rewriter.keeps_rounding() && std::ranges::none_of(product.operands(), keeps_range));
+}
 
 Term Term::ones(const Shape& shape) {
     Term term{1, {}, Labels(shape.size()), shape};

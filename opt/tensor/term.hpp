@@ -73,6 +73,9 @@ Expr diagonal_of(const Expr& a, Rewriter& rewriter);
 bool has_structure(const Expr& expr);
 /// Whether the tensor is put together from ones of lower rank alone, like an outer product.
 bool is_thin(const Expr& expr);
+/// Whether the factors of an elementwise product may be applied in another order. They may not
+/// where rounding shows, or where a scalar may be what keeps the others in range.
+bool may_regroup(const Expr& product, const Rewriter& rewriter);
 /// 1 if the form shows that swapping two axes changes nothing, -1 if it changes the sign; else 0.
 int swap_parity(const Expr& expr, int a, int b, Rewriter& rewriter);
 bool is_symmetric(const Expr& expr, Rewriter& rewriter);

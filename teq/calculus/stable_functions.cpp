@@ -109,7 +109,7 @@ Summed::Summed(const Expr& x) {
 Expr logarithm(const Expr& x) {
     switch (x.op()) {
         case Op::exp: return x.operand(0);
-        case Op::det: return logdet(x.operand(0));
+        case Op::det: return make(Op::log_given_magnitude, {logdet(x.operand(0)), x});
         case Op::softmax: return log_softmax(x.operand(0), x.attribute<Along>().axes);
         case Op::sigmoid: return -softplus(opposite(x.operand(0)));
         case Op::abs:

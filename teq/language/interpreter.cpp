@@ -143,6 +143,7 @@ Value Interpreter::run(const Code& code) {
             throw located(*this, error, instruction, operands);
         }
         result.span = instruction.span;
+        result.is_decimal |= std::ranges::any_of(operands, &Value::is_decimal);
         stack.resize(base + (instruction.action == Action::link ? 2 : 1));
         stack[base] = std::move(result);
     }
@@ -174,7 +175,9 @@ Value Interpreter::atom(const Instruction& instruction) {
             if (const Value* value = scope_->find(instruction.text)) return *value;
             if (declaring_) return {Expr{size_named(instruction.text, instruction.span)}};
             return {Unbound{instruction.text}};
-        case Kind::number: return {Expr{Number::parse(instruction.text)}};
+        case Kind::number:
+            return {Expr{Number::parse(instruction.text)}, {},
+                    instruction.text.find_first_of(".eE") != std::string_view::npos};
         case Kind::text: return {Text{instruction.text}};
         case Kind::pi: return {pi()};
         case Kind::infinity: return {infinity()};

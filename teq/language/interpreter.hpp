@@ -31,6 +31,8 @@ public:
     Dim size(const Value& value);
     /// A value as an integer tensor.
     Expr indices(const Value& value);
+    /// The same numbers in a form that keeps an i64 beside it exact; undefined unless all are whole.
+    Expr whole_numbers(const Expr& constant);
     /// A new symbol that can be derived by, and will later be replaced by `argument`.
     Expr stand_in(const Expr& argument);
     /// Counts work that the program's length does not bound, and refuses too much of it.

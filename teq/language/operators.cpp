@@ -24,10 +24,30 @@ Expr fraction(const Expr& a, const Expr& b) {
 }
 
 Expr floor_quotient(const Expr& a, const Expr& b) {
+    if (constant_of(a) == nullptr || constant_of(b) == nullptr) return floor_divide(a, b);
     const Expr quotient = fraction(a, b);
-    if (const Number* exact = constant_of(quotient); exact != nullptr && exact->is_finite())
-        return exact->rounded_down();
-    return (a - b).dtype() == DType::i64 ? cast(floor(quotient), DType::i64) : floor(quotient);
+    const Number* exact = constant_of(quotient);
+    return exact != nullptr && exact->is_finite() && constant_of(b)->is_finite()
+               ? exact->rounded_down()
+               : floor_divide(a, b);
+}
+
+/// The operands of arithmetic. Beside an i64, what is whole becomes one too, as `2*n` and `[1, 2]`
+/// are in NumPy. A decimal is a float there, so `1e18*k` must not wrap around.
+std::pair<Expr, Expr> alike(Interpreter& interpreter, Kind sign, const Value& left,
+                            const Value& right) {
+    std::pair operands{interpreter.tensor(left), interpreter.tensor(right)};
+    const auto adapt = [&](Expr& integer, Expr& other, const Value& written) {
+        if (integer.dtype() != DType::i64 || other.dtype() != DType::untyped || other.has_inputs())
+            return;
+        if (written.is_decimal && (sign == Kind::star || sign == Kind::power))
+            integer = cast(integer, DType::untyped);
+        else if (const Expr whole = interpreter.whole_numbers(other); whole.defined())
+            other = whole;
+    };
+    adapt(operands.first, operands.second, right);
+    adapt(operands.second, operands.first, left);
+    return operands;
 }
 
 Expr raised(const Expr& a, const Expr& b) {
@@ -134,8 +154,7 @@ Expr apply_infix(Interpreter& interpreter, const Instruction& sign, const Value&
                  const Value& right) {
     if (sign.kind == Kind::power || sign.kind == Kind::superscript)
         review_power(interpreter, sign, left, right);
-    const Expr a = interpreter.tensor(left);
-    const Expr b = interpreter.tensor(right);
+    const auto [a, b] = alike(interpreter, sign.kind, left, right);
     switch (sign.kind) {
         case Kind::plus: return a + b;
         case Kind::minus: return a - b;

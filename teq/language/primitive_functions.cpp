@@ -23,7 +23,9 @@ Value converted(const Call& call) {
     };
     if (x.op() == Op::literal && std::ranges::all_of(x.attribute<Literal>().values, is_kept))
         return {literal(x.attribute<Literal>().values, x.shape(), *dtype)};
-    return {cast(x, *dtype)};
+    const bool may_be_whole = *dtype == DType::i64 && !x.has_inputs();
+    const Expr whole = may_be_whole ? call.interpreter().whole_numbers(x) : Expr{};
+    return {cast(whole.defined() ? whole : x, *dtype)};
 }
 
 std::vector<Expr> with_directions(const Call& call) {

@@ -61,6 +61,7 @@ MaybeDim computed_size(const Graph& graph, Graph::Index node, const std::vector<
         case Op::mul: return a * b;
         case Op::neg: return -a;
         case Op::floor: return a;
+        case Op::floor_divide: return quotient_of(a, b);
         case Op::maximum: return a.at_least(b);
         case Op::minimum: return a.at_most(b);
         case Op::greater_equal: return Dim::choose(a - b, 1, 0);
@@ -125,17 +126,35 @@ Dim Interpreter::size(const Value& value) {
                 "use integers and named sizes, with + - * //, min and max"};
 }
 
+Expr Interpreter::whole_numbers(const Expr& constant) {
+    if (constant.op() == Op::literal) {
+        const std::vector<double>& values = constant.attribute<Literal>().values;
+        const auto is_whole = [](double x) { return std::abs(x) < 0x1p63 && x == std::floor(x); };
+        return std::ranges::all_of(values, is_whole) ? literal(values, constant.shape(), DType::i64)
+                                                     : Expr{};
+    }
+    if (constant.op() == Op::stack) {
+        std::vector<Expr> entries;
+        for (const Expr& entry : constant.operands())
+            if (!entries.emplace_back(whole_numbers(entry)).defined()) return {};
+        for (Expr& entry : entries) entry = cast(entry, DType::i64);
+        return rebuild(constant, entries);
+    }
+    try {
+        const MaybeDim whole = size_of(constant, {});
+        return whole ? Expr{*whole} : Expr{};
+    } catch (const LimitError&) {
+        return {};
+    }
+}
+
 Expr Interpreter::indices(const Value& value) {
     Expr given = tensor(value);
     if (const auto known = constant_arguments_.find(given); known != constant_arguments_.end())
         given = known->second;
     if (given.dtype() == DType::i64) return given;
-    if (given.op() == Op::literal && given.dtype() == DType::untyped) {
-        const std::vector<double>& values = given.attribute<Literal>().values;
-        if (std::ranges::all_of(values,
-                                [](double x) { return std::isfinite(x) && x == std::floor(x); }))
-            return literal(values, given.shape(), DType::i64);
-    }
+    if (given.op() == Op::literal && given.dtype() == DType::untyped)
+        if (Expr whole = whole_numbers(given); whole.defined()) return whole;
     if (given.dtype() == DType::boolean)
         throw Fault{value.span.begin,
                     "a condition cannot be an index, since the result would have no fixed size",

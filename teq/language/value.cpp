@@ -5,13 +5,20 @@
 #include <teq/attribute.hpp>
 #include <teq/movement.hpp>
 
+#include "teq/ops/integers.hpp"
+
 namespace teq::language {
 namespace {
 
 /// Lists of named lists can double in size with every line; past this they are left stacked.
 constexpr std::size_t most_copied_values = std::size_t{1} << 22U;
 
-bool fits_double(const Number& number) { return Number::from_double(number.to_double()) == number; }
+/// An integer may become an i64, which needs the very number and not just digits that read back.
+bool fits_double(const Number& number) {
+    const auto whole = number.to_integer();
+    return whole ? detail::to_integer(number.to_double()) == *whole
+                 : Number::from_double(number.to_double()) == number;
+}
 
 }  // namespace
 

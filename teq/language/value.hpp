@@ -31,6 +31,8 @@ struct Value {
                  std::shared_ptr<UserFunction>>
         content;
     Span span{};
+    /// Whether a number with a point or an exponent went into it.
+    bool is_decimal = false;
 
     template <class T>
     [[nodiscard]] const T* as() const {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include <teq/pointwise.hpp>
 
@@ -11,6 +12,13 @@ namespace teq::detail {
 namespace {
 
 double truth(bool condition) { return condition ? 1 : 0; }
+
+Integer unchanged(Integer x) { return x; }
+
+template <class Compare, class T>
+T compared(T a, T b) {
+    return Compare{}(a, b) ? 1 : 0;
+}
 
 void require_condition(const Expr& operand) {
     if (operand.dtype() != DType::boolean)
@@ -40,33 +48,39 @@ constexpr auto piecewise_ops = boost::hana::make_tuple(
           .spelling = {.libm = "fabs", .numpy = "np.abs", .onnx = "Abs"},
           .dtype = arithmetic_dtype,
           .value = [](double x) { return std::abs(x); },
+          .integer_value = [](Integer x) { return x < 0 ? wrapping_negative(x) : x; },
           .slope = [](In x, In) { return sign(x); }},
     Unary{.op = Op::sign,
           .name = "sign",
           .spelling = {.numpy = "np.sign", .onnx = "Sign"},
           .dtype = arithmetic_dtype,
           .value = [](double x) { return x == 0 || std::isnan(x) ? x : std::copysign(1.0, x); },
+          .integer_value = [](Integer x) { return std::clamp<Integer>(x, -1, 1); },
           .definition = [](In x) { return where(x > 0, 1, where(x < 0, -1, x)); }},
     Unary{.op = Op::floor,
           .name = "floor",
           .spelling = {.libm = "floor", .numpy = "np.floor", .onnx = "Floor"},
           .dtype = arithmetic_dtype,
-          .value = [](double x) { return std::floor(x); }},
+          .value = [](double x) { return std::floor(x); },
+          .integer_value = unchanged},
     Unary{.op = Op::ceil,
           .name = "ceil",
           .spelling = {.libm = "ceil", .numpy = "np.ceil", .onnx = "Ceil"},
           .dtype = arithmetic_dtype,
-          .value = [](double x) { return std::ceil(x); }},
+          .value = [](double x) { return std::ceil(x); },
+          .integer_value = unchanged},
     Unary{.op = Op::round,
           .name = "round",
           .spelling = {.libm = "nearbyint", .numpy = "np.round", .onnx = "Round"},
           .dtype = arithmetic_dtype,
-          .value = [](double x) { return std::nearbyint(x); }},
+          .value = [](double x) { return std::nearbyint(x); },
+          .integer_value = unchanged},
     Unary{.op = Op::relu,
           .name = "relu",
           .spelling = {.onnx = "Relu"},
           .dtype = arithmetic_dtype,
           .value = [](double x) { return x < 0 ? 0 : x; },
+          .integer_value = [](Integer x) { return std::max<Integer>(x, 0); },
           .slope = [](In x, In) { return where(x > 0, 1, 0); },
           .definition = [](In x) { return where(x < 0, 0, x); }},
     Binary{.op = Op::maximum,
@@ -74,6 +88,7 @@ constexpr auto piecewise_ops = boost::hana::make_tuple(
            .spelling = {.numpy = "np.maximum", .latex = "\\max", .onnx = "Max"},
            .dtype = arithmetic_dtype,
            .value = [](double a, double b) { return a > b || std::isnan(a) ? a : b; },
+          .integer_value = [](Integer a, Integer b) { return std::max(a, b); },
            .slope_a = [](In a, In b, In) { return shared_slope(a >= b, a, b); },
            .slope_b = [](In a, In b, In) { return shared_slope(a <= b, a, b); },
            .definition = [](In a, In b) { return where((a > b) | not_equal(a, a), a, b); }},
@@ -82,6 +97,7 @@ constexpr auto piecewise_ops = boost::hana::make_tuple(
            .spelling = {.numpy = "np.minimum", .latex = "\\min", .onnx = "Min"},
            .dtype = arithmetic_dtype,
            .value = [](double a, double b) { return a < b || std::isnan(a) ? a : b; },
+          .integer_value = [](Integer a, Integer b) { return std::min(a, b); },
            .slope_a = [](In a, In b, In) { return shared_slope(a <= b, a, b); },
            .slope_b = [](In a, In b, In) { return shared_slope(a >= b, a, b); },
            .definition = [](In a, In b) { return where((a < b) | not_equal(a, a), a, b); }},
@@ -91,6 +107,7 @@ constexpr auto piecewise_ops = boost::hana::make_tuple(
          .spelling = {.numpy = "np.where", .onnx = "Where"},
          .dtype = selection_dtype,
          .value = [](std::span<const double> x) { return x[0] != 0 ? x[1] : x[2]; },
+          .integer_value = [](std::span<const Integer> x) { return x[0] != 0 ? x[1] : x[2]; },
          .slope =
              [](In y, std::size_t i) {
                  return where(i == 1 ? y.operand(0) : negation(y.operand(0)), 1, 0);
@@ -99,6 +116,7 @@ constexpr auto piecewise_ops = boost::hana::make_tuple(
            .name = "zero_at",
            .dtype = selection_dtype,
            .value = [](double a, double b) { return a != 0 ? 0 : b; },
+          .integer_value = [](Integer a, Integer b) { return a != 0 ? 0 : b; },
            .slope_b = [](In a, In, In) { return zero_at(a, 1); },
            .definition = [](In a, In b) { return where(a, 0, b); },
            .textbook = [](In, In b) { return b; }},
@@ -107,6 +125,7 @@ constexpr auto piecewise_ops = boost::hana::make_tuple(
           .spelling = {.onnx = "Identity"},
           .dtype = common_dtype,
           .value = [](double x) { return x; },
+          .integer_value = unchanged,
           .definition = [](In x) { return x; }});
 
 constexpr auto logical_ops = boost::hana::make_tuple(
@@ -114,32 +133,38 @@ constexpr auto logical_ops = boost::hana::make_tuple(
            .name = "less",
            .spelling = {.infix = "<", .latex = "<", .onnx = "Less"},
            .dtype = comparison_dtype,
-           .value = [](double a, double b) { return truth(a < b); }},
+           .value = compared<std::less<>>,
+           .integer_value = compared<std::less<>>},
     Binary{.op = Op::less_equal,
            .name = "less_equal",
            .spelling = {.infix = "<=", .latex = "\\le", .onnx = "LessOrEqual"},
            .dtype = comparison_dtype,
-           .value = [](double a, double b) { return truth(a <= b); }},
+           .value = compared<std::less_equal<>>,
+           .integer_value = compared<std::less_equal<>>},
     Binary{.op = Op::greater,
            .name = "greater",
            .spelling = {.infix = ">", .latex = ">", .onnx = "Greater"},
            .dtype = comparison_dtype,
-           .value = [](double a, double b) { return truth(a > b); }},
+           .value = compared<std::greater<>>,
+           .integer_value = compared<std::greater<>>},
     Binary{.op = Op::greater_equal,
            .name = "greater_equal",
            .spelling = {.infix = ">=", .latex = "\\ge", .onnx = "GreaterOrEqual"},
            .dtype = comparison_dtype,
-           .value = [](double a, double b) { return truth(a >= b); }},
+           .value = compared<std::greater_equal<>>,
+           .integer_value = compared<std::greater_equal<>>},
     Binary{.op = Op::equal,
            .name = "equal",
            .spelling = {.infix = "==", .latex = "=", .onnx = "Equal"},
            .dtype = comparison_dtype,
-           .value = [](double a, double b) { return truth(a == b); }},
+           .value = compared<std::equal_to<>>,
+           .integer_value = compared<std::equal_to<>>},
     Binary{.op = Op::not_equal,
            .name = "not_equal",
            .spelling = {.infix = "!=", .latex = "\\ne"},
            .dtype = comparison_dtype,
-           .value = [](double a, double b) { return truth(a != b); }},
+           .value = compared<std::not_equal_to<>>,
+           .integer_value = compared<std::not_equal_to<>>},
     Binary{.op = Op::logical_and,
            .name = "logical_and",
            .spelling = {.infix = "&", .latex = "\\land", .onnx = "And"},

@@ -6,6 +6,7 @@
 #include <boost/hana/for_each.hpp>
 #include <boost/hana/tuple.hpp>
 
+#include "teq/ops/integers.hpp"
 #include "teq/ops/type_rules.hpp"
 
 // The kinds of row in the table of pointwise ops, and how each becomes an OpInfo.
@@ -23,6 +24,7 @@ struct Unary {
     Spelling spelling{};
     DTypeRule dtype = real_dtype;
     double (*value)(double x);
+    Integer (*integer_value)(Integer x) = nullptr;
     Expr (*slope)(In x, In y) = nullptr;
     Expr (*definition)(In x) = nullptr;
     Expr (*textbook)(In x) = nullptr;
@@ -35,6 +37,7 @@ struct Binary {
     Spelling spelling{};
     DTypeRule dtype = real_dtype;
     double (*value)(double a, double b);
+    Integer (*integer_value)(Integer a, Integer b) = nullptr;
     Expr (*slope_a)(In a, In b, In y) = nullptr;
     Expr (*slope_b)(In a, In b, In y) = nullptr;
     Expr (*definition)(In a, In b) = nullptr;
@@ -49,6 +52,7 @@ struct Nary {
     Spelling spelling{};
     DTypeRule dtype = arithmetic_dtype;
     double (*value)(std::span<const double> x);
+    Integer (*integer_value)(std::span<const Integer> x) = nullptr;
     Expr (*slope)(In y, std::size_t i);
     Expr (*definition)(In y) = nullptr;
     Expr (*textbook)(In y) = nullptr;
@@ -66,6 +70,8 @@ inline OpInfo pointwise_info(Op op, std::string_view name, int arity, Spelling s
 inline OpInfo to_info(const Unary& row) {
     OpInfo info = pointwise_info(row.op, row.name, 1, row.spelling, row.dtype);
     info.value = [f = row.value](std::span<const double> x) { return f(x[0]); };
+    if (row.integer_value)
+        info.integer_value = [f = row.integer_value](auto x) { return f(x[0]); };
     info.slope = [f = row.slope](In y, std::size_t) { return f ? f(y.operand(0), y) : Expr{0}; };
     if (row.definition) info.definition = [f = row.definition](In y) { return f(y.operand(0)); };
     if (row.textbook) info.textbook = [f = row.textbook](In y) { return f(y.operand(0)); };
@@ -75,6 +81,8 @@ inline OpInfo to_info(const Unary& row) {
 inline OpInfo to_info(const Binary& row) {
     OpInfo info = pointwise_info(row.op, row.name, 2, row.spelling, row.dtype);
     info.value = [f = row.value](std::span<const double> x) { return f(x[0], x[1]); };
+    if (row.integer_value)
+        info.integer_value = [f = row.integer_value](auto x) { return f(x[0], x[1]); };
     info.slope = [f = std::array{row.slope_a, row.slope_b}](In y, std::size_t i) {
         return f[i] ? f[i](y.operand(0), y.operand(1), y) : Expr{0};
     };
@@ -89,6 +97,7 @@ inline OpInfo to_info(const Binary& row) {
 inline OpInfo to_info(const Nary& row) {
     OpInfo info = pointwise_info(row.op, row.name, row.arity, row.spelling, row.dtype);
     info.value = row.value;
+    info.integer_value = row.integer_value;
     info.slope = row.slope;
     info.definition = row.definition;
     info.textbook = row.textbook;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include <teq/pointwise.hpp>
@@ -107,6 +108,16 @@ Expr log_erfc_slope(In x, In y) {
     return -2 / sqrt(pi()) * lifted(-pow(x, 2)) / lifted(y);
 }
 
+/// A determinant that underflows keeps its sign as -0, unlike that of a singular matrix.
+double log_given_magnitude_value(double magnitude, double x) {
+    const bool is_negative = x < 0 || (1 / x < 0 && std::isfinite(magnitude));
+    return is_negative ? std::numeric_limits<double>::quiet_NaN() : magnitude;
+}
+
+Expr log_given_magnitude_definition(In magnitude, In x) {
+    return where((x < 0) | ((1 / x < 0) & (abs(magnitude) < infinity())), Number::nan(), magnitude);
+}
+
 constexpr auto stable_ops = boost::hana::make_tuple(
     Nary{.op = Op::root_of_squares,
          .name = "root_of_squares",
@@ -147,6 +158,12 @@ constexpr auto stable_ops = boost::hana::make_tuple(
           .slope = log_erfc_slope,
           .definition = log_erfc_definition,
           .textbook = [](In x) { return log(erfc(x)); }},
+    Binary{.op = Op::log_given_magnitude,
+           .name = "log_given_magnitude",
+           .value = log_given_magnitude_value,
+           .slope_a = [](In, In, In) { return Expr{1}; },
+           .definition = log_given_magnitude_definition,
+           .textbook = [](In, In x) { return log(x); }},
     Binary{.op = Op::exp_shift,
            .name = "exp_shift",
            .value = [](double a, double b) { return a - b; },

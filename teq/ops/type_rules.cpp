@@ -12,7 +12,7 @@ namespace {
 bool is_whole_constant(const Expr& operand) {
     const Number* value = uniform_value(operand);
     return operand.dtype() == DType::untyped &&
-           (operand.op() == Op::size || (value != nullptr && value->is_integer()));
+           (operand.op() == Op::size || (value != nullptr && value->to_integer()));
 }
 
 ShapeError broadcast_mismatch(std::string_view function, Args operands, const Expr& late,
@@ -48,6 +48,14 @@ DType arithmetic_dtype(Args operands) {
 }
 
 DType real_dtype(Args operands) { return std::max(common_dtype(operands), DType::untyped); }
+
+DType working_dtype(const Expr& node) {
+    const bool compares = node.dtype() == DType::boolean && node.op() != Op::where &&
+                          node.op() != Op::cast && node.info().family == Family::pointwise;
+    return compares || node.op() == Op::argmax || node.op() == Op::argmin
+               ? common_dtype(node.operands())
+               : node.dtype();
+}
 
 Shape broadcast_shape(std::string_view function, Args operands) {
     Shape shape;

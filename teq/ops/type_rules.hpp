@@ -18,6 +18,8 @@ DType common_dtype(Args operands);
 DType arithmetic_dtype(Args operands);
 /// The same for a function that leaves the integers.
 DType real_dtype(Args operands);
+/// The type that a node's operands are converted to: its own, unless it compares them.
+DType working_dtype(const Expr& node);
 
 /// The shape to which all operands broadcast.
 Shape broadcast_shape(std::string_view function, Args operands);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include <teq/op_table.hpp>
@@ -60,7 +61,7 @@ Id Notation::size_factor(const Dim::Factor& factor) {
     switch (kind) {
         case Dim::Factor::Kind::name: return make({Kind::name}, name);
         case Dim::Factor::Kind::quotient:
-            return binary(Kind::floor_divide, size(argument), size(divisor));
+            return floor_divide(size(argument), size(divisor));
         case Dim::Factor::Kind::positive_part: return size(Dim{factor});
         case Dim::Factor::Kind::step: break;
     }
@@ -71,7 +72,7 @@ Id Notation::size_factor(const Dim::Factor& factor) {
 
 Id Notation::size(const Dim& dim) {
     if (const auto value = dim.literal()) {
-        const Id digits = make({Kind::number}, std::to_string(std::abs(*value)));
+        const Id digits = make({Kind::number}, std::to_string(*value).substr(*value < 0 ? 1 : 0));
         return plain(with_sign(digits, *value < 0));
     }
     if (const auto extreme = detail::as_extreme(dim))
@@ -264,7 +265,8 @@ Id Notation::reduce(const Reduction& reduction) {
     // NumPy refuses the greatest or least of no entries.
     const bool is_extreme = reduction.op == Op::max || reduction.op == Op::min;
     if (is_extreme && !for_reader() && reduction.count.literal().value_or(0) == 0) {
-        const Id infinity = number(Number::infinity());
+        const Id infinity = reduction.of_integers ? size(Dim{std::numeric_limits<std::int64_t>::max()})
+                                                  : number(Number::infinity());
         arguments.push_back(keyword("initial", with_sign(infinity, reduction.op == Op::max)));
     }
     const Id result =

@@ -28,6 +28,7 @@ public:
         /// How many entries go into each result.
         Dim count;
         bool keepdims = false;
+        bool of_integers = false;
     };
 
     explicit Notation(Audience audience) : audience_{audience} {}
@@ -52,6 +53,7 @@ public:
     /// `3*x/20` for the coefficient 3/20.
     Id scale(const Number& coefficient, std::span<const Id> factors);
     Id power(Id base, Id exponent) { return binary(Kind::power, base, exponent); }
+    Id floor_divide(Id a, Id b) { return binary(Kind::floor_divide, a, b); }
     Id matmul(Id a, Id b);
     Id infix(Op op, Id a, Id b);
     /// `x.T`

@@ -7,6 +7,7 @@
 #include <teq/error.hpp>
 #include <teq/transform.hpp>
 
+#include "teq/ops/type_rules.hpp"
 #include "teq/print/contraction.hpp"
 
 namespace teq::printing {
@@ -47,6 +48,7 @@ private:
         if (node.op() == Op::custom && !notation_.for_reader())
             throw UnsupportedError{"NumPy has no function for the user-defined op " +
                                    node.info().name};
+        if (detail::working_dtype(node) == DType::i64) write_constants_as_integers(node);
         switch (node.info().family) {
             case Family::leaf: return leaf(node);
             case Family::pointwise: drop_needless_broadcasts(index); return pointwise(node);
@@ -58,6 +60,14 @@ private:
             case Family::along_axes: return along_axes(node);
             default: return linear_algebra(node);
         }
+    }
+
+    /// `1e18` would be read as a float.
+    void write_constants_as_integers(const Expr& node) {
+        for (std::size_t i = 0; i < operands_.size(); ++i)
+            if (node.operand(i).op() == Op::constant)
+                if (const auto whole = node.operand(i).attribute<Number>().to_integer())
+                    operands_[i] = notation_.size(Dim{*whole});
     }
 
     Id call(const Expr& node) {
@@ -122,19 +132,26 @@ private:
         return notation_.call("asarray", notation_.rank(x), {x, option});
     }
 
+    Id cast_call(Id x, std::string_view dtype) {
+        return notation_.call(Op::cast, notation_.rank(x),
+                              {x, notation_.make({Kind::quoted}, dtype)});
+    }
+
     /// A real value as a condition or an integer.
     Id converted(Id x, DType dtype) {
         if (dtype == DType::boolean) return notation_.infix(Op::not_equal, x, notation_.number(0));
-        if (!notation_.for_reader()) return numpy_array(x, "int64");
-        return notation_.call(Op::cast, notation_.rank(x),
-                              {x, notation_.make({Kind::quoted}, "i64")});
+        return notation_.for_reader() ? cast_call(x, "i64") : numpy_array(x, "int64");
     }
 
     Id cast(const Expr& node) {
         const Id x = operands_[0];
         if (!is_real(node.dtype())) return converted(x, node.dtype());
-        const bool from_integer = node.operand(0).dtype() == DType::i64;
-        return from_integer && !notation_.for_reader() ? numpy_array(x, "float64") : x;
+        const DType from = node.operand(0).dtype();
+        const bool is_single = node.dtype() == DType::f32;
+        if (notation_.for_reader())
+            return is_single && from == DType::f64 ? cast_call(x, "f32") : x;
+        if (from == DType::untyped && !is_single) return x;
+        return numpy_array(x, is_single ? "float32" : "float64");
     }
 
     /// `x*A` for `broadcast_to(x, [m, n])*A`.
@@ -173,6 +190,11 @@ private:
                 return needs_numpy_call(node)
                            ? notation_.call("float_power", node.rank(), operands_)
                            : notation_.power(notation_.as_number(first), notation_.as_number(last));
+            case Op::floor_divide:
+                return needs_numpy_call(node)
+                           ? call(node)
+                           : notation_.floor_divide(notation_.as_number(first),
+                                                    notation_.as_number(last));
             case Op::where: return choice(node);
             case Op::cast: return cast(node);
             case Op::minimum:
@@ -197,11 +219,13 @@ private:
     [[nodiscard]] bool needs_numpy_call(const Expr& node) const {
         const auto is_float = [](const Expr& x) { return x.has_inputs() && is_real(x.dtype()); };
         if (notation_.for_reader() || std::ranges::any_of(node.operands(), is_float)) return false;
+        if (node.op() == Op::pow && node.dtype() == DType::i64) return false;
         const Number* second = uniform_value(node.operand(1));
         return second == nullptr || second->sign() <= 0 || node.op() == Op::pow;
     }
 
     Id product(const Expr& node) {
+        if (node.dtype() == DType::i64) return notation_.scale(1, operands_);
         if (node.operand(0).op() == Op::constant)
             return notation_.scale(node.operand(0).attribute<Number>(),
                                    std::span{operands_}.subspan(1));
@@ -258,7 +282,8 @@ private:
         Dim count = 1;
         for (const int axis : axes) count = count * node.operand(0).dim(axis);
         return notation_.reduce(
-            {node.info().name, node.op(), notation_.as_number(operands_[0]), axes, count});
+            {node.info().name, node.op(), notation_.as_number(operands_[0]), axes, count,
+             false, node.dtype() == DType::i64});
     }
 
     Id along_axes(const Expr& node) {

@@ -2,9 +2,11 @@ suites += {
   'properties': {
     'sources': files(
       'algebra.cpp',
+      'as_written.cpp',
       'corners.cpp',
       'custom.cpp',
       'derivatives.cpp',
+      'integers.cpp',
       'named_sizes.cpp',
       'native.cpp',
       'op_rows.cpp',

@@ -19,6 +19,7 @@ Expr instance_of(const OpInfo& row) {
     }
     if (row.op == Op::polygamma) operands[0] = 2;
     if (row.op == Op::exp_shift) operands[1] = 0;
+    if (row.op == Op::log_given_magnitude) operands[0] = log(abs(operands[1]));
     return row.op == Op::cast ? cast(operands[0], DType::f32) : make(row.op, operands);
 }
 

@@ -1,7 +1,14 @@
 support = declare_dependency(
   link_with: static_library(
     'test-support',
-    files('exported.cpp', 'near.cpp', 'random.cpp', 'random_expr.cpp', 'scratch.cpp'),
+    files(
+      'exported.cpp',
+      'near.cpp',
+      'random.cpp',
+      'random_expr.cpp',
+      'routes.cpp',
+      'scratch.cpp',
+    ),
     include_directories: private_headers,
     dependencies: [layers['eteq'], doctest, dependency('dl')],
     override_options: ['optimization=0'],

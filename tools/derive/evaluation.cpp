@@ -9,9 +9,11 @@
 namespace command {
 namespace {
 
-/// What compiling costs, as a number of the reference evaluator's steps: once, and for each node.
+/// What compiling costs, as a number of the reference evaluator's steps: once, for each scalar
+/// node, and for each node that needs a loop.
 constexpr double compile_steps = 2'000'000;
-constexpr double compile_steps_per_node = 200;
+constexpr double compile_steps_per_scalar = 1'000;
+constexpr double compile_steps_per_tensor = 25'000;
 
 double entry_count(const teq::Shape& shape, const teq::Sizes& sizes) {
     double count = 1;
@@ -45,9 +47,20 @@ double reference_steps(const teq::Graph& graph, const teq::Sizes& sizes) {
     return steps;
 }
 
+double compiler_steps(const teq::Graph& graph) {
+    double steps = 0;
+    for (teq::Graph::Index index = 0; index < graph.size(); ++index) {
+        const teq::Expr& node = graph[index];
+        steps += node.rank() == 0 ? compile_steps_per_scalar : compile_steps_per_tensor;
+        if (node.op() == teq::Op::scan)
+            steps += compiler_steps(teq::Graph{node.attribute<teq::Loop>().body});
+    }
+    return steps;
+}
+
 bool is_worth_compiling(const std::vector<teq::Expr>& roots, const teq::Sizes& sizes) {
     const teq::Graph graph{roots};
-    return reference_steps(graph, sizes) > compile_steps + compile_steps_per_node * graph.size();
+    return reference_steps(graph, sizes) > compile_steps + compiler_steps(graph);
 }
 
 void require_sizes(const teq::Shape& shape) {

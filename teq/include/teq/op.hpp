@@ -23,6 +23,7 @@ enum class Op : std::uint8_t {
     div,
     neg,
     pow,
+    floor_divide,
     mod,
     sin,
     cos,
@@ -84,6 +85,7 @@ enum class Op : std::uint8_t {
     log_expm1,  // log(exp(x) - 1)
     log1m_exp,  // log(1 - exp(x))
     log_erfc,
+    log_given_magnitude,  // log(x), given log(abs(x)) and an x whose sign alone is right
     exp_shift,  // x - m, for an m that cancels in the whole formula: text shows x alone
 
     einsum,  // one or more operands; Contraction

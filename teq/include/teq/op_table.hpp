@@ -49,6 +49,8 @@ struct OpInfo {
     std::function<Type(const OpInfo&, std::span<const Expr>, const Attribute&)> type{};
     /// Pointwise: one element of the result, from one element of each operand.
     std::function<double(std::span<const double>)> value{};
+    /// The same on i64 operands, for an op that keeps to the integers or compares them.
+    std::function<std::int64_t(std::span<const std::int64_t>)> integer_value{};
     /// Opaque: fills the row-major result from row-major operands of the given literal shapes.
     std::function<void(std::span<const std::span<const double>> operands,
                        std::span<const Shape> shapes, std::span<double> result)>

@@ -15,7 +15,9 @@ inline Expr& operator-=(Expr& a, const Expr& b) { return a = a - b; }
 inline Expr& operator*=(Expr& a, const Expr& b) { return a = a * b; }
 inline Expr& operator/=(Expr& a, const Expr& b) { return a = a / b; }
 inline Expr pow(const Expr& base, const Expr& exponent) { return make(Op::pow, {base, exponent}); }
-/// a - b*floor(a/b), which has the sign of b.
+/// NumPy's `a // b`: the exact quotient, rounded down. Between integers, `a // 0` is 0.
+inline Expr floor_divide(const Expr& a, const Expr& b) { return make(Op::floor_divide, {a, b}); }
+/// NumPy's `a % b`: what `floor_divide` leaves over, which has the sign of b.
 inline Expr mod(const Expr& a, const Expr& b) { return make(Op::mod, {a, b}); }
 
 inline Expr pi() { return make(Op::pi, {}); }
@@ -88,7 +90,16 @@ inline Expr zero_at(const Expr& condition, const Expr& formula) {
 }
 /// x's value, with derivative 0.
 inline Expr stop_gradient(const Expr& x) { return make(Op::stop_gradient, {x}); }
-/// x as another type, or x itself if it has that type. Conversion to i64 truncates.
+/// x as another type, or x itself if it has that type. Conversion to i64 truncates and saturates,
+/// and gives the least integer for NaN.
 Expr cast(const Expr& x, DType dtype);
+
+/// As in C++ itself, an integer times a floating-point number is real, and so cannot wrap around.
+Expr operator*(const Expr& a, std::floating_point auto b) {
+    return (a.dtype() == DType::i64 ? cast(a, DType::untyped) : a) * Expr{b};
+}
+Expr operator*(std::floating_point auto a, const Expr& b) {
+    return Expr{a} * (b.dtype() == DType::i64 ? cast(b, DType::untyped) : b);
+}
 
 }  // namespace teq

@@ -11,7 +11,7 @@ namespace teq {
 
 /// Element types, in the order of promotion. An `untyped` value, such as a constant, takes the
 /// type of what it meets, and is computed in the widest float type of its graph's inputs.
-/// An integer constant beside an i64 stays i64. Integers are exact up to 2^53.
+/// A whole constant beside an i64 stays i64, whose arithmetic wraps around as NumPy's does.
 enum class DType : std::uint8_t { boolean, i64, untyped, f32, f64, tuple };
 
 /// Whether derivatives flow through values of this type.

@@ -51,7 +51,7 @@ TEST_CASE_FIXTURE(Declared, "operators have Python's precedence") {
         {"x**y**z", pow(x, pow(y, z))},
         {"x^-y*z", pow(x, -y) * z},
         {"+x - -y", x - (-y)},
-        {"x % y // z", floor(mod(x, y) / z)},
+        {"x % y // z", floor_divide(mod(x, y), z)},
         {"2*A.T @ u", matmul(2 * transpose(a), u)},
         {"x + 1 <= y", x + 1 <= y},
         {"(x > 0) | (y == 0) & ~(z != 1)", (x > 0) | (equal(y, 0) & ~not_equal(z, 1))},
@@ -196,7 +196,7 @@ TEST_CASE_FIXTURE(Declared, "subscripts") {
         {"A[:, None, 1:-1:]", index(a, {Slice{}, NewAxis{}, Slice{1, -1}})},
         {"v[k]", gather(v, k)},
         {"v[[2, 0]]", gather(v, literal({2, 0}, {2}, DType::i64))},
-        {"v[k//2]", gather(v, cast(floor(k / 2), DType::i64))},
+        {"v[k//2]", gather(v, floor_divide(k, 2))},
         {"v[argmax(v)]", gather(v, argmax(v))},
         {"(x, y)[-1]", y},
     });
