@@ -137,8 +137,8 @@ Expr DefaultGradientBuilder::chain_rule(const Expr& functor, const Expr& local,
         return detail::times(upstream, local);
     if (functor.op() == Op::scan) {
         if (state_->last_loop != std::pair{functor, upstream}) {
-            state_->last_loop_gradients = detail::loop_gradients(
-                functor, upstream, state_->selections.idle_steps(functor, upstream), *this);
+            state_->last_loop_gradients =
+                detail::loop_gradients(functor, upstream, state_->selections, *this);
             state_->last_loop = {functor, upstream};
         }
         const Expr& gradient = state_->last_loop_gradients[i];
@@ -149,9 +149,13 @@ Expr DefaultGradientBuilder::chain_rule(const Expr& functor, const Expr& local,
     const auto is_single = [](const Expr& operand) { return operand.dtype() == DType::f32; };
     const bool widens = functor.dtype() == DType::f64 && upstream.dtype() != DType::f64 &&
                         std::ranges::any_of(functor.operands(), is_single);
-    const Selected arrived{widens ? cast(upstream, DType::f64) : upstream,
-                           state_->selections.of(upstream)};
     const Family family = functor.info().family;
+    const bool gives_matrices =
+        family == Family::linear_algebra && upstream.dtype() == DType::tuple;
+    const Selected arrived{
+        widens ? cast(upstream, DType::f64) : upstream,
+        gives_matrices ? state_->selections.of_leading_axes(upstream, functor.operand(0).rank() - 2)
+                       : state_->selections.of(upstream)};
     auto [gradient, selection] =
         family == Family::pointwise   ? through_pointwise(functor, local, arrived, i)
         : family == Family::reduction ? through_reduction(functor, local, arrived)

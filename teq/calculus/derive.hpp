@@ -3,6 +3,8 @@
 #include <teq/derive.hpp>
 #include <teq/graph.hpp>
 
+#include "teq/calculus/selection.hpp"
+
 namespace teq::detail {
 
 /// The gradients for the targets, given one seed for each of the graph's roots.
@@ -10,8 +12,8 @@ std::vector<Expr> sweep(const Graph& graph, std::span<const Expr> seeds,
                         std::span<const Expr> targets, GradientBuilder& builder);
 
 /// The gradients for all operands of a scan node, as one more loop that runs the other way.
-/// If `idle` is defined, the steps for which it holds contribute exactly nothing.
-std::vector<Expr> loop_gradients(const Expr& loop, const Expr& upstream, const Expr& idle,
+/// It reads and adds to the `selections` that `builder` keeps.
+std::vector<Expr> loop_gradients(const Expr& loop, const Expr& upstream, Selections& selections,
                                  GradientBuilder& builder);
 
 }  // namespace teq::detail

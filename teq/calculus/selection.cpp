@@ -11,6 +11,7 @@
 #include "teq/builders/labels.hpp"
 #include "teq/calculus/adjoint.hpp"
 #include "teq/ops/conditions.hpp"
+#include "teq/ops/convolution.hpp"
 #include "teq/ops/type_rules.hpp"
 
 namespace teq::detail {
@@ -93,13 +94,78 @@ Selected contraction_pullback(const Expr& functor, const Selected& upstream, std
     return {factors.size() == 1 ? gradient : enforce(gradient, selection), selection};
 }
 
-/// The axes of the result across which the op mixes entries.
-std::vector<int> mixed_axes(const Expr& functor) {
-    if (const auto* along = std::get_if<Along>(&functor.attribute())) return along->axes;
-    int batch = 0;
-    if (functor.info().family == Family::linear_algebra)
-        batch = functor.operand(0).rank() - (functor.op() == Op::cross ? 1 : 2);
-    return consecutive(functor.rank() - batch, batch);
+/// The entries of a convolution's input that its strides do not step over.
+Selection within_windows(const Expr& functor) {
+    const auto& form = functor.attribute<Convolution>();
+    Selection read;
+    for (int k = 0; k < std::ssize(form.strides); ++k) {
+        const Dim& size = form.input[2 + k];
+        const Dim& before = form.pad_before[k];
+        const Dim padded = before + size + form.pad_after[k];
+        const Shape taken{functor.dim(2 + k), form.filter[2 + k]};
+        const std::int64_t stride = form.strides[k];
+        const Dim end = (taken[0] - 1) * stride + taken[1] - before;
+        if (stride == 1 || (form.dilations[k] == 1 && (taken[1] - stride).is_never_negative() &&
+                            (end - size).is_never_negative()))
+            continue;
+        const Expr reads = make(Op::unslice, {ones(taken)},
+                                Window{0, padded, 0, {stride, form.dilations[k]}, taken});
+        const Expr line = slice(reads, 0, {before, before + size}) > 0;
+        read.mask = both(read.mask, expand_dims(line, consecutive(functor.rank() - 3 - k, 1)));
+    }
+    return read;
+}
+
+/// The entries of a convolution's operand that meet a selected one: the same convolution of ones
+/// counts the meetings. It needs just one of each axis along which the mask does not vary.
+Selection through_convolution(const Expr& functor, const Selection& selection, std::size_t i) {
+    using Role = Convolution::Role;
+    Convolution form = functor.attribute<Convolution>();
+    const Expr mask = aligned_mask(selection, functor.rank());
+    const auto is_needless = [&](Role role, int axis, Role other, int other_axis) {
+        return (form.result != role || mask.dim(axis) == 1) &&
+               (form.result != other || mask.dim(other_axis) == 1);
+    };
+    if (is_needless(Role::input, 0, Role::output, 0)) form.input[0] = 1;
+    if (form.groups == 1 && is_needless(Role::input, 1, Role::filter, 1))
+        form.input[1] = form.filter[1] = 1;
+    if (form.groups == 1 && is_needless(Role::filter, 0, Role::output, 1)) form.filter[0] = 1;
+    const auto ones_for = [&](std::size_t k) { return ones(shape_of(form, role_of(form, k))); };
+    const Expr counting = make(Op::conv, {ones_for(0), ones_for(1)}, form);
+    return {functor.info().pullback(counting, convert(mask, counting.type()), i) > 0};
+}
+
+/// The entries of operand i on which some selected entry of the result depends.
+Selection selection_below(const Expr& functor, const Selection& selection, std::size_t i) {
+    if (functor.op() == Op::conv) return through_convolution(functor, selection, i);
+    const int rank = functor.dtype() == DType::tuple ? selection.mask.rank() : functor.rank();
+    if (functor.op() == Op::cross) {
+        const Expr own = convert(selection.mask, {DType::untyped, functor.shape()});
+        return {sum(own, -1, true) - own > 0};
+    }
+    // The columns of a solution are independent, and so are the matrices of a batch.
+    if (functor.op() == Op::solve && i == 1 && rank == functor.operand(0).rank())
+        return merged_along(selection, rank, {rank - 2});
+    const int batch =
+        functor.info().family == Family::linear_algebra ? functor.operand(0).rank() - 2 : 0;
+    const auto* along = std::get_if<Along>(&functor.attribute());
+    Selection merged = merged_along(
+        selection, rank, along != nullptr ? along->axes : consecutive(rank - batch, batch));
+    if (merged) {
+        Shape shape = merged.mask.shape();
+        shape.resize(functor.operand(i).shape().size(), 1);
+        merged.mask = reshape(merged.mask, shape);
+    }
+    return merged;
+}
+
+/// The op with zeros for the entries of its other operand that reach nothing selected.
+Expr without_unselected(const Expr& functor, const Selection& selection, std::size_t i) {
+    const Op op = functor.op();
+    if (op != Op::conv && op != Op::cross && !(op == Op::solve && i == 0)) return functor;
+    Operands operands(functor.operands().begin(), functor.operands().end());
+    operands[1 - i] = enforce(operands[1 - i], selection_below(functor, selection, 1 - i));
+    return rebuild(functor, operands);
 }
 
 }  // namespace
@@ -137,6 +203,23 @@ Selection Selections::of_total(std::span<const Expr> terms) const {
     return total;
 }
 
+Selection Selections::of_leading_axes(const Expr& gradient, int count) const {
+    if (gradient.dtype() != DType::tuple) {
+        const int rank = gradient.rank();
+        Selection kept = merged_along(of(gradient), rank, consecutive(rank - count, count));
+        if (kept) kept.mask = reshape(kept.mask, splice(kept.mask.shape(), count, rank - count));
+        return kept;
+    }
+    Selection total;
+    for (int k = 0; k < std::ssize(gradient.type().elements); ++k) {
+        if (is_zero(project(gradient, k))) continue;
+        const Selection own = of_leading_axes(project(gradient, k), count);
+        if (!own) return {};
+        total.mask = either(total.mask, own.mask);
+    }
+    return total;
+}
+
 Expr Selections::idle_steps(const Expr& loop, const Expr& upstream) const {
     const auto& form = loop.attribute<Loop>();
     const Dim last = form.reverse ? 0 : form.length - 1;
@@ -147,11 +230,9 @@ Expr Selections::idle_steps(const Expr& loop, const Expr& upstream) const {
         const auto* window = gradient.op() == Op::unslice ? &gradient.attribute<Window>() : nullptr;
         if (k < form.states || (window != nullptr && window->axis == 0 && window->start == last))
             return {};
-        const Selection rows =
-            merged_along(of(gradient), gradient.rank(), consecutive(gradient.rank() - 1, 1));
+        const Selection rows = of_leading_axes(gradient, 1);
         if (!rows) return {};
-        selected =
-            either(selected, broadcast_to(reshape(rows.mask, {rows.mask.dim(0)}), {form.length}));
+        selected = either(selected, broadcast_to(rows.mask, {form.length}));
     }
     if (!selected.defined()) return {};
     return equal(make(form.reverse ? Op::cumsum : Op::reverse_cumsum, {selected}, Along{{0}}), 0);
@@ -178,19 +259,21 @@ Selected selective_pullback(const Expr& functor, const Selected& upstream, std::
     const OpInfo& row = functor.info();
     if (row.family == Family::contraction && upstream.selection)
         return contraction_pullback(functor, upstream, i);
-    const Expr gradient = row.pullback(functor, upstream.gradient, i);
     const Op op = functor.op();
     if (row.family == Family::movement || op == Op::tril || op == Op::triu || op == Op::cumsum ||
         op == Op::reverse_cumsum)
-        return {gradient, moved_selection(functor, upstream.selection, i)};
-    if (!upstream.selection || row.family == Family::control) return {gradient, {}};
-
-    Selection selection = merged_along(upstream.selection, functor.rank(), mixed_axes(functor));
-    if (selection) {
-        Shape shape = selection.mask.shape();
-        shape.resize(gradient.shape().size(), 1);
-        selection.mask = reshape(selection.mask, shape);
+        return {row.pullback(functor, upstream.gradient, i),
+                moved_selection(functor, upstream.selection, i)};
+    if (!upstream.selection || row.family == Family::control) {
+        const bool is_input = op == Op::conv && i == 0 &&
+                              functor.attribute<Convolution>().result == Convolution::Role::output;
+        return {row.pullback(functor, upstream.gradient, i),
+                is_input ? within_windows(functor) : Selection{}};
     }
+
+    const Expr gradient =
+        row.pullback(without_unselected(functor, upstream.selection, i), upstream.gradient, i);
+    const Selection selection = selection_below(functor, upstream.selection, i);
     return {enforce(gradient, selection), selection};
 }
 

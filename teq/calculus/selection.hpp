@@ -27,6 +27,8 @@ public:
     Expr note(Expr gradient, const Selection& selection);
     /// The selection of the terms' total.
     [[nodiscard]] Selection of_total(std::span<const Expr> terms) const;
+    /// What is selected along the first `count` axes of a gradient, or of any in a tuple of them.
+    [[nodiscard]] Selection of_leading_axes(const Expr& gradient, int count) const;
 
     /// For each step of a loop, whether all that is selected of its results is done by then.
     /// Undefined if every step counts.
