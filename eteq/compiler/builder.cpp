@@ -19,9 +19,13 @@ double rounded_to(DType dtype, double number) {
 }
 
 auto fields_of(const Value& value) {
-    return std::tuple{
-        value.code, value.dtype, value.lanes, value.op, std::bit_cast<std::uint64_t>(value.number),
-        value.slot, value.may_fuse};
+    return std::tuple{value.code,
+                      value.dtype,
+                      value.lanes,
+                      value.op,
+                      std::bit_cast<std::uint64_t>(value.number),
+                      value.slot,
+                      value.may_fuse};
 }
 
 }  // namespace
@@ -134,7 +138,8 @@ ValueId Builder::simplified(Op op, DType dtype, const Few<ValueId>& operands) {
     }
 }
 
-// A fused sum would round one of two products and not the other, so x*x - y*y would miss 0 at x = y.
+// A fused sum would round one of two products and not the other, so x*x - y*y would miss 0 at x =
+// y.
 bool Builder::may_cancel_products(Op op, const Few<ValueId>& operands) const {
     bool only_adds_squares = op == Op::add;
     for (ValueId operand : operands) {
@@ -380,13 +385,14 @@ BufferId Builder::new_integers(std::int64_t count) {
 }
 
 bool Builder::is_long() const {
+    constexpr std::size_t many_statements = 1500;
     constexpr std::size_t many_values = 4000;
-    return program_.values.size() > first_value_ + many_values;
+    return open_.back().statements.size() > many_statements ||
+           program_.values.size() > first_value_ + many_values;
 }
 
 void Builder::allow_break() {
-    constexpr std::size_t long_routine = 1500;
-    if (open_.back().statements.size() > long_routine || is_long()) end_routine(false);
+    if (is_long()) end_routine(false);
 }
 
 void Builder::finish() { end_routine(false); }

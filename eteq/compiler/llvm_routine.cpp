@@ -129,7 +129,8 @@ private:
         if (value.code != Value::Code::constant) return values_.at(id);
         llvm::Type* type = math_.type_of(value.dtype, value.lanes);
         if (is_real(value.dtype)) return llvm::ConstantFP::get(type, value.number);
-        if (value.dtype == DType::boolean) return llvm::ConstantInt::getBool(type, value.number != 0);
+        if (value.dtype == DType::boolean)
+            return llvm::ConstantInt::getBool(type, value.number != 0);
         return llvm::ConstantInt::getSigned(type, value.affine.offset());
     }
 

@@ -27,9 +27,9 @@ Expr plain_power(const Expr& node) {
     constexpr std::int64_t max_halves = 64;
     const Number* exponent = uniform_value(node.operand(1));
     if (node.dtype() == DType::i64)
-        return convert(*exponent == 0 ? Expr{1}
-                                      : power_by_squaring(node.operand(0), *exponent->to_integer()),
-                       node.type());
+        return convert(
+            *exponent == 0 ? Expr{1} : power_by_squaring(node.operand(0), *exponent->to_integer()),
+            node.type());
     const auto halves = exponent != nullptr ? (*exponent * 2).to_integer() : std::nullopt;
     if (!halves || *halves == 0 || std::abs(*halves) > max_halves) return node;
     const Expr x = cast(node.operand(0), node.dtype());

@@ -120,7 +120,7 @@ void bound_kernels(const Graph& graph, std::vector<bool>& stored) {
     for (Graph::Index node = 0; node < graph.size(); ++node) {
         // Users may well share a kernel, and then an operand's loads count only once.
         for (const Graph::Index operand : graph.operands(node))
-            loads[node] += stored[operand] ? 1 : loads[operand] / uses[operand];
+            loads[node] += (stored[operand] ? 1 : loads[operand]) / uses[operand];
         if (loads[node] > max_fused_loads) stored[node] = true;
     }
 }

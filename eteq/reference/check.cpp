@@ -11,6 +11,7 @@
 
 #include "eteq/reference/interpreter.hpp"
 #include "eteq/tensor/elements.hpp"
+#include "teq/calculus/targets.hpp"
 
 namespace teq {
 namespace reference {
@@ -219,6 +220,14 @@ private:
 
 DerivativeCheck check_derivative(const Expr& y, const Expr& x, const Expr& claimed,
                                  const Bindings& at, const CheckOptions& options) {
+    if (options.order > 0 && x.op() != Op::symbol && !detail::selected_variables(x).empty()) {
+        const detail::Isolated f{y, x};
+        CheckOptions sized = options;
+        sized.sizes = reference::Evaluation{std::vector{y, x}, at, options.sizes}.context.sizes;
+        Bindings with_target = at;
+        with_target.set(f.x, evaluate(x, at, sized.sizes));
+        return check_derivative(f.y, f.x, claimed, with_target, sized);
+    }
     reference::Checker checker{y, x, at, options};
     Expr lower = checker.finite_form(y);
     if (options.order == 0) checker.compare_values(lower, claimed);

@@ -18,7 +18,8 @@ reference::Evaluation::Evaluation(std::span<const Expr> roots, const Bindings& b
         const Tensor& value = *bindings.find(input);
         if (input.dtype() == DType::i64) {
             const Tensor whole = value.cast(DType::i64);
-            inputs.emplace_back(Integers(whole.data<Integer>().begin(), whole.data<Integer>().end()));
+            inputs.emplace_back(
+                Integers(whole.data<Integer>().begin(), whole.data<Integer>().end()));
             continue;
         }
         Numbers numbers = value.values();

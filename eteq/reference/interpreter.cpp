@@ -282,7 +282,8 @@ Value Interpreter::compute_loop(const Call& call) {
 
     std::vector<Value> parameters(call.operands.begin(), call.operands.end());
     const auto read_bound = [&] {
-        return loop.bounded ? std::max<Integer>(parameters[0].entries<Integer>().front(), 0) : length;
+        return loop.bounded ? std::max<Integer>(parameters[0].entries<Integer>().front(), 0)
+                            : length;
     };
     std::int64_t bound = read_bound();
     if (bound > length && detail::has_fixed_bound(loop)) throw detail::limit_reached(length);

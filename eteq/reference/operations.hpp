@@ -53,7 +53,8 @@ struct Call {
     /// Memory for the result, or for a part of it; throws LimitError if it cannot fit.
     template <class T = double>
     [[nodiscard]] std::vector<T> zeros(const Extents& extents) const {
-        return std::vector<T>(checked_size(extents, sizeof(T), "the result of " + node.info().name));
+        return std::vector<T>(
+            checked_size(extents, sizeof(T), "the result of " + node.info().name));
     }
     template <class T = double>
     [[nodiscard]] std::vector<T> zeros() const {

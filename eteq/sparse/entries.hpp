@@ -23,7 +23,7 @@ inline bool is_known(Entry entry) { return !std::isnan(entry); }
 /// where a double may have lost some of its digits.
 inline Entry entry_of(double number, DType dtype) {
     return is_known(number) && (dtype != DType::i64 || std::abs(number) < 0x1p53) ? number
-                                                                                 : independent;
+                                                                                  : independent;
 }
 
 /// Sets of variables. A large union only refers to its parts, so it costs nothing more unless it

@@ -10,6 +10,7 @@
 
 #include "eteq/sparse/coloring.hpp"
 #include "eteq/sparse/trace.hpp"
+#include "teq/calculus/targets.hpp"
 
 namespace teq {
 namespace {
@@ -31,24 +32,26 @@ Shape grid_of(const Expr& x, const Expr& y) {
     return x.shape();
 }
 
+/// The grid of a target, once it is known to suit a sparse derivative.
+Shape checked_grid(const Expr& root, const Expr& target) {
+    if (!root.defined() || root.dtype() == DType::tuple || !target.defined() ||
+        !is_real(target.dtype()))
+        throw ShapeError{"a sparse derivative needs a tensor and a real target"};
+    transform_everywhere(std::array{root, target}, [](const Expr& node) {
+        for (const Dim& size : node.shape())
+            if (!size.literal())
+                throw ValueError{"a sparse derivative needs a value for " + size.names().front(),
+                                 "fix the sizes with bind_sizes"};
+        return node;
+    });
+    return grid_of(target, root);
+}
+
 /// y as a function of a new symbol, which rewriting can neither remove nor take as symmetric.
 /// Both have the shape of their grid, which leaves the order of their entries as it is.
-struct Isolated {
-    Isolated(const Expr& root, const Expr& target) : original{target} {
-        if (!root.defined() || root.dtype() == DType::tuple || !target.defined() ||
-            !is_real(target.dtype()))
-            throw ShapeError{"a sparse derivative needs a tensor and a real target"};
-        transform_everywhere(std::array{root, target}, [](const Expr& node) {
-            for (const Dim& size : node.shape())
-                if (!size.literal())
-                    throw ValueError{
-                        "a sparse derivative needs a value for " + size.names().front(),
-                        "fix the sizes with bind_sizes"};
-            return node;
-        });
-        x = fresh_symbol({target.dtype(), grid_of(target, root)});
-        y = substitute(root,
-                       {{reshape(target, x.shape()), x}, {target, reshape(x, target.shape())}});
+struct Isolated : detail::Isolated {
+    Isolated(const Expr& root, const Expr& target)
+        : detail::Isolated{root, target, checked_grid(root, target)} {
         if (y.op() == Op::reshape && y.rank() == 1) y = y.operand(0);
     }
 
@@ -65,13 +68,9 @@ struct Isolated {
                           {{weights, cast(zeros(y.shape()), y.dtype())}});
     }
 
-    [[nodiscard]] Expr restored(const Expr& result) const {
-        return cast(substitute(result, {{x, reshape(original, x.shape())}}), original.dtype());
+    [[nodiscard]] Expr finished(const Expr& result) const {
+        return cast(restored(result), x.dtype());
     }
-
-    Expr original;
-    Expr x;
-    Expr y;
 };
 
 Isolated isolated_gradient(const Expr& y, const Expr& x) {
@@ -118,7 +117,7 @@ SparseMatrix compressed(const Isolated& f, Triangle triangle) {
     const sparse::Partition groups =
         sparse::partition(pattern, extents(f.y.shape()), extents(f.x.shape()));
     pattern = triangle_of(std::move(pattern), triangle);
-    if (pattern.nonzeros() == 0) return {std::move(pattern), f.restored(zeros({0}))};
+    if (pattern.nonzeros() == 0) return {std::move(pattern), f.finished(zeros({0}))};
 
     std::vector<Expr> products;
     if (groups.columns.count > 0)
@@ -144,7 +143,7 @@ SparseMatrix compressed(const Isolated& f, Triangle triangle) {
     }
     const Expr values = gather(products.size() == 1 ? products.front() : concat(products),
                                literal(std::move(places), {pattern.nonzeros()}, DType::i64));
-    return {std::move(pattern), f.restored(values), groups.rows.count + groups.columns.count};
+    return {std::move(pattern), f.finished(values), groups.rows.count + groups.columns.count};
 }
 
 }  // namespace
@@ -174,7 +173,7 @@ Expr hessian_diagonal(const Expr& y, const Expr& x) {
     const auto own_entries = [&](const Expr& member) {
         return where(member, f.sum_of_rows(member), 0);
     };
-    return f.restored(reshape(sum(vmap(own_entries, members(groups, f.x.shape())), 0), x.shape()));
+    return f.finished(reshape(sum(vmap(own_entries, members(groups, f.x.shape())), 0), x.shape()));
 }
 
 }  // namespace teq

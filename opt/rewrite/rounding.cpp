@@ -68,7 +68,8 @@ template <class Visit>
 void for_each_parameter(const Graph& body, const std::vector<Sensitivity>& found, Visit visit) {
     for (Graph::Index node = 0; node < body.size(); ++node)
         if (found[node] > Sensitivity::none && body[node].op() == Op::parameter)
-            visit(static_cast<std::size_t>(body[node].attribute<Parameter>().position), found[node]);
+            visit(static_cast<std::size_t>(body[node].attribute<Parameter>().position),
+                  found[node]);
 }
 
 void propagate(const Graph& graph, std::vector<Sensitivity>& found) {

@@ -11,6 +11,7 @@
 #include <teq/transform.hpp>
 
 #include "teq/calculus/stabilize.hpp"
+#include "teq/calculus/targets.hpp"
 #include "teq/graph/above.hpp"
 #include "teq/ir/expr_map.hpp"
 #include "teq/ir/fit.hpp"
@@ -156,6 +157,7 @@ std::vector<Expr> nudged_sweep(const std::vector<Expr>& roots, std::span<const E
     ExprSet nudges;
     for (Expr& target : targets) {
         if (target.op() == Op::symbol) continue;
+        detail::require_present(graph, target);
         target = nudge_of.try_emplace(target, detail::new_nudge(target.type())).first->second;
         nudges.insert(target);
     }
@@ -172,6 +174,33 @@ std::vector<Expr> nudged_sweep(const std::vector<Expr>& roots, std::span<const E
                              node.op() == Op::add && nudges.contains(node.operands().back());
                          return is_nudged ? operands.front() : rebuild(node, operands);
                      });
+}
+
+/// Lets `sweep` derive by the variables of each target that selects from them, and then selects the
+/// same entries of their gradients.
+template <class Sweep>
+std::vector<Expr> by_selected_entries(const std::vector<Expr>& targets, const Sweep& sweep) {
+    std::vector<Expr> wholes;
+    std::vector<std::size_t> counts;
+    for (const Expr& target : targets) {
+        const std::vector<Expr> variables = detail::selected_variables(target);
+        counts.push_back(variables.size());
+        wholes.insert(wholes.end(), variables.begin(), variables.end());
+        if (variables.empty()) wholes.push_back(target);
+    }
+    const std::vector<Expr> gradients = sweep(wholes);
+    std::vector<Expr> results;
+    for (std::size_t k = 0, next = 0; k < targets.size(); ++k) {
+        Substitutions own;
+        for (const std::size_t end = next + counts[k]; next < end; ++next)
+            own.emplace_back(wholes[next], gradients[next]);
+        results.push_back(own.empty() ? gradients[next++] : detail::select_from(targets[k], own));
+    }
+    return results;
+}
+
+bool are_symbols(const std::vector<Expr>& targets) {
+    return std::ranges::all_of(targets, [](const Expr& x) { return x.op() == Op::symbol; });
 }
 
 }  // namespace
@@ -214,8 +243,12 @@ std::vector<Expr> derive(const Expr& root, const std::vector<Expr>& targets,
                          GradientBuilder& builder) {
     require_real_targets(targets);
     const Graph graph{root};
-    require_unambiguous({root}, graph, targets);
-    return detail::sweep(graph, std::array{builder.ones(root.type())}, targets, builder);
+    return by_selected_entries(targets, [&](const std::vector<Expr>& wholes) {
+        require_unambiguous({root}, graph, wholes);
+        for (const Expr& whole : wholes)
+            if (whole.op() != Op::symbol) detail::require_present(graph, whole);
+        return detail::sweep(graph, std::array{builder.ones(root.type())}, wholes, builder);
+    });
 }
 
 std::vector<Expr> derive(const Expr& root, const std::vector<Expr>& targets) {
@@ -240,9 +273,11 @@ std::vector<Expr> vjp(const std::vector<Expr>& ys, const std::vector<Expr>& xs,
                 fmt::format("a derivative needs a direction of shape {}, but was given {}",
                             to_string(ys[k].shape()), to_string(vs[k].shape()))};
     }
-    const bool all_symbols =
-        std::ranges::all_of(xs, [](const Expr& x) { return x.op() == Op::symbol; });
-    return all_symbols ? stabilized_sweep(ys, seeds, xs) : nudged_sweep(ys, seeds, xs);
+    if (are_symbols(xs)) return stabilized_sweep(ys, seeds, xs);
+    return by_selected_entries(xs, [&](const std::vector<Expr>& wholes) {
+        return are_symbols(wholes) ? stabilized_sweep(ys, seeds, wholes)
+                                   : nudged_sweep(ys, seeds, wholes);
+    });
 }
 
 Expr vjp(const Expr& y, const Expr& x, const Expr& v) {

@@ -8,6 +8,7 @@
 #include <teq/transform.hpp>
 
 #include "teq/builders/labels.hpp"
+#include "teq/calculus/targets.hpp"
 #include "teq/ops/type_rules.hpp"
 
 namespace teq {
@@ -42,7 +43,11 @@ bool suits_forward_mode(const Expr& y, const std::vector<Expr>& xs) {
     for (const Expr& x : xs) inputs += x.defined() ? estimate(x) : 0;
     if (inputs >= estimate(y)) return false;
     const Graph graph{y};
-    const PathFinder paths{graph, xs};
+    std::vector<Expr> sources = xs;
+    for (const Expr& x : xs)
+        if (x.defined())
+            std::ranges::copy(detail::selected_variables(x), std::back_inserter(sources));
+    const PathFinder paths{graph, sources};
     for (Graph::Index node = 0; node < graph.size(); ++node)
         if (paths.on_path(node) && (graph[node].op() == Op::scan || graph[node].op() == Op::cumsum))
             return true;
@@ -72,8 +77,9 @@ Expr jvp(const Expr& y, const Expr& x, const Expr& v) {
 
 Expr hvp(const Expr& y, const Expr& x, const Expr& v) {
     if (y.rank() != 0) throw detail::misfit("hvp", "a scalar", {&y, 1});
-    const Expr at = x.op() == Op::symbol ? x : fresh_symbol(x.type());
-    return substitute(vjp(derive(substitute(y, {{x, at}}), at), at, v), {{at, x}});
+    if (!detail::selected_variables(x).empty()) return vjp(derive(y, x), x, v);
+    const detail::Isolated f{y, x};
+    return f.restored(hvp(f.y, f.x, v));
 }
 
 std::vector<Expr> jacobian(const Expr& y, const std::vector<Expr>& xs) {
@@ -98,16 +104,15 @@ Expr jacobian(const Expr& y, const Expr& x) { return jacobian(y, std::vector{x})
 
 Expr hessian(const Expr& y, const Expr& x) { return derivative(y, x, 2); }
 
-Expr derivative(const Expr& y, const Expr& x, int order) {
+Expr derivative(const Expr& y, const Expr& x, int order,
+                const std::function<Expr(const Expr&)>& tidy) {
     if (order < 0) throw ValueError{fmt::format("a derivative cannot have order {}", order)};
     if (order > max_order)
         throw LimitError{fmt::format("the order {} is past the limit of {}", order, max_order)};
-    // A slope can spell an intermediate target anew, as exp(x) does, so only a symbol can be
-    // reused.
-    if (x.op() != Op::symbol && order > 1) {
-        const Expr stand_in = fresh_symbol(x.type());
-        return substitute(derivative(substitute(y, {{x, stand_in}}), stand_in, order),
-                          {{stand_in, x}});
+    // A slope can spell an intermediate target anew, as exp(x) does, or do without it.
+    if (order > 1 && detail::selected_variables(x).empty()) {
+        const detail::Isolated f{y, x};
+        return f.restored(derivative(f.y, f.x, order, tidy));
     }
     Expr result = y;
     const std::size_t limit = order > 2 ? max_rederived + 100 * std::size_t{Graph{y}.size()} : 0;
@@ -117,8 +122,9 @@ Expr derivative(const Expr& y, const Expr& x, int order) {
                 fmt::format(
                     "derivative {} of {} already has more than {} operations, which is the limit",
                     done, order, limit),
-                "take one order at a time, and simplify in between"};
-        result = jacobian(result, x);
+                tidy ? "ask for a lower order"
+                     : "take one order at a time, and simplify in between"};
+        result = jacobian(tidy && done >= 2 ? tidy(result) : result, x);
     }
     return result;
 }

@@ -11,6 +11,7 @@ parts += {
       'stable_functions.cpp',
       'stable_powers.cpp',
       'stable_sums.cpp',
+      'targets.cpp',
     ),
   },
 }

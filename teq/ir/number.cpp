@@ -185,6 +185,7 @@ double Number::to_double() const {
 }
 
 std::optional<std::int64_t> Number::to_integer() const {
+    if (big_ && big_->value == -largest - 1) return -largest - 1;
     return !big_ && denominator_ == 1 ? std::optional{numerator_} : std::nullopt;
 }
 

@@ -53,6 +53,8 @@ Value derived(const Call& call) {
         result =
             substitute(derivative(call, result_of(call, "f", {&point, 1}), point), {{point, x}});
     } else if (x.has_inputs() && is_real(x.dtype())) {
+        if (const Value& target = call.value("x"); !target.first_name.empty())
+            require_distinct(target.span.in(interpreter.source()), interpreter.definitions());
         result = derivative(call, call.tensor("f"), x);
     } else {
         throw call.fault("x",

@@ -67,6 +67,7 @@ Value Interpreter::define(const Statement& statement) {
     Value value = settled(run(statement.code));
     const std::vector<Token>& names = statement.names;
     if (names.size() == 1) {
+        if (value.first_name.empty()) value.first_name = names.front().text;
         scope_->define(names.front(), value);
         return value;
     }
@@ -176,7 +177,8 @@ Value Interpreter::atom(const Instruction& instruction) {
             if (declaring_) return {Expr{size_named(instruction.text, instruction.span)}};
             return {Unbound{instruction.text}};
         case Kind::number:
-            return {Expr{Number::parse(instruction.text)}, {},
+            return {Expr{Number::parse(instruction.text)},
+                    {},
                     instruction.text.find_first_of(".eE") != std::string_view::npos};
         case Kind::text: return {Text{instruction.text}};
         case Kind::pi: return {pi()};
@@ -275,19 +277,48 @@ Expr Interpreter::root_of(const Statement& last, const Value& value) {
     return tuple(elements);
 }
 
+std::vector<Definition> Interpreter::definitions() {
+    std::vector<Definition> named;
+    for (const Scope::Entry& entry : scope_->entries())
+        if (Expr value = entry.role == Role::defined ? tensor_if_any(entry.value) : Expr{};
+            value.defined())
+            named.push_back(
+                {std::string{entry.name}, std::move(value), std::string{entry.value.first_name}});
+    return named;
+}
+
+void Interpreter::adopt(const Program& program) {
+    for (const Expr& variable : program.symbols)
+        globals_.add(variable.attribute<Symbol>().name, Role::declared, {variable});
+    for (const std::string& size : program.sizes) globals_.add(size, Role::size, {Expr{Dim{size}}});
+    for (const Definition& each : program.definitions)
+        globals_.add(each.name, Role::defined, {each.value});
+}
+
+void require_distinct(std::string_view name, std::span<const Definition> definitions) {
+    const auto own = std::ranges::find(definitions, name, &Definition::name);
+    if (own == definitions.end()) return;
+    for (const Definition& other : definitions)
+        if (other.value == own->value && other.name != name && other.first_name != name)
+            throw ValueError{
+                fmt::format(
+                    "{} and {} stand for the same formula, so no derivative can be taken by "
+                    "one of them alone",
+                    abridged(name), abridged(other.name)),
+                fmt::format("make {} a variable, or use one name for both", abridged(name))};
+}
+
 Program Interpreter::finish(const Statement& last, const Value& value) {
     Program program;
     std::vector<Expr> values{root_of(last, value)};
+    program.definitions = definitions();
+    for (const Definition& definition : program.definitions) values.push_back(definition.value);
     std::vector<const Scope::Entry*> variables;
     for (const Scope::Entry& entry : globals_.entries()) {
-        if (entry.role == Role::size) {
+        if (entry.role == Role::size)
             program.sizes.emplace_back(entry.name);
-        } else if (entry.role != Role::defined) {
+        else if (entry.role != Role::defined)
             variables.push_back(&entry);
-        } else if (Expr named = tensor_if_any(entry.value); named.defined()) {
-            program.definitions.push_back({std::string{entry.name}, {}});
-            values.push_back(std::move(named));
-        }
     }
     if (!late_sizes_.empty()) values = substitute(values, late_sizes_);
     program.root = values.front();

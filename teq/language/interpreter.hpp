@@ -23,6 +23,11 @@ public:
     /// The program whose last statement this was, with the value that it gave.
     Program finish(const Statement& last, const Value& value);
 
+    /// Brings the names of a finished program into scope.
+    void adopt(const Program& program);
+    /// The named tensors of the current scope.
+    std::vector<Definition> definitions();
+
     /// Calls a function, which is a value or just a name, as if written at `span`.
     Value call(const Value& function, std::span<const Value> arguments, Span span);
     /// The tensor that a value stands for. An unbound name becomes a scalar variable.
@@ -31,7 +36,8 @@ public:
     Dim size(const Value& value);
     /// A value as an integer tensor.
     Expr indices(const Value& value);
-    /// The same numbers in a form that keeps an i64 beside it exact; undefined unless all are whole.
+    /// The same numbers in a form that keeps an i64 beside it exact; undefined unless all are
+    /// whole.
     Expr whole_numbers(const Expr& constant);
     /// A new symbol that can be derived by, and will later be replaced by `argument`.
     Expr stand_in(const Expr& argument);
@@ -79,5 +85,9 @@ private:
     std::size_t expansion_limit_;
     std::size_t expanded_ = 0;
 };
+
+/// Throws ValueError if another name stands for the same formula, unless as a copy of this one. A
+/// derivative by either would count the uses of both.
+void require_distinct(std::string_view name, std::span<const Definition> definitions);
 
 }  // namespace teq::language

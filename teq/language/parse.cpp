@@ -33,6 +33,28 @@ std::string name_list_hint(const std::vector<Expr>& symbols) {
     return symbols.size() > most_listed ? hint + ", ..." : hint;
 }
 
+/// An expression of a program's names, such as `x[0]`.
+Expr expression_in(const Program& program, std::string_view text) {
+    try {
+        language::Reader reader{text};
+        language::Interpreter interpreter{text, {}};
+        interpreter.adopt(program);
+        language::Statement statement;
+        language::Statement further;
+        if (!reader.read(statement) || statement.form != language::Statement::Form::expression ||
+            reader.read(further))
+            throw language::Fault{0, "a target must be one expression", "write x, x[0] or [a, b]"};
+        const Program read = interpreter.finish(statement, interpreter.execute(statement));
+        // These throw for a name that the program lacks.
+        for (const Expr& symbol : read.symbols) std::ignore = program.find(symbol_name(symbol));
+        for (const std::string& size : read.sizes)
+            if (!std::ranges::binary_search(program.sizes, size)) std::ignore = program.find(size);
+        return read.root;
+    } catch (const language::Fault& fault) {
+        throw ParseError{fault.what(), fault.hint(), text, fault.offset()};
+    }
+}
+
 }  // namespace
 
 Program parse(std::string_view text, const ParseOptions& options) {
@@ -69,13 +91,17 @@ Expr Program::find(std::string_view name) const {
 }
 
 Expr Program::target(std::string_view name) const {
-    Expr found = find(name);
+    const bool is_name =
+        quote_name(name) == name || std::ranges::binary_search(symbols, name, {}, symbol_name) ||
+        std::ranges::find(definitions, name, &Definition::name) != definitions.end();
+    Expr found = is_name ? find(name) : expression_in(*this, name);
     if (!found.has_inputs())
         throw ValueError{fmt::format("no derivative can be taken by {}, which is a constant", name),
                          "remove its definition, and give it that value when evaluating"};
     if (!is_real(found.dtype()))
         throw ValueError{fmt::format("no derivative can be taken by {}, whose type is {}", name,
                                      to_string(found.dtype()))};
+    language::require_distinct(name, definitions);
     return found;
 }
 

@@ -33,6 +33,8 @@ struct Value {
     Span span{};
     /// Whether a number with a point or an exponent went into it.
     bool is_decimal = false;
+    /// The name that it was first defined as, if any. After `b = a` that is still `a`.
+    std::string_view first_name{};
 
     template <class T>
     [[nodiscard]] const T* as() const {

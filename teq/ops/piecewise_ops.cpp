@@ -88,7 +88,7 @@ constexpr auto piecewise_ops = boost::hana::make_tuple(
            .spelling = {.numpy = "np.maximum", .latex = "\\max", .onnx = "Max"},
            .dtype = arithmetic_dtype,
            .value = [](double a, double b) { return a > b || std::isnan(a) ? a : b; },
-          .integer_value = [](Integer a, Integer b) { return std::max(a, b); },
+           .integer_value = [](Integer a, Integer b) { return std::max(a, b); },
            .slope_a = [](In a, In b, In) { return shared_slope(a >= b, a, b); },
            .slope_b = [](In a, In b, In) { return shared_slope(a <= b, a, b); },
            .definition = [](In a, In b) { return where((a > b) | not_equal(a, a), a, b); }},
@@ -97,7 +97,7 @@ constexpr auto piecewise_ops = boost::hana::make_tuple(
            .spelling = {.numpy = "np.minimum", .latex = "\\min", .onnx = "Min"},
            .dtype = arithmetic_dtype,
            .value = [](double a, double b) { return a < b || std::isnan(a) ? a : b; },
-          .integer_value = [](Integer a, Integer b) { return std::min(a, b); },
+           .integer_value = [](Integer a, Integer b) { return std::min(a, b); },
            .slope_a = [](In a, In b, In) { return shared_slope(a <= b, a, b); },
            .slope_b = [](In a, In b, In) { return shared_slope(a >= b, a, b); },
            .definition = [](In a, In b) { return where((a < b) | not_equal(a, a), a, b); }},
@@ -107,7 +107,7 @@ constexpr auto piecewise_ops = boost::hana::make_tuple(
          .spelling = {.numpy = "np.where", .onnx = "Where"},
          .dtype = selection_dtype,
          .value = [](std::span<const double> x) { return x[0] != 0 ? x[1] : x[2]; },
-          .integer_value = [](std::span<const Integer> x) { return x[0] != 0 ? x[1] : x[2]; },
+         .integer_value = [](std::span<const Integer> x) { return x[0] != 0 ? x[1] : x[2]; },
          .slope =
              [](In y, std::size_t i) {
                  return where(i == 1 ? y.operand(0) : negation(y.operand(0)), 1, 0);
@@ -116,7 +116,7 @@ constexpr auto piecewise_ops = boost::hana::make_tuple(
            .name = "zero_at",
            .dtype = selection_dtype,
            .value = [](double a, double b) { return a != 0 ? 0 : b; },
-          .integer_value = [](Integer a, Integer b) { return a != 0 ? 0 : b; },
+           .integer_value = [](Integer a, Integer b) { return a != 0 ? 0 : b; },
            .slope_b = [](In a, In, In) { return zero_at(a, 1); },
            .definition = [](In a, In b) { return where(a, 0, b); },
            .textbook = [](In, In b) { return b; }},

@@ -70,8 +70,7 @@ inline OpInfo pointwise_info(Op op, std::string_view name, int arity, Spelling s
 inline OpInfo to_info(const Unary& row) {
     OpInfo info = pointwise_info(row.op, row.name, 1, row.spelling, row.dtype);
     info.value = [f = row.value](std::span<const double> x) { return f(x[0]); };
-    if (row.integer_value)
-        info.integer_value = [f = row.integer_value](auto x) { return f(x[0]); };
+    if (row.integer_value) info.integer_value = [f = row.integer_value](auto x) { return f(x[0]); };
     info.slope = [f = row.slope](In y, std::size_t) { return f ? f(y.operand(0), y) : Expr{0}; };
     if (row.definition) info.definition = [f = row.definition](In y) { return f(y.operand(0)); };
     if (row.textbook) info.textbook = [f = row.textbook](In y) { return f(y.operand(0)); };

@@ -60,8 +60,7 @@ Id Notation::size_factor(const Dim::Factor& factor) {
     const auto& [kind, name, argument, divisor] = factor;
     switch (kind) {
         case Dim::Factor::Kind::name: return make({Kind::name}, name);
-        case Dim::Factor::Kind::quotient:
-            return floor_divide(size(argument), size(divisor));
+        case Dim::Factor::Kind::quotient: return floor_divide(size(argument), size(divisor));
         case Dim::Factor::Kind::positive_part: return size(Dim{factor});
         case Dim::Factor::Kind::step: break;
     }
@@ -265,8 +264,9 @@ Id Notation::reduce(const Reduction& reduction) {
     // NumPy refuses the greatest or least of no entries.
     const bool is_extreme = reduction.op == Op::max || reduction.op == Op::min;
     if (is_extreme && !for_reader() && reduction.count.literal().value_or(0) == 0) {
-        const Id infinity = reduction.of_integers ? size(Dim{std::numeric_limits<std::int64_t>::max()})
-                                                  : number(Number::infinity());
+        const Id infinity = reduction.of_integers
+                                ? size(Dim{std::numeric_limits<std::int64_t>::max()})
+                                : number(Number::infinity());
         arguments.push_back(keyword("initial", with_sign(infinity, reduction.op == Op::max)));
     }
     const Id result =

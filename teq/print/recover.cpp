@@ -191,10 +191,9 @@ private:
                            ? notation_.call("float_power", node.rank(), operands_)
                            : notation_.power(notation_.as_number(first), notation_.as_number(last));
             case Op::floor_divide:
-                return needs_numpy_call(node)
-                           ? call(node)
-                           : notation_.floor_divide(notation_.as_number(first),
-                                                    notation_.as_number(last));
+                return needs_numpy_call(node) ? call(node)
+                                              : notation_.floor_divide(notation_.as_number(first),
+                                                                       notation_.as_number(last));
             case Op::where: return choice(node);
             case Op::cast: return cast(node);
             case Op::minimum:
@@ -281,9 +280,8 @@ private:
         const std::vector<int>& axes = node.attribute<Along>().axes;
         Dim count = 1;
         for (const int axis : axes) count = count * node.operand(0).dim(axis);
-        return notation_.reduce(
-            {node.info().name, node.op(), notation_.as_number(operands_[0]), axes, count,
-             false, node.dtype() == DType::i64});
+        return notation_.reduce({node.info().name, node.op(), notation_.as_number(operands_[0]),
+                                 axes, count, false, node.dtype() == DType::i64});
     }
 
     Id along_axes(const Expr& node) {

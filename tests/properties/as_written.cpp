@@ -45,9 +45,10 @@ TEST_CASE("a compensated sum is not cancelled") {
     routes.add("s = a + b; v = s - a; (a - (s - v)) + (b - v)", "a=1e16; b=1.5", "-0.5");
     routes.add("(x + 6755399441055744) - 6755399441055744", "x=2.7", "3");
     routes.add("c = 134217729*a; c - (c - a)", "a=0.1", "0.09999999962747097");
-    routes.add("u: [n]; f(h, x) = {y = x - h[1]; t = h[0] + y; [t, (t - h[0]) - y]}\n"
-               "scan(f, [0, 0], u)[-1, 0]",
-               "u=[1e16, 1, 1, 1, 1]", "10000000000000004", 0);
+    routes.add(
+        "u: [n]; f(h, x) = {y = x - h[1]; t = h[0] + y; [t, (t - h[0]) - y]}\n"
+        "scan(f, [0, 0], u)[-1, 0]",
+        "u=[1e16, 1, 1, 1, 1]", "10000000000000004", 0);
 }
 
 TEST_CASE("a constant that keeps a product in range stays where it is") {
@@ -91,7 +92,9 @@ TEST_CASE("a long sum in f32 does not stall") {
                                 scatter_add(terms, bins, 2)[0] / 1'500'000, mean(x),
                                 mean(reshape(x, {-1, 1000}), 0)[7]}) {
         INFO(to_string(average));
-        const auto check = [](const auto& results) { CHECK(results[0] == relatively_near(0.1, 5e-6)); };
+        const auto check = [](const auto& results) {
+            CHECK(results[0] == relatively_near(0.1, 5e-6));
+        };
         check(run_native({average}, at));
         exported.add(to_string(average), {average}, at, check);
     }

@@ -31,7 +31,7 @@ struct Digits {
 
 TEST_CASE("integer division and remainder round down, and never trap") {
     Digits check_digits{{{"a", integers({7, -7, 7, -7, 5, least, greatest, 100})},
-                      {"b", integers({2, 2, -2, -2, 0, -1, 10, 1})}}};
+                         {"b", integers({2, 2, -2, -2, 0, -1, 10, 1})}}};
     check_digits("a // b", "[3, -4, -4, 3, 0, -9223372036854775808, 922337203685477580, 100]");
     check_digits("a % b", "[1, 1, -1, -1, 0, 0, 7, 0]");
     check_digits("a[1] // 4 + a[1] % 4", "-1");
@@ -39,8 +39,9 @@ TEST_CASE("integer division and remainder round down, and never trap") {
 }
 
 TEST_CASE("integers keep all 64 bits") {
-    Digits check_digits{{{"a", integers({1700000000000000001, 1700000000000000100, -9007199254740993})},
-                      {"b", integers({1, 0, 3})}}};
+    Digits check_digits{
+        {{"a", integers({1700000000000000001, 1700000000000000100, -9007199254740993})},
+         {"b", integers({1, 0, 3})}}};
     check_digits("a[1:] - a[:-1]", "[99, -1709007199254741093]");
     check_digits("a - 1700000000000000003", "[-2, 97, -1709007199254740996]");
     check_digits("a[:3] - [1700000000000000300, 1, 2*3]",
@@ -60,6 +61,7 @@ TEST_CASE("integers keep all 64 bits") {
 
 TEST_CASE("integer arithmetic wraps around, unless a decimal makes it real") {
     Digits check_digits{{{"a", integers({greatest, 100})}, {"b", integers({1, 2})}}};
+    check_digits("b + -9223372036854775808", "[-9223372036854775807, -9223372036854775806]");
     check_digits("a + b", "[-9223372036854775808, 102]");
     check_digits("step(h, k) = 6364136223846793005*h + k; scan(step, b[1], b)",
                  "[-5718471626015965605, 2959187598757911297]");

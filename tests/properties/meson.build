@@ -13,6 +13,7 @@ suites += {
       'op_rows.cpp',
       'scale.cpp',
       'simplify.cpp',
+      'targets.cpp',
       'text.cpp',
     ),
   },

@@ -79,7 +79,8 @@ void Routes::run_numpy() const {
         MESSAGE("the NumPy output is not run, since python3 lacks SciPy");
         return;
     }
-    REQUIRE(succeeds(fmt::format("python3 -B '{}'", folder_.file("run.py", numpy_runner).string())));
+    REQUIRE(
+        succeeds(fmt::format("python3 -B '{}'", folder_.file("run.py", numpy_runner).string())));
     for (std::size_t k = 0; k < numpy_checks_.size(); ++k) {
         INFO(numpy_checks_[k].first);
         numpy_checks_[k].second(read_npy(folder_.path() / fmt::format("case{}.npy", k)));

@@ -19,8 +19,6 @@ namespace {
 constexpr int max_result_rank = 32;
 /// A derivative of more operations than this is simplified before it is derived again.
 constexpr std::size_t tidy_above = 50;
-/// One that still has more than this, besides 100 for each of the root's, is refused.
-constexpr std::size_t refuse_above = 500'000;
 
 }  // namespace
 
@@ -112,31 +110,18 @@ std::vector<teq::Expr> Job::derive(const teq::Expr& root, const std::vector<teq:
     return results;
 }
 
-/// As teq::derivative, but collects terms on the way, or the graph would double with every order.
+/// Collects terms on the way, or the graph would double with every order.
 teq::Expr Job::higher_derivative(const teq::Expr& root, const teq::Expr& target) {
     const int order = request_.order;
     if (const int rank = root.rank() + order * target.rank(); rank > max_result_rank)
         throw teq::LimitError{fmt::format("the derivative would have {} axes, but the limit is {}",
                                           rank, max_result_rank),
                               "derive along one direction with jvp"};
-    const teq::Expr x = target.op() == teq::Op::symbol ? target : teq::fresh_symbol(target.type());
-    const auto exchanged = [&](const teq::Expr& y, const teq::Expr& from, const teq::Expr& to) {
-        return from == to ? y : teq::substitute(y, {{from, to}});
+    const auto tidy = [&](const teq::Expr& y) {
+        return teq::Graph{y}.size() > tidy_above ? simplify({y}, {teq::Goal::length}).front() : y;
     };
-    teq::Expr result = exchanged(root, target, x);
-    const std::size_t limit = refuse_above + 100 * std::size_t{teq::Graph{result}.size()};
-    for (int done = 0; done < order; ++done) {
-        const std::size_t size = done < 2 ? 0 : teq::Graph{result}.size();
-        if (size > limit)
-            throw teq::LimitError{
-                fmt::format(
-                    "derivative {} of {} already has more than {} operations, which is the limit",
-                    done, order, limit),
-                "ask for a lower order"};
-        if (size > tidy_above) result = simplify({result}, {teq::Goal::length}).front();
-        result = stopwatch_.time(Phase::derive, [&] { return teq::jacobian(result, x); });
-    }
-    return exchanged(result, x, target);
+    return stopwatch_.time(Phase::derive,
+                           [&] { return teq::derivative(root, target, order, tidy); });
 }
 
 std::vector<teq::Expr> Job::simplify(const std::vector<teq::Expr>& roots,

@@ -12,6 +12,12 @@ double Stopwatch::seconds_since(Clock::time_point start) {
     return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
+double Stopwatch::total() const {
+    double sum = 0;
+    for (const std::optional<double>& seconds : seconds_) sum += seconds.value_or(0);
+    return sum;
+}
+
 void Stopwatch::add(Phase phase, double seconds) {
     std::optional<double>& total = seconds_.at(static_cast<std::size_t>(phase));
     total = total.value_or(0) + seconds;

@@ -14,12 +14,13 @@ enum class Phase : std::uint8_t { parse, derive, simplify, compile, run };
 /// The seconds spent in each phase.
 class Stopwatch {
 public:
-    /// Returns what `work` does, and adds its time to the phase.
+    /// Returns what `work` does, and adds its time to the phase, less what it adds to others.
     template <class Work>
     auto time(Phase phase, const Work& work) {
         const auto start = Clock::now();
+        const double counted = total();
         auto result = work();
-        add(phase, seconds_since(start));
+        add(phase, seconds_since(start) - (total() - counted));
         return result;
     }
     /// Counts seconds that were added to one phase under another.
@@ -34,6 +35,7 @@ private:
     using Clock = std::chrono::steady_clock;
 
     static double seconds_since(Clock::time_point start);
+    [[nodiscard]] double total() const;
     void add(Phase phase, double seconds);
 
     std::array<std::optional<double>, 5> seconds_;

@@ -50,8 +50,10 @@ private:
     std::unique_ptr<State> state_;
 };
 
-/// The gradient of sum(root), in the target's shape. The target may be any subexpression, and
-/// stands for all its occurrences. The root is stabilised first.
+/// The gradient of sum(root), in the target's shape. The root is stabilised first.
+/// A target that only selects or rearranges variables, as `x[0]` or `concat({x, u})` does, means
+/// those entries wherever they are used. Any other must occur in the root, and means each
+/// occurrence.
 Expr derive(const Expr& root, const Expr& target);
 /// The gradients for all targets, in one sweep.
 std::vector<Expr> derive(const Expr& root, const std::vector<Expr>& targets);
@@ -78,8 +80,10 @@ Expr jacobian(const Expr& y, const Expr& x);
 std::vector<Expr> jacobian(const Expr& y, const std::vector<Expr>& xs);
 /// y's axes, then x's twice.
 Expr hessian(const Expr& y, const Expr& x);
-/// The full derivative of any order: y's axes, then x's once per order.
-Expr derivative(const Expr& y, const Expr& x, int order);
+/// The full derivative of any order: y's axes, then x's once per order. From the second on, each
+/// passes through `tidy` before it is derived again; simplifying there keeps high orders small.
+Expr derivative(const Expr& y, const Expr& x, int order,
+                const std::function<Expr(const Expr&)>& tidy = {});
 
 /// Rewrites forms that overflow or cancel, such as log(1 + exp(x)), as the ops that do not.
 std::vector<Expr> stabilize(std::span<const Expr> roots);

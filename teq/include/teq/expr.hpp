@@ -17,6 +17,7 @@
 
 namespace teq {
 
+class Expr;
 struct Attribute;
 struct OpInfo;
 
@@ -34,6 +35,19 @@ struct Node {
     bool has_fresh_symbols;
 };
 
+/// A truth value that takes no part in arithmetic.
+struct Sameness {
+    template <std::same_as<bool> Bool>
+    operator Bool() const {
+        return holds;
+    }
+
+    bool holds;
+};
+
+template <class A, class B>
+concept ExprAndNumber = std::same_as<A, Expr> && std::is_arithmetic_v<B>;
+
 class NodePool;
 void destroy(const Node* node) noexcept;
 
@@ -49,6 +63,10 @@ public:
     Expr(const Number& value);
     template <std::integral T>
     Expr(T value) : Expr{Number{value}} {}
+    /// A bool is most likely from `a == b`, as in `(a == b)*y`. Write `equal(a, b)`.
+    template <std::integral T>
+        requires std::same_as<T, bool>
+    Expr(T value) = delete;
     template <std::floating_point T>
     Expr(T value) : Expr{Number::from_double(value)} {}
     /// A size as a scalar, as in `sum(x) / n`.
@@ -118,6 +136,18 @@ private:
 
     const detail::Node* node_ = nullptr;
 };
+
+/// Whether an expression is that very constant. To compare its elements, write `equal(x, 0)`.
+template <class A, class B>
+    requires detail::ExprAndNumber<A, B> || detail::ExprAndNumber<B, A>
+detail::Sameness operator==(const A& a, const B& b) {
+    return {Expr{a} == Expr{b}};
+}
+template <class A, class B>
+    requires detail::ExprAndNumber<A, B> || detail::ExprAndNumber<B, A>
+detail::Sameness operator!=(const A& a, const B& b) {
+    return {Expr{a} != Expr{b}};
+}
 
 /// A named input. The same name and type give the same symbol.
 Expr symbol(std::string name, Shape shape = {}, DType dtype = DType::f64);

@@ -18,7 +18,10 @@ public:
 
     Number() = default;
     template <std::integral T>
-    Number(T value) : numerator_{static_cast<std::int64_t>(value)} {}
+    Number(T value) : numerator_{static_cast<std::int64_t>(value)} {
+        // The least integer has no negative, so it is held as a big one.
+        if (numerator_ == INT64_MIN) *this = Number{numerator_, 1};
+    }
     Number(std::int64_t numerator, std::int64_t denominator);
 
     /// The shortest decimal that reads back as `value`, so 0.1 is 1/10.

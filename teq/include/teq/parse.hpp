@@ -27,6 +27,8 @@ struct ParseOptions {
 struct Definition {
     std::string name;
     Expr value;
+    /// The name under which the value was first defined: `a` for `b = a`, and otherwise its own.
+    std::string first_name{};
 };
 
 /// What a program says.
@@ -44,7 +46,8 @@ struct Program {
 
     /// The variable or named tensor; throws ValueError, suggesting the nearest name.
     [[nodiscard]] Expr find(std::string_view name) const;
-    /// The same, but refuses what no derivative can be taken by: constants and integers.
+    /// The same, or an expression of those names, such as `x[0]` or `[a, b]`. It refuses what no
+    /// derivative can be taken by: constants, integers, and one of two names for the same formula.
     [[nodiscard]] Expr target(std::string_view name) const;
 };
 

@@ -25,7 +25,7 @@ TEST_CASE("a target may be any intermediate, even one that stabilising would rem
     CHECK(derive(log(1 + exp(x)), exp(x)) == 1 / (1 + exp(x)));
     CHECK(derive(log(1 + exp(x)), x) == sigmoid(x));
     CHECK(derive(sin(exp(x)), {exp(x), x}) == std::vector{cos(exp(x)), cos(exp(x)) * exp(x)});
-    CHECK(is_zero(derive(1 - sigmoid(x), -x)));
+    CHECK(derive(1 - sigmoid(x) + 2 * -x, -x) == cast(2, DType::f64));
 }
 
 TEST_CASE("a rule attached to one op replaces its calculus") {

@@ -90,4 +90,16 @@ TEST_CASE("one name with two types is an error") {
     CHECK_THROWS_AS(free_symbols(std::array{symbol("x") + symbol("x", {2})}), ShapeError);
 }
 
+template <class Truth, class Other>
+concept Multiplies = requires(Truth truth, Other other) { truth* other; };
+
+TEST_CASE("asking whether expressions are the same gives no number") {
+    const Expr x = symbol("x");
+    static_assert(!Multiplies<decltype(x == 0), Expr> && !Multiplies<decltype(0 != x), double>);
+    static_assert(!Multiplies<decltype(x == x), Expr> && Multiplies<decltype(equal(x, 0)), Expr>);
+    const bool is_two = Expr{2} == 2.0;
+    CHECK(is_two);
+    CHECK((x != 0 && !(0 == x)));
+}
+
 }  // namespace teq
