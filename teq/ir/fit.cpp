@@ -22,6 +22,7 @@ Expr fitted(const Expr& x, int axis, const Dim& size) {
 Expr fitted(const Expr& x, const Shape& shape) {
     Expr result = x;
     for (int axis = -std::min(x.rank(), static_cast<int>(shape.size())); axis < 0; ++axis) {
+        if (x.dim(axis) == 1) continue;
         const Dim& size = shape.end()[axis];
         result = fitted(result, axis, fits(x.dim(axis), size) ? size : 1);
     }
