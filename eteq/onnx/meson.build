@@ -11,10 +11,11 @@ parts += {
   'onnx': {
     'sources': files(
       'export/bounded_loop.cpp',
-'export/contraction.cpp',
+      'export/contraction.cpp',
       'export/convolution.cpp',
       'export/exporter.cpp',
       'export/forms.cpp',
+      'export/functions.cpp',
       'export/movement.cpp',
       'export/nodes.cpp',
       'file/array.cpp',

@@ -15,7 +15,8 @@
 // ONNX models: reading and writing them, to and from expressions, and their gradients.
 namespace teq::onnx {
 
-/// ONNX's element types, by its own numbers. Others are carried along, but not computed with.
+/// ONNX's element types, by its own numbers. Strings and those not named here are carried along,
+/// but not computed with.
 enum class ElementType : std::int32_t {
     undefined = 0,
     f32 = 1,
@@ -25,14 +26,17 @@ enum class ElementType : std::int32_t {
     i16 = 5,
     i32 = 6,
     i64 = 7,
+    string = 8,
     boolean = 9,
     f16 = 10,
     f64 = 11,
     u32 = 12,
     u64 = 13,
+    bf16 = 16,
 };
 
-/// A tensor as a model stores it. Copies share the little-endian bytes.
+/// A tensor as a model stores it. Copies share the little-endian bytes. Those of strings are a
+/// TensorProto in the wire format that holds nothing else.
 struct Array {
     std::string name;
     ElementType element = ElementType::undefined;
@@ -41,7 +45,7 @@ struct Array {
 };
 
 Array to_array(std::string name, const Tensor& tensor);
-/// Integers become i64, and half floats f32. Throws UnsupportedError for other types.
+/// Integers become i64, and floats of 16 bits f32. Throws UnsupportedError for other types.
 Tensor to_tensor(const Array& array);
 
 /// The declaration of a value. A size of -1 is open and has no name.
@@ -52,6 +56,9 @@ struct ValueInfo {
     /// For what is not a tensor, its TypeProto in the wire format.
     std::string other_type{};
 };
+
+/// The declared shape, in which an open size without a name has the name `VALUE_dim_AXIS`.
+Shape named_shape(const ValueInfo& info);
 
 struct NodeGraph;
 using NodeAttribute =

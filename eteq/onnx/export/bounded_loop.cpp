@@ -62,7 +62,8 @@ NodeGraph Exporter::bounded_step(const Expr& node, const Name& steps) {
     return body;
 }
 
-/// ONNX has no way to raise an error, so past the limit the real final states are NaN.
+/// ONNX has no way to raise an error, so past the limit the real final states are NaN. Other types
+/// have no such value, and are then read by an index out of range, at which the runtime stops.
 void Exporter::write_bounded_loop(const Expr& node) {
     const auto& loop = node.attribute<Loop>();
     const Expr& first = node.operand(0);
@@ -87,10 +88,11 @@ void Exporter::write_bounded_loop(const Expr& node) {
         Name name = outputs[k + 1];
         if (k < loop.states) {
             const Expr undefined = literal({std::numeric_limits<double>::quiet_NaN()}, {});
-            elements.push_back(
-                is_real(type.dtype)
-                    ? value(where(failed, undefined, stand_in(type, name)), type.dtype)
-                    : name);
+            const Expr state = stand_in(type, name);
+            elements.push_back(value(is_real(type.dtype)
+                                         ? where(failed, undefined, state)
+                                         : gather(expand_dims(state, 0), cast(failed, DType::i64)),
+                                     type.dtype));
             continue;
         }
         if (loop.reverse)

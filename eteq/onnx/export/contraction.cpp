@@ -123,13 +123,18 @@ public:
         }
         const Labels all = joined(batch, joined(left, right));
         // ONNX Runtime fuses a Transpose into a MatMul, and then has no kernel for it in double.
+        // Its Einsum crashes on an empty operand.
         if (dtype_ == DType::f64 && form_.sizes.size() <= letters.size()) {
             const std::string equation =
                 spelled(a.labels) + ',' + spelled(b.labels) + "->" + spelled(all);
-            return {out_.add("Einsum", {a.name, b.name}, {{"equation", equation}}), all};
+            const Node product{"Einsum", {a.name, b.name}, {}, {{"equation", equation}}};
+            return {unless_empty(joined(all, inner), product, shape_of(all)), all};
         }
-        const auto name =
-            out_.add("MatMul", {matrices(a, batch, left, inner), matrices(b, batch, inner, right)});
+        // Over an empty inner axis, its MatMul sets only the first matrix of a batch to 0.
+        const Node product{"MatMul",
+                           {matrices(a, batch, left, inner), matrices(b, batch, inner, right)}};
+        const auto name = unless_empty(batch.empty() ? Labels{} : inner, product,
+                                       matrices_shape(batch, left, right));
         return {left.size() == 1 && right.size() == 1 ? name : out_.reshaped(name, shape_of(all)),
                 all};
     }
@@ -145,10 +150,21 @@ private:
                             const Labels& columns) {
         auto name = arranged(x, joined(batch, joined(rows, columns)));
         if (rows.size() == 1 && columns.size() == 1) return name;
+        return out_.reshaped(name, matrices_shape(batch, rows, columns));
+    }
+
+    [[nodiscard]] Shape matrices_shape(const Labels& batch, const Labels& rows,
+                                       const Labels& columns) const {
         Shape shape = shape_of(batch);
         shape.insert(shape.end(),
                      {element_count(shape_of(rows)), element_count(shape_of(columns))});
-        return out_.reshaped(name, shape);
+        return shape;
+    }
+
+    /// The product, or zeros if one of the labels has size 0.
+    Exporter::Name unless_empty(const Labels& labels, const Node& product, const Shape& shape) {
+        return out_.add_unless_empty(element_count(shape_of(labels)), product, {{dtype_, shape}})
+            .front();
     }
 
     Exporter& out_;
@@ -160,9 +176,7 @@ private:
 
 Exporter::Name write_einsum(Exporter& out, const Expr& node) {
     // ONNX Runtime drops an Expand from size 1 to size 0 as if it did nothing.
-    if (element_count(node.shape()) == 0)
-        return out.add("ConstantOfShape", {out.sizes(node.shape())},
-                       {{"value", to_array("", Tensor{out.stored(node.dtype()), {1}})}});
+    if (element_count(node.shape()) == 0) return out.zero_filled(node.shape(), node.dtype());
     if (const Expr masked = without_a_diagonal(node); masked.defined())
         return out.value(masked, node.dtype());
     const auto& form = node.attribute<Contraction>();

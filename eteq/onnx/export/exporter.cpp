@@ -11,6 +11,7 @@
 #include <teq/simplify.hpp>
 
 #include "opt/order/order.hpp"
+#include "teq/ops/type_rules.hpp"
 
 namespace teq::onnx {
 
@@ -26,13 +27,13 @@ void Exporter::declare(const Expr& expr, const Name& name) {
         if (const auto size = expr.dim(axis).name()) size_sources_.try_emplace(*size, name, axis);
 }
 
+void Exporter::require_shape(const Expr& input) {
+    if (declaration({}, {}, input.shape()).shape != input.shape())
+        names_[input] = reshaped(names_.at(input), input.shape());
+}
+
 void Exporter::define(const Name& name, const Expr& expr, ElementType element) {
-    const Name computed = value(expr);
-    if (element == to_element(stored(expr.dtype())))
-        nodes_.push_back({"Identity", {computed}, {name}});
-    else
-        nodes_.push_back(
-            {"Cast", {computed}, {name}, {{"to", static_cast<std::int64_t>(element)}}});
+    nodes_.push_back(conversion(value(expr), to_element(stored(expr.dtype())), {name, element}));
 }
 
 Exporter::Name Exporter::value(const Expr& expr) {
@@ -70,6 +71,37 @@ Exporter::Name Exporter::add(std::string op, std::vector<Name> inputs, NodeAttri
     Name name = fresh_name(op);
     nodes_.push_back({std::move(op), std::move(inputs), {name}, std::move(attributes)});
     return name;
+}
+
+std::vector<Exporter::Name> Exporter::add_unless_empty(const Dim& count, Node node,
+                                                       const std::vector<Type>& types, int states) {
+    while (node.outputs.size() < types.size()) node.outputs.push_back(fresh_name(node.op));
+    if ((count - 1).is_never_negative()) return nodes_.emplace_back(std::move(node)).outputs;
+
+    NodeGraph some{.name = fresh_name("some")};
+    NodeGraph none{.name = fresh_name("none")};
+    Exporter empty{none.nodes, *this};
+    Node choice{"If", {value(cast(count, DType::i64) > 0)}};
+    for (int k = 0; k < std::ssize(types); ++k) {
+        const ElementType element = to_element(stored(types[k].dtype));
+        some.outputs.push_back({node.outputs[k], element});
+        none.outputs.push_back({k < states ? empty.add("Identity", {node.inputs[k]})
+                                           : empty.zero_filled(types[k].shape, types[k].dtype),
+                                element});
+        choice.outputs.push_back(fresh_name("If"));
+    }
+    some.nodes.push_back(std::move(node));
+    choice.attributes = {{"then_branch", std::make_shared<const NodeGraph>(std::move(some))},
+                         {"else_branch", std::make_shared<const NodeGraph>(std::move(none))}};
+    return nodes_.emplace_back(std::move(choice)).outputs;
+}
+
+Expr Exporter::apply(const std::string& op, const std::vector<Expr>& operands,
+                     NodeAttributes attributes) {
+    std::vector<Name> inputs;
+    for (const Expr& operand : operands) inputs.push_back(value(operand));
+    return stand_in({operands[0].dtype(), detail::broadcast_shape(op, operands)},
+                    add(op, std::move(inputs), std::move(attributes)));
 }
 
 Exporter::Name Exporter::constant(const Tensor& tensor) {
@@ -133,6 +165,11 @@ Exporter::Name Exporter::sizes(const Shape& shape) {
 
 Exporter::Name Exporter::reshaped(const Name& x, const Shape& shape) {
     return add("Reshape", {x, sizes(shape)}, {{"allowzero", std::int64_t{1}}});
+}
+
+Exporter::Name Exporter::zero_filled(const Shape& shape, DType dtype) {
+    return add("ConstantOfShape", {sizes(shape)},
+               {{"value", to_array("", Tensor{stored(dtype), {1}})}});
 }
 
 Exporter::Name Exporter::reduced(std::string op, const Name& x, const std::vector<int>& axes) {

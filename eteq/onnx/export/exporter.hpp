@@ -24,6 +24,8 @@ public:
 
     /// Says that a value of this name exists, and may be asked for its named sizes.
     void declare(const Expr& expr, const Name& name);
+    /// Has the model check those sizes of a declared input that its declaration leaves open.
+    void require_shape(const Expr& input);
     /// Gives the expression's value that name.
     void define(const Name& name, const Expr& expr, ElementType element);
 
@@ -34,7 +36,15 @@ public:
     Name integers(const std::vector<int>& list) { return sizes({list.begin(), list.end()}); }
 
     Name add(std::string op, std::vector<Name> inputs, NodeAttributes attributes = {});
+    /// Adds a node, with outputs of these types, that runs only if `count` is above 0. Otherwise
+    /// its first `states` inputs are the first outputs, and the others are zeros.
+    std::vector<Name> add_unless_empty(const Dim& count, Node node, const std::vector<Type>& types,
+                                       int states = 0);
+    /// ONNX's own elementwise op, whatever form an expression of that op would be written in.
+    Expr apply(const std::string& op, const std::vector<Expr>& operands,
+               NodeAttributes attributes = {});
     Name reshaped(const Name& x, const Shape& shape);
+    Name zero_filled(const Shape& shape, DType dtype);
     /// Drops the axes.
     Name reduced(std::string op, const Name& x, const std::vector<int>& axes);
     [[nodiscard]] DType stored(DType dtype) const {
@@ -50,6 +60,7 @@ private:
     Name write_leaf(const Expr& node);
     Name write_pointwise(const Expr& node);
     Name write_along_axes(const Expr& node);
+    Name write_extremum(const Expr& node);
     void write_scan(const Expr& node);
     void write_bounded_loop(const Expr& node);
     NodeGraph bounded_step(const Expr& node, const Name& steps);
@@ -74,8 +85,12 @@ private:
 Exporter::Name write_einsum(Exporter& out, const Expr& node);
 Exporter::Name write_convolution(Exporter& out, const Expr& node);
 Exporter::Name write_movement(Exporter& out, const Expr& node);
+/// The position along the old axis of each entry of a window.
+Expr window_positions(const Window& window);
 /// The node in terms of ops that ONNX has, or undefined if it needs no such form or has none.
-Expr portable_form(const Expr& node);
+Expr portable_form(Exporter& out, const Expr& node);
+/// The same for an elementwise node.
+Expr function_form(Exporter& out, const Expr& node);
 /// Splits products of many factors, after simplifying for least work if asked to.
 std::vector<Expr> prepared_for_export(const std::vector<Expr>& roots, bool simplify_first);
 

@@ -1,3 +1,4 @@
+#include <teq/derive.hpp>
 #include <teq/linalg.hpp>
 #include <teq/loop.hpp>
 #include <teq/movement.hpp>
@@ -5,54 +6,74 @@
 #include <teq/pointwise.hpp>
 
 #include "eteq/onnx/export/exporter.hpp"
+#include "teq/builders/labels.hpp"
+#include "teq/ops/rows.hpp"
 
-// Ops that ONNX lacks, or that runtimes have for float alone, in terms of others.
+// Matrix routines and other ops on whole axes that ONNX lacks, in terms of others.
 namespace teq::onnx {
 namespace {
 
-/// The ratio undoes the rounding of 1 + x (Goldberg, 1991).
-Expr log1p_form(const Expr& x) {
-    const Expr u = 1 + x;
-    return where(equal(u, 1) | equal(u, infinity()), x, log(u) * (x / (u - 1)));
+/// The gradient of `function` at the node's first operand, derived along each of the others.
+Expr derived_along(const Expr& node, const std::function<Expr(const Expr&)>& function) {
+    return detail::directional_textbook(node, [&](const Expr& x) {
+        const Expr y = function(x);
+        return vjp(y, x, ones(y.shape()));
+    });
 }
 
-Expr expm1_form(const Expr& x) {
-    const Expr t = tanh(x / 2);
-    return where(abs(x) < 1, 2 * t / (1 - t), exp(x) - 1);
-}
-
-Expr hypot_form(const Expr& a, const Expr& b) {
-    const Expr large = maximum(abs(a), abs(b));
-    const Expr ratio = minimum(abs(a), abs(b)) / large;
-    return where(equal(large, 0) | equal(large, infinity()), large,
-                 large * sqrt(1 + ratio * ratio));
-}
-
-Expr atan2_form(const Expr& y, const Expr& x) {
-    // The reciprocal shows the sign of a zero.
-    const auto is_negative = [](const Expr& z) { return (z < 0) | (1 / z < 0); };
-    const Expr half_turn = where(is_negative(y), -pi(), pi());
-    return zero_at(equal(x, 0) & equal(y, 0), atan(y / x)) + where(is_negative(x), half_turn, 0);
-}
-
-/// ONNX's Mod of floats has the dividend's sign, so it is written only for magnitudes.
-Expr real_mod_form(const Expr& a, const Expr& b) {
-    if (a.op() == Op::abs && b.op() == Op::abs) return {};
-    const Expr rest = sign(a) * mod(abs(a), abs(b));
-    return where(sign(rest) * sign(b) < 0, rest + b, rest);
-}
-
-/// The product of all entries but each one's own, right at zeros too.
-Expr coproduct_form(const Expr& node) {
-    const std::vector<int>& axes = node.attribute<Along>().axes;
-    if (node.operands().size() == 1) {
-        const Expr& x = node.operand(0);
-        const Expr is_zero = equal(x, 0);
-        const Expr nonzero = where(is_zero, 1, x);
-        return where(sum(is_zero, axes, true) > cast(is_zero, DType::untyped), 0,
-                     prod(nonzero, axes, true) / nonzero);
+/// A product as a loop. Its derivatives divide by nothing, so they are right at zeros too.
+Expr running_product(Expr x, const std::vector<int>& axes) {
+    Shape shape{1};
+    for (const int axis : axes) {
+        shape[0] = shape[0] * x.dim(axis);
+        x = move_axis(x, axis, 0);
     }
-    return node.info().textbook(node);
+    shape.insert(shape.end(), x.shape().begin() + std::ssize(axes), x.shape().end());
+    const auto step = [](States states, States items) { return Step{{states[0] * items[0]}}; };
+    return scan(step, {1}, {reshape(x, shape)}).states[0];
+}
+
+/// Laplace's expansion of the minor that has the given columns, and as many of the first rows.
+Expr expanded_minor(const Expr& a, const std::vector<int>& columns) {
+    const Dim row = columns.size() - 1;
+    if (row == 0) return index(a, {Ellipsis{}, row, Dim{columns[0]}});
+    Expr total;
+    for (const int column : columns) {
+        std::vector<int> others = columns;
+        std::erase(others, column);
+        const Expr term = index(a, {Ellipsis{}, row, Dim{column}}) * expanded_minor(a, others);
+        total = total.defined() ? term - total : term;
+    }
+    return total;
+}
+
+/// The determinant, in a form whose derivatives up to `order` are right at singular matrices too.
+/// Complete pivoting leaves the smallest pivots for last, and the last `order` rows are expanded
+/// as a polynomial instead. An identity of that size is joined on, so that there are enough rows.
+Expr pivoted_determinant(const Expr& a, int order) {
+    const int batch = a.rank() - 2;
+    const Dim& n = a.dim(-1);
+    const auto grown = [](const Expr& m, int by) { return pad(pad(m, -1, 0, by), -2, 0, by); };
+    const Expr places = arange(n + order - 1);
+    const auto all_but = [&](const Expr& k) {
+        return where(places < expand_dims(k, -1), places, places + 1);
+    };
+    const auto step = [&](States states, States /*items*/) {
+        const Expr& m = states[0];
+        const Expr row = argmax(max(abs(m), -1));
+        const Expr lead = gather(m, row, batch, batch);
+        const Expr column = argmax(abs(lead));
+        const Expr pivot = gather(lead, column, batch, batch);
+        const Expr rest = gather(m, all_but(row), batch, batch);
+        const Expr ratios = lead / expand_dims(where(equal(pivot, 0), 1, pivot), -1);
+        const Expr reduced = rest - expand_dims(gather(rest, column, batch + 1, batch), -1) *
+                                        expand_dims(ratios, -2);
+        return Step{{grown(gather(reduced, all_but(column), batch + 1, batch), 1),
+                     states[1] * where(equal(mod(row + column, 2), 0), pivot, -pivot)}};
+    };
+    const Expr corner = pad(pad(cast(eye(order), a.dtype()), 0, n, 0), 1, n, 0);
+    const Step last = scan(step, {grown(a, order) + corner, 1}, {}, {.length = n});
+    return last.states[1] * expanded_minor(last.states[0], detail::consecutive(order));
 }
 
 struct Elimination {
@@ -93,22 +114,6 @@ Expr solve_form(const Expr& a, const Expr& b) {
     return sum(eliminate(a, expand_dims(b, -1)).solution, -1);
 }
 
-/// Cofactors are linear along a matrix of rank one, so at a singular matrix they are the mean of
-/// those on either side. If those are singular too, the rank is below n - 1 and all are 0.
-Expr cofactor_form(const Expr& a) {
-    const auto per_matrix = [](const Expr& x) { return expand_dims(x, {-2, -1}); };
-    const auto regular = [&](const Expr& m) {
-        return per_matrix(det(m)) * matrix_transpose(inv(m));
-    };
-    const Expr places = cast(arange(a.dim(-1)), a.dtype());
-    const Expr scale = per_matrix(max(abs(a), {-2, -1}));
-    const Expr nudge = where(scale > 0, scale, 1) *
-                       outer(sin(exp(sin(1 + places)) * 7), sin(sqrt(2 + places) * 11));
-    const Expr between = (regular(a + nudge) + regular(a - nudge)) / 2;
-    return where(per_matrix(equal(det(a), 0)), where(equal(between, between), between, 0),
-                 regular(a));
-}
-
 /// Each step takes one column off what is left of the matrix.
 Expr cholesky_form(const Expr& a) {
     const Expr rows = arange(a.dim(-1));
@@ -123,72 +128,48 @@ Expr cholesky_form(const Expr& a) {
     return where(any(not_equal(lower, lower), {-2, -1}, true), Number::nan(), lower);
 }
 
-/// ONNX Runtime computes these ops in float alone.
-Expr double_form(Op op, const Expr& x) {
-    const Expr size = abs(x);
-    switch (op) {
-        case Op::cos: return where(equal(x, 0), 1, sin(2 * x) / (2 * sin(x)));
-        case Op::tan: return sin(x) / cos(x);
-        case Op::cosh: return (exp(x) + exp(-x)) / 2;
-        case Op::sinh: return tanh(x) * cosh(x);
-        case Op::asinh: return sign(x) * log1p(size + size * (size / (1 + hypot(x, 1))));
-        case Op::acosh: return log1p(x - 1 + sqrt(x - 1) * sqrt(x + 1));
-        case Op::atanh: return (log1p(x) - log1p(-x)) / 2;
+/// The node in terms of others, where its own ONNX op is missing or falls short.
+Expr tensor_form(const Expr& node, const Expr& a) {
+    // A determinant has an order to spare, for when the written model is derived again.
+    const auto determinant = [&](const Expr& m) {
+        return pivoted_determinant(m, static_cast<int>(node.operands().size()) + 1);
+    };
+    const auto product = [&](const Expr& x) {
+        return running_product(x, node.attribute<Along>().axes);
+    };
+    switch (node.op()) {
+        case Op::coproduct: return derived_along(node, product);
+        case Op::cofactor: return derived_along(node, determinant);
+        case Op::det: return determinant(a);
+        case Op::inv: return invert(a).solution;
+        case Op::logdet: return sum(log(abs(invert(a).pivots)), 0);
+        case Op::solve: return solve_form(a, node.operand(1));
+        case Op::cholesky: return cholesky_form(a);
         default: return {};
     }
 }
 
-bool needs_definition(const Expr& node) {
+bool needs_definition(const Expr& node, DType dtype) {
     switch (node.op()) {
-        case Op::softmax:
-        case Op::log_softmax: return node.attribute<Along>().axes.size() != 1;
-        // Runtimes overflow in these, or lack them for integers.
-        case Op::softplus:
+        case Op::softmax: return node.attribute<Along>().axes.size() != 1;
+        // ONNX Runtime convolves in float alone.
+        case Op::conv: return dtype == DType::f64;
+        // Runtimes overflow in these, or turn NaN into a number.
+        case Op::log_softmax:
         case Op::logsumexp:
         case Op::norm: return true;
-        case Op::relu: return !is_real(node.dtype());
         default: return node.info().spelling.onnx.empty() && node.info().definition;
     }
 }
 
 }  // namespace
 
-Expr portable_form(const Expr& node) {
+Expr portable_form(Exporter& out, const Expr& node) {
     if (node.operands().empty() || node.dtype() == DType::tuple) return {};
-    if (needs_definition(node)) return node.info().definition(node);
-    const bool converts = is_real(node.dtype()) && node.op() != Op::where;
-    const Expr a = converts ? cast(node.operand(0), node.dtype()) : node.operand(0);
-    const Expr& b = node.operands().back();
-    switch (node.op()) {
-        case Op::log1p: return log1p_form(a);
-        case Op::expm1: return expm1_form(a);
-        case Op::log2: return log(a) / log(cast(2, a.dtype()));
-        case Op::log10: return log(a) / log(cast(10, a.dtype()));
-        case Op::cbrt: return sign(a) * pow(abs(a), Number{1, 3});
-        case Op::erfc: return 1 - erf(a);
-        case Op::hypot: return hypot_form(a, b);
-        case Op::atan2: return atan2_form(a, b);
-        case Op::mod: return is_real(node.dtype()) ? real_mod_form(node.operand(0), b) : Expr{};
-        case Op::not_equal: return ~equal(a, b);
-        case Op::floor:
-        case Op::ceil:
-        case Op::round: return is_real(node.dtype()) ? Expr{} : a;
-        case Op::where:
-            return node.dtype() == DType::boolean ? (a & node.operand(1)) | (~a & b) : Expr{};
-        case Op::coproduct: return coproduct_form(node);
-        case Op::inv: return invert(a).solution;
-        case Op::det: return prod(invert(a).pivots, 0);
-        case Op::logdet: return sum(log(abs(invert(a).pivots)), 0);
-        case Op::cofactor:
-            return node.operands().size() == 1 ? cofactor_form(a) : node.info().textbook(node);
-        case Op::solve: return solve_form(a, b);
-        case Op::cholesky: return cholesky_form(a);
-        default:
-            return node.dtype() == DType::f64 && node.info().family == Family::pointwise &&
-                           node.operands().size() == 1
-                       ? double_form(node.op(), a)
-                       : Expr{};
-    }
+    const DType dtype = out.stored(node.dtype());
+    if (needs_definition(node, dtype)) return node.info().definition(node);
+    if (node.info().family == Family::pointwise) return function_form(out, node);
+    return tensor_form(node, cast(node.operand(0), dtype));
 }
 
 }  // namespace teq::onnx

@@ -6,21 +6,15 @@
 namespace teq::onnx {
 namespace {
 
-/// The position along the old axis of each entry of a window.
-Expr window_positions(const Window& window) {
-    Expr positions = cast(window.start, DType::i64);
-    for (std::size_t k = 0; k < window.steps.size(); ++k)
-        positions = expand_dims(positions, -1) + arange(window.sizes[k]) * window.steps[k];
-    return positions;
-}
-
 Exporter::Name write_slice(Exporter& out, const Expr& x, const Window& window) {
     if (window.steps.size() != 1 || window.steps[0] == 0)
         return out.value(gather(x, window_positions(window), window.axis));
     const std::int64_t step = window.steps[0];
-    // Counted from the end, a backward slice can stop before the first entry.
-    const Dim stop = window.start + window.sizes[0] * step - (step < 0 ? window.whole : 0);
-    return out.add("Slice", {out.value(x), out.sizes({window.start}), out.sizes({stop}),
+    // An empty window may start anywhere. Counted from the end, a backward slice can stop before
+    // the first entry.
+    const Dim start = Dim::choose(window.sizes[0] - 1, window.start, 0);
+    const Dim stop = start + window.sizes[0] * step - (step < 0 ? window.whole : 0);
+    return out.add("Slice", {out.value(x), out.sizes({start}), out.sizes({stop}),
                              out.sizes({window.axis}), out.sizes({step})});
 }
 
@@ -30,8 +24,8 @@ Exporter::Name write_unslice(Exporter& out, const Expr& node, const Window& wind
         return out.value(scatter_add(x, window_positions(window), window.whole, window.axis));
     const Expr part = window.steps.empty() ? expand_dims(x, window.axis) : x;
     Shape pads(2 * node.shape().size());
-    pads[window.axis] = window.start;
-    pads[node.rank() + window.axis] = window.whole - window.start - part.dim(window.axis);
+    pads[window.axis] = Dim::choose(part.dim(window.axis) - 1, window.start, 0);
+    pads[node.rank() + window.axis] = window.whole - pads[window.axis] - part.dim(window.axis);
     return out.add("Pad", {out.value(part), out.sizes(pads)});
 }
 
@@ -57,7 +51,7 @@ Exporter::Name write_gather(Exporter& out, const Expr& node, const Indexed& inde
 Exporter::Name write_scatter(Exporter& out, const Expr& node, const Indexed& indexed) {
     const Expr spread = spread_indices(node.operand(1), indexed, node.shape());
     return out.add("ScatterElements",
-                   {out.value(broadcast_to(cast(0, node.dtype()), node.shape())), out.value(spread),
+                   {out.zero_filled(node.shape(), node.dtype()), out.value(spread),
                     out.value(reshape(node.operand(0), spread.shape()), node.dtype())},
                    {{"axis", std::int64_t{indexed.axis}}, {"reduction", std::string{"add"}}});
 }
@@ -72,6 +66,13 @@ Exporter::Name write_joined(Exporter& out, const Expr& node) {
 }
 
 }  // namespace
+
+Expr window_positions(const Window& window) {
+    Expr positions = cast(window.start, DType::i64);
+    for (std::size_t k = 0; k < window.steps.size(); ++k)
+        positions = expand_dims(positions, -1) + arange(window.sizes[k]) * window.steps[k];
+    return positions;
+}
 
 Exporter::Name write_movement(Exporter& out, const Expr& node) {
     switch (node.op()) {

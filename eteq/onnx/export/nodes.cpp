@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include <teq/error.hpp>
 #include <teq/graph.hpp>
@@ -19,7 +20,7 @@ Exporter::Name Exporter::write(const Expr& node) {
                                        : tuples_.at(whole).at(position);
     }
     if (node.op() == Op::tuple) return {};
-    if (const Expr form = portable_form(node); form.defined())
+    if (const Expr form = portable_form(*this, node); form.defined())
         return value(broadcast_to(form, node.shape()), node.dtype());
     const bool is_spelled = !node.info().spelling.onnx.empty();
     switch (node.info().family) {
@@ -28,7 +29,7 @@ Exporter::Name Exporter::write(const Expr& node) {
         case Family::convolution: return write_convolution(*this, node);
         case Family::movement: return write_movement(*this, node);
         case Family::pointwise:
-            if (is_spelled || node.op() == Op::mod) return write_pointwise(node);
+            if (is_spelled) return write_pointwise(node);
             break;
         case Family::reduction:
         case Family::along_axes: return write_along_axes(node);
@@ -41,10 +42,7 @@ Exporter::Name Exporter::write_leaf(const Expr& node) {
     switch (node.op()) {
         case Op::symbol:
         case Op::parameter: throw ValueError{"an input of the expression is not one of the model"};
-        case Op::size:
-            if (node.attribute<Dim>().literal()) return constant(evaluate(node).cast(real_));
-            return add("Cast", {reshaped(size_value(node.attribute<Dim>()), {})},
-                       {{"to", static_cast<std::int64_t>(to_element(real_))}});
+        case Op::size: return write_pointwise(cast(node, real_));
         case Op::iota:
             return add("Range", {value(0, DType::i64), value(node.dim(0), DType::i64),
                                  value(1, DType::i64)});
@@ -60,8 +58,9 @@ Exporter::Name Exporter::write_pointwise(const Expr& node) {
         if (x.op() == Op::constant || x.op() == Op::literal || x.op() == Op::pi ||
             (x.op() == Op::size && x.attribute<Dim>().literal()))
             return constant(evaluate(x).cast(dtype));
-        if (x.op() == Op::size && dtype == DType::i64)
-            return reshaped(size_value(x.attribute<Dim>()), {});
+        if (x.op() == Op::size)
+            return value(stand_in({DType::i64}, reshaped(size_value(x.attribute<Dim>()), {})),
+                         dtype);
         return add(op, {value(x)}, {{"to", static_cast<std::int64_t>(to_element(dtype))}});
     }
 
@@ -73,7 +72,6 @@ Exporter::Name Exporter::write_pointwise(const Expr& node) {
     for (const Expr& operand : node.operands())
         inputs.push_back(node.op() == Op::where && inputs.empty() ? value(operand)
                                                                   : value(operand, dtype));
-    if (node.op() == Op::mod) return add("Mod", inputs, {{"fmod", std::int64_t{is_real(dtype)}}});
     if (node.info().arity != OpInfo::variadic) return add(op, inputs);
     Name total = inputs.front();
     for (std::size_t k = 1; k < inputs.size(); ++k) total = add(op, {total, inputs[k]});
@@ -85,12 +83,11 @@ Exporter::Name Exporter::write_along_axes(const Expr& node) {
     const std::vector<int>& axes = node.attribute<Along>().axes;
     const Expr& x = node.operand(0);
     switch (node.op()) {
+        case Op::max:
+        case Op::min:
         case Op::argmax:
-        case Op::argmin:
-            return add(op, {value(x, std::max(x.dtype(), DType::i64))},
-                       {{"axis", std::int64_t{axes[0]}}, {"keepdims", std::int64_t{0}}});
+        case Op::argmin: return write_extremum(node);
         case Op::softmax:
-        case Op::log_softmax:
             return add(op, {value(x, node.dtype())}, {{"axis", std::int64_t{axes[0]}}});
         case Op::cumsum:
         case Op::reverse_cumsum:
@@ -100,7 +97,36 @@ Exporter::Name Exporter::write_along_axes(const Expr& node) {
     }
 }
 
-/// ONNX's Scan needs a sequence, so the steps' numbers serve as one more.
+/// ONNX Runtime passes over NaN in these, where we let the first one win. Among integers, its
+/// ReduceMax and ReduceMin misorder those that differ only in their low words.
+Exporter::Name Exporter::write_extremum(const Expr& node) {
+    const std::string op{node.info().spelling.onnx};
+    const std::vector<int>& axes = node.attribute<Along>().axes;
+    const bool is_position = node.op() == Op::argmax || node.op() == Op::argmin;
+    const auto position = [&](const std::string& which, const Expr& x) {
+        return add(which, {value(x)},
+                   {{"axis", std::int64_t{axes[0]}}, {"keepdims", std::int64_t{0}}});
+    };
+    Expr x = node.operand(0);
+    x = cast(x, stored(is_position ? std::max(x.dtype(), DType::i64) : node.dtype()));
+    if (!is_real(x.dtype())) {
+        if (is_position) return position(op, x);
+        for (const int axis : std::views::reverse(axes)) {
+            x = move_axis(x, axis, -1);
+            x = gather(x, node.op() == Op::max ? argmax(x) : argmin(x), -1, x.rank() - 1);
+        }
+        return value(x);
+    }
+    const Expr plain =
+        stand_in(node.type(), is_position ? position(op, x) : reduced(op, value(x), axes));
+    const Expr missing = cast(not_equal(x, x), x.dtype());
+    const Expr first =
+        is_position ? stand_in(node.type(), position("ArgMax", missing)) : Number::nan();
+    return value(where(sum(missing, axes) > 0, first, plain), node.dtype());
+}
+
+/// ONNX's Scan needs a sequence, so the steps' numbers serve as one more. ONNX Runtime's also needs
+/// a step.
 void Exporter::write_scan(const Expr& node) {
     const auto& loop = node.attribute<Loop>();
     const int passed = loop.states + loop.sequences;
@@ -132,7 +158,6 @@ void Exporter::write_scan(const Expr& node) {
     const auto give = [&](const Name& name, const Expr& like) {
         body.outputs.push_back(declaration(inner.add("Identity", {name}),
                                            to_element(stored(like.dtype())), like.shape()));
-        scan.outputs.push_back(fresh_name("Scan"));
     };
     const auto results = loop.body.operands();
     for (const Expr& state : results.first(loop.states)) give(inner.value(state), state);
@@ -147,8 +172,8 @@ void Exporter::write_scan(const Expr& node) {
         scan.attributes.emplace("scan_input_directions", Extents(sequences, 1));
         scan.attributes.emplace("scan_output_directions", Extents(results.size(), 1));
     }
-    tuples_.emplace(node, scan.outputs);
-    nodes_.push_back(std::move(scan));
+    tuples_.emplace(
+        node, add_unless_empty(loop.length, std::move(scan), node.type().elements, loop.states));
 }
 
 }  // namespace teq::onnx

@@ -39,7 +39,7 @@ ElementRow element_row(ElementType element) {
         {"uint64", 64, DType::i64, "<u8"},
         {"complex64", 64},
         {"complex128", 128},
-        {"bfloat16", 16},
+        {"bfloat16", 16, DType::f32, "<f4"},
         {"float8e4m3fn", 8},
         {"float8e4m3fnuz", 8},
         {"float8e5m2", 8},
@@ -79,6 +79,22 @@ ValueInfo declaration(std::string name, ElementType element, Shape shape) {
     return {std::move(name), element, std::move(shape)};
 }
 
+Shape named_shape(const ValueInfo& info) {
+    if (!info.shape) throw ValueError{fmt::format("the shape of '{}' is not declared", info.name)};
+    Shape shape = *info.shape;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis)
+        if (shape[axis] == -1) shape[axis] = Dim{fmt::format("{}_dim_{}", info.name, axis)};
+    return shape;
+}
+
+Node conversion(std::string name, ElementType element, const ValueInfo& result) {
+    if (element == result.element) return {"Identity", {std::move(name)}, {result.name}};
+    return {"Cast",
+            {std::move(name)},
+            {result.name},
+            {{"to", static_cast<std::int64_t>(result.element)}}};
+}
+
 Array to_array(std::string name, const Tensor& tensor) {
     return {std::move(name), to_element(tensor.dtype()), tensor.extents(),
             std::make_shared<const std::string>(
@@ -93,7 +109,13 @@ Tensor to_tensor(const Array& array) {
     if (!array.bytes || array.bytes->size() != width * checked_size(array.extents, width, name))
         throw ValueError{fmt::format("the bytes of {} do not match its shape {}", name,
                                      to_string(array.extents))};
-    return io::unpack(*array.bytes, row.packed, array.extents, name);
+    if (array.element != ElementType::bf16)
+        return io::unpack(*array.bytes, row.packed, array.extents, name);
+    // A bfloat16 is the upper half of a float.
+    std::string wide;
+    for (std::size_t at = 0; at < array.bytes->size(); at += width)
+        wide.append(width, '\0').append(*array.bytes, at, width);
+    return io::unpack(wide, row.packed, array.extents, name);
 }
 
 }  // namespace teq::onnx

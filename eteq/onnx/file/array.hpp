@@ -12,5 +12,7 @@ ElementType to_element(DType dtype);
 
 /// The declaration of a tensor. Sizes that are formulas are left open.
 ValueInfo declaration(std::string name, ElementType element, Shape shape);
+/// The node that gives a value another name, and another element type if that differs.
+Node conversion(std::string name, ElementType element, const ValueInfo& result);
 
 }  // namespace teq::onnx

@@ -84,10 +84,16 @@ Array Storage::take_array(::onnx::TensorProto& tensor) {
     Array array{tensor.name(),
                 static_cast<ElementType>(tensor.data_type()),
                 {tensor.dims().begin(), tensor.dims().end()}};
+    if (array.element == ElementType::string) {
+        ::onnx::TensorProto strings;
+        strings.mutable_string_data()->Swap(tensor.mutable_string_data());
+        array.bytes = std::make_shared<const std::string>(strings.SerializeAsString());
+        return array;
+    }
     const int bits = element_bits(array.element);
     if (bits == 0)
         throw UnsupportedError{
-            fmt::format("the tensor '{}' holds strings or an unknown element type", array.name)};
+            fmt::format("the tensor '{}' has an unknown element type", array.name)};
     if (std::ranges::any_of(array.extents, [](std::int64_t size) { return size < 0; }))
         throw FileError{fmt::format("the tensor '{}' has a negative size", array.name)};
     const std::size_t count =

@@ -28,8 +28,11 @@ void fill_header(const Array& array, proto::TensorProto& tensor) {
 }
 
 void fill_tensor(const Array& array, proto::TensorProto& tensor) {
+    if (array.element != ElementType::string)
+        tensor.set_raw_data(*array.bytes);
+    else if (!tensor.ParseFromString(*array.bytes))
+        throw ValueError{"the strings of " + array.name + " are not a TensorProto"};
     fill_header(array, tensor);
-    tensor.set_raw_data(*array.bytes);
 }
 
 void fill_declaration(const ValueInfo& info, proto::ValueInfoProto& value) {
@@ -149,7 +152,9 @@ private:
         fill_header(array, tensor);
         std::string_view bytes = *array.bytes;
         std::string bytes_head = field_head(proto::TensorProto::kRawDataFieldNumber, bytes.size());
-        if (!data_file.empty() && bytes.size() >= least_external_bytes) {
+        if (array.element == ElementType::string) {
+            bytes_head.clear();
+        } else if (!data_file.empty() && bytes.size() >= least_external_bytes) {
             tensor.set_data_location(proto::TensorProto::EXTERNAL);
             for (const auto& [key, value] : {std::pair{"location", data_file},
                                              {"offset", std::to_string(data_size_)},
