@@ -12,6 +12,11 @@ namespace {
 
 const std::string& name_of_symbol(const Expr& symbol) { return symbol.attribute<Symbol>().name; }
 
+/// The type of an input or output that the gradient adds. Few programs can feed or read bfloat16.
+ElementType port_element(const Value& value) {
+    return value.element == ElementType::bf16 ? ElementType::f32 : value.element;
+}
+
 /// The gradients of a model, as expressions of its inputs, its weights and the seeds.
 class Derivation {
 public:
@@ -37,7 +42,7 @@ public:
         for (std::size_t k = 0; k < names.size(); ++k)
             if (!options.names.empty() || !is_zero(results[k]))
                 gradients.push_back(
-                    {"grad_out@" + names[k], results[k], importer.value(names[k]).element});
+                    {"grad_out@" + names[k], results[k], port_element(importer.value(names[k]))});
         if (gradients.empty() && !importer.failures().empty())
             throw UnsupportedError{first_failure(model.graph)};
         if (gradients.empty())
@@ -55,6 +60,7 @@ private:
             throw ValueError{fmt::format("training needs a model with one output, but this has {}",
                                          outputs.size())};
         for (const ValueInfo& output : outputs) {
+            if (output.element == ElementType::string) continue;
             const Value& value = importer.value(output.name);
             if (value.kind == Value::Kind::unknown) throw UnsupportedError{value.failure};
             if (value.kind != Value::Kind::tensor)
@@ -63,7 +69,7 @@ private:
             const bool is_seeded = is_real(y.dtype()) && !training;
             const std::string name = "grad_in@" + output.name;
             weights_.push_back(is_seeded ? symbol(name, y.shape(), y.dtype()) : ones(y.shape()));
-            if (is_seeded) seeds.push_back({name, weights_.back(), value.element});
+            if (is_seeded) seeds.push_back({name, weights_.back(), port_element(value)});
         }
     }
 
@@ -111,6 +117,28 @@ Model completed(Model model) {
     return model;
 }
 
+template <class T>
+T attribute_or(const Node& node, std::string_view name, const T& otherwise) {
+    const auto found = node.attributes.find(name);
+    const T* value = found == node.attributes.end() ? nullptr : std::get_if<T>(&found->second);
+    return value == nullptr || *value == T{} ? otherwise : *value;
+}
+
+/// Whether runtimes disagree on the node, so that their forward pass might not be the one that we
+/// derive. They do on SAME padding if the window is dilated or the stride well above it, and on
+/// what an average counts beyond the padding.
+bool has_disputed_padding(const Node& node) {
+    const auto list = [&](std::string_view name) { return attribute_or(node, name, Extents{1}); };
+    const auto flag = [&](std::string_view name) {
+        return attribute_or<std::int64_t>(node, name, 0) != 0;
+    };
+    if (!node.domain.empty()) return false;
+    if (flag("ceil_mode") && flag("count_include_pad")) return true;
+    return attribute_or<std::string>(node, "auto_pad", "").starts_with("SAME") &&
+           (std::ranges::max(list("dilations")) > 1 ||
+            std::ranges::max(list("strides")) - 1 > std::ranges::min(list("kernel_shape")));
+}
+
 /// Writes the backward pass beside the model's own nodes, which stay as they are. It reads their
 /// values by name, so it recomputes only what happens inside a node.
 class GradientWriter {
@@ -147,9 +175,9 @@ public:
             const std::string& name = name_of_symbol(each);
             if (passed(name) == name || !used.contains(passed(name))) continue;
             claim(passed(name));
-            const ValueInfo info =
-                declaration(passed(name), importer().value(name).element, each.shape());
-            forward_.graph.nodes.push_back({"Identity", {name}, {info.name}});
+            const Value& value = importer().value(name);
+            const ValueInfo info = declaration(passed(name), port_element(value), each.shape());
+            forward_.graph.nodes.push_back(conversion(name, value.element, info));
             forward_.graph.outputs.push_back(info);
             backward.graph.inputs.push_back(info);
         }
@@ -195,9 +223,12 @@ private:
         for (const Expr& each : stand_ins) {
             const std::string& name = name_of_symbol(each);
             const auto weight = importer().weights().find(name);
-            declare(out, each, passed(name),
-                    weight != importer().weights().end() ? weight->second.element
-                                                         : importer().value(name).element);
+            if (weight != importer().weights().end())
+                declare(out, each, name, weight->second.element);
+            else if (const Value& value = importer().value(name); passed(name) == name)
+                declare(out, each, name, value.element);
+            else
+                declare(out, each, passed(name), port_element(value));
         }
     }
 
@@ -224,7 +255,7 @@ private:
         Exporter out = exporter(nodes);
         std::size_t declared = 0;
         for (const Node& node : forward_.graph.nodes) {
-            if (is_outdated(node)) {
+            if (is_outdated(node) || has_disputed_padding(node)) {
                 declare_values(
                     out, std::span{stand_ins_}.subspan(std::exchange(declared, stand_ins_.size())),
                     std::identity{});
@@ -276,6 +307,7 @@ private:
             graph.inputs.push_back(declaration(name, element, seed.shape()));
         }
         declare_values(out, stand_ins_, passed);
+        for (const auto& seed : derivation_.seeds) out.require_shape(seed.value);
         for (std::size_t k = 0; const auto& [name, gradient, element] : derivation_.gradients) {
             out.define(name, gradients_[k++], element);
             added.outputs.push_back(declaration(name, element, gradient.shape()));

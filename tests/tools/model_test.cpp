@@ -40,6 +40,16 @@ TEST_CASE_FIXTURE(Shell, "--split replaces both files or neither" *
     CHECK(output("LC_ALL=C ls -A") == ".err\n.out\nf.onnx\nm.onnx\n");
 }
 
+TEST_CASE_FIXTURE(Shell, "a size without a name" * doctest::skip(!onnx::has_file_support())) {
+    onnx::Model model = small_model();
+    model.graph.inputs[0].shape = Shape{-1, 2};
+    onnx::write_model(path() / "m.onnx", model);
+    CHECK(output("derive -f m.onnx --size x_dim_0=4 -o g.onnx").empty());
+    CHECK(onnx::read_model(path() / "g.onnx").graph.inputs[1].shape == Shape{4, 1});
+    CHECK(output("derive -f m.onnx b --training --at x=[[1,2],[3,4]] -o out.npz").empty());
+    CHECK(read_npz(path() / "out.npz").at(1).second == near("[2]"));
+}
+
 TEST_CASE_FIXTURE(Shell, "a formula as a model" * doctest::skip(!onnx::has_file_support())) {
     CHECK(output("derive 'x: [n]; mean(x^3)' x -o f.onnx").empty());
     CHECK(run_model(onnx::read_model(path() / "f.onnx"), {{"x", Tensor{{1, 2}, {2}}}})

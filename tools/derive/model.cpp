@@ -2,8 +2,6 @@
 
 #include <set>
 
-#include <fmt/format.h>
-
 #include <teq/graph.hpp>
 
 #include "stopwatch.hpp"
@@ -31,24 +29,22 @@ teq::Program declared_program(std::vector<teq::Expr> symbols) {
 /// Reads --size and --at by the names and ranks that the model declares. Importing checks the rest.
 Inputs read_model_inputs(const Request& request, const onnx::NodeGraph& graph) {
     std::map<std::string, std::size_t> ranks;
-    teq::Shape sizes;
+    std::vector<teq::Expr> declared;
     for (const onnx::ValueInfo& input : graph.inputs) {
-        const teq::Shape shape = input.shape.value_or(teq::Shape{});
-        if (input.shape) ranks[input.name] = shape.size();
-        sizes.insert(sizes.end(), shape.begin(), shape.end());
+        if (!input.shape || input.element == onnx::ElementType::string) continue;
+        ranks[input.name] = input.shape->size();
+        declared.push_back(teq::symbol(input.name, onnx::named_shape(input)));
     }
     for (const onnx::Array& weight : graph.initializers) ranks[weight.name] = weight.extents.size();
     for (const onnx::ValueInfo& output : graph.outputs)
         if (output.shape) ranks["grad_in@" + output.name] = output.shape->size();
 
     std::vector<teq::Expr> symbols;
-    for (const auto& [name, rank] : ranks) {
-        teq::Shape open;
-        while (open.size() < rank) open.emplace_back(fmt::format("{}_dim_{}", name, open.size()));
-        symbols.push_back(teq::symbol(name, open));
-    }
+    for (const auto& [name, rank] : ranks)
+        symbols.push_back(
+            teq::symbol(name, onnx::named_shape({.name = name, .shape = teq::Shape(rank, -1)})));
     return {read_inputs(declared_program(symbols), request.values, {}).values,
-            read_sizes(declared_program({teq::symbol("sizes", sizes)}), request.sizes)};
+            read_sizes(declared_program(declared), request.sizes)};
 }
 
 onnx::GradientOptions gradient_options(const Request& request, const Inputs& inputs) {

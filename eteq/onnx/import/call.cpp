@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include <teq/evaluate.hpp>
+
 #include "eteq/onnx/import/importer.hpp"
 #include "teq/builders/labels.hpp"
 #include "teq/ir/max_rank.hpp"
@@ -166,6 +168,30 @@ Shape operator+(Shape a, const Shape& b) {
 
 Expr along_axis(const Expr& vector, int axis, int rank) {
     return expand_dims(vector, axis_range(vector.rank(), vector.rank() + rank - axis - 1));
+}
+
+Expr cropped(const Expr& x, int axis, const Dim& start, const Dim& size) {
+    if (start == 0 && size == x.dim(axis)) return x;
+    return make(Op::slice, {x}, Window{axis, x.dim(axis), start, {1}, {size}});
+}
+
+Expr pad_or_crop(const Expr& x, int axis, const Dim& before, const Dim& after, const Expr& fill) {
+    return cropped(pad(x, axis, before.at_least(0), after.at_least(0), fill), axis,
+                   before.at_least(0) - before, before + x.dim(axis) + after);
+}
+
+Expr tabulated(const Expr& table) {
+    constexpr std::int64_t max_work = 1 << 22;
+    std::int64_t work = 0;
+    const Graph graph{table};
+    for (Graph::Index node = 0; node < graph.size(); ++node) {
+        const auto count = element_count(graph[node].shape()).literal();
+        if (!count || *count > max_work - work || graph[node].has_inputs() ||
+            (graph[node].op() == Op::size && !graph[node].attribute<Dim>().literal()))
+            return table;
+        work += *count;
+    }
+    return literal(evaluate(table).values(), table.shape(), table.dtype());
 }
 
 Expr pick_last(const Expr& x, const Expr& indices) {

@@ -57,6 +57,7 @@ public:
     [[nodiscard]] std::int64_t opset() const;
 
     [[nodiscard]] const std::vector<Value>& inputs() const { return inputs_; }
+    [[nodiscard]] std::span<Value> changeable_inputs() { return inputs_; }
     [[nodiscard]] bool has(std::size_t i) const;
     [[nodiscard]] const Value& value(std::size_t i) const;
     const Expr& operator[](std::size_t i) const;
@@ -105,12 +106,19 @@ private:
     mutable NameSet read_;
 };
 
+/// Says which sizes of a node's inputs must agree, in the form that `match_sizes` takes.
+struct Signature : std::function<std::string(const Call&)> {
+    using function::function;
+    Signature(const char* text) : function{[text](const Call&) { return text; }} {}
+};
+
 /// One row of the table of ONNX's ops.
 struct Rule {
     std::string_view op;
     std::function<Results(const Call&)> apply;
     /// In opsets below this one, a node of the op is written otherwise than in opset 17.
     int rewritten_in = 7;
+    Signature signature = "";
 };
 using Rules = std::vector<Rule>;
 
@@ -120,6 +128,7 @@ Rules indexing_rules();
 Rules layer_rules();
 Rules recurrent_rules();
 Rules reduction_rules();
+Rules resize_rules();
 Rules shape_rules();
 Rules window_rules();
 /// The row of one of ONNX's own ops, or null.
@@ -144,6 +153,14 @@ Shape sizes_of(const Expr& x, int first, int end);
 Shape operator+(Shape a, const Shape& b);
 /// A vector, placed along `axis` of a tensor with `rank` axes.
 Expr along_axis(const Expr& vector, int axis, int rank);
+/// `size` entries from `start` on, which must lie within the axis.
+Expr cropped(const Expr& x, int axis, const Dim& start, const Dim& size);
+/// Pads an axis, and crops it by amounts that are negative.
+Expr pad_or_crop(const Expr& x, int axis, const Dim& before, const Dim& after,
+                 const Expr& fill = 0);
+/// Positions that depend on literal sizes alone become a literal, so no rewrite can round them.
+/// A huge table is left to be computed when the model runs.
+Expr tabulated(const Expr& table);
 /// The entry of x's last axis that each of the indices, shaped like the other axes, names.
 Expr pick_last(const Expr& x, const Expr& indices);
 

@@ -6,6 +6,8 @@
 #include <teq/loop.hpp>
 
 #include "eteq/onnx/import/importer.hpp"
+#include "eteq/onnx/import/matching.hpp"
+#include "teq/ir/fit.hpp"
 
 namespace teq::onnx {
 namespace {
@@ -49,29 +51,53 @@ std::vector<T> followed_by(std::vector<T> front, const std::vector<T>& back) {
     return front;
 }
 
+/// The condition on which to run a subgraph, or none if it is known to hold.
+Expr unless_certain(const Call& call, const Expr& condition) {
+    return known_truth(call, condition).value_or(false) ? Expr{} : condition;
+}
+
+/// If sizes decide the condition, they can decide the result's shape too.
+Expr either(const Call& call, const Expr& condition, Expr then, Expr otherwise) {
+    if (then.rank() != otherwise.rank())
+        throw ShapeError{"its branches give different numbers of axes"};
+    for (int axis = 0; axis < then.rank(); ++axis) {
+        const Dim a = then.dim(axis);
+        const Dim b = otherwise.dim(axis);
+        if (a == b) continue;
+        const auto holds = call.scope().importer().folder().sizes(condition);
+        if (!holds && !a.always_equals(b)) throw ShapeError{"its branches give different shapes"};
+        const Dim size = holds ? b + holds->at(0) * (a - b) : a;
+        then = cropped(pad(then, axis, 0, (b - a).at_least(0)), axis, 0, size);
+        otherwise = cropped(pad(otherwise, axis, 0, (a - b).at_least(0)), axis, 0, size);
+    }
+    return where(condition, then, otherwise);
+}
+
 Results branch(const Call& call) {
-    const auto run = [&](bool side) {
-        return call.scope().run(call.subgraph(side ? "then_branch" : "else_branch"), {});
+    const Expr condition = with_shape(call[0], {});
+    const auto run = [&](bool side, const Expr& taken) {
+        return call.scope().run(call.subgraph(side ? "then_branch" : "else_branch"), {}, taken);
     };
     call.ignore({"then_branch", "else_branch"});
-    if (const auto truth = known_truth(call, call[0])) return run(*truth);
-    Results results = run(true);
-    for (std::size_t k = 0; const Value& otherwise : run(false)) {
+    if (const auto truth = known_truth(call, condition)) return run(*truth, {});
+    Results results = run(true, condition);
+    for (std::size_t k = 0; const Value& otherwise : run(false, ~condition)) {
         Value& result = results.at(k++);
-        if (tensor_of(result).shape() != tensor_of(otherwise).shape())
-            throw UnsupportedError{"its branches give different shapes"};
-        result.tensor = where(reshape(call[0], {}), result.tensor, otherwise.tensor);
+        result.tensor = either(call, condition, tensor_of(result), tensor_of(otherwise));
     }
     return results;
 }
 
-/// One step of a Loop: the condition, the carried values, then those to be stacked.
-Results loop_step(const Call& call, const Expr& step, const std::vector<Value>& carried) {
+/// One step of a Loop: the condition, the carried values, then those to be stacked. `starts` says
+/// whether the loop takes any step.
+Results loop_step(const Call& call, const Expr& step, const std::vector<Value>& carried,
+                  const Expr& starts = {}) {
     Results results = call.scope().run(
         call.subgraph("body"),
         followed_by<Value>(
             {{step, ElementType::i64}, {literal({1}, {}, DType::boolean), ElementType::boolean}},
-            carried));
+            carried),
+        starts);
     if (results.size() <= carried.size()) throw ValueError{"its body has too few outputs"};
     return results;
 }
@@ -81,7 +107,7 @@ std::vector<Expr> next_states(const Results& results, std::span<const Expr> stat
     std::vector<Expr> next = tensors_of(std::span{results}.first(states.size()));
     next[0] = reshape(next[0], {});
     for (std::size_t k = 0; k < states.size(); ++k)
-        if (next[k].shape() != states[k].shape())
+        if (!std::ranges::equal(next[k].shape(), states[k].shape(), detail::fits))
             throw UnsupportedError{"a carried value changes its shape"};
     return next;
 }
@@ -89,16 +115,17 @@ std::vector<Expr> next_states(const Results& results, std::span<const Expr> stat
 /// A loop of a known length, whose condition always holds.
 Results loop_as_scan(const Call& call, const Expr& condition, const std::vector<Value>& carried) {
     const Dim length = call.sizes(0).at(0);
+    const Expr starts = unless_certain(call, Expr{length} > 0);
     Results last;
     const auto advance = [&](std::span<const Expr> states, std::span<const Expr> items) {
-        last = loop_step(call, items[0], typed_like(states.subspan(1), carried));
+        last = loop_step(call, items[0], typed_like(states.subspan(1), carried), starts);
         Step step{next_states(last, states), tensors_of(std::span{last}.subspan(states.size()))};
         if (!known_truth(call, condition & step.states[0]).value_or(false))
             throw UnsupportedError{"its number of steps depends on data"};
         return step;
     };
-    const Step whole = scan(advance, followed_by({condition}, tensors_of(carried)),
-                            {arange(length.literal().value_or(0) < 0 ? 0 : length)});
+    const Step whole =
+        scan(advance, followed_by({condition}, tensors_of(carried)), {arange(length)});
     Results results = typed_like(followed_by(whole.states, whole.outputs), last);
     results.erase(results.begin());
     return results;
@@ -110,22 +137,24 @@ Results loop_as_while(const Call& call, const Expr& condition, const std::vector
     WhileOptions options;
     const auto most = call.has(0) ? call.scope().importer().folder().sizes(call[0]) : std::nullopt;
     if (most && most->at(0).literal().value_or(0) <= std::numeric_limits<int>::max())
-        options = {most->at(0).literal().value_or(0) < 0 ? 0 : most->at(0), true};
+        options = {most->at(0).at_least(0), true};
     const auto goes_on = [&](States states) {
         return call.has(0) && !options.stop_at_limit
                    ? states[1] & (states[0] < reshape(call[0], {}))
                    : states[1];
     };
+    const Expr starts = unless_certain(call, condition & (reshape(call.input_or(0, 1), {}) > 0));
     Results last;
     const auto advance = [&](States states) {
-        last = loop_step(call, states[0], typed_like(states.subspan(2), carried));
+        last = loop_step(call, states[0], typed_like(states.subspan(2), carried), starts);
         if (last.size() > carried.size() + 1)
             throw UnsupportedError{"the length of its outputs depends on data"};
         return followed_by({states[0] + 1}, next_states(last, states.subspan(1)));
     };
-    const std::vector<Expr> finals =
-        while_loop(goes_on, advance,
-                   followed_by({cast(0, DType::i64), condition}, tensors_of(carried)), options);
+    const std::vector<Expr> finals = while_loop(
+        goes_on, advance,
+        followed_by({cast(0, DType::i64), call.scope().and_runs(condition)}, tensors_of(carried)),
+        options);
     return typed_like(std::span{finals}.subspan(2), std::span{last}.subspan(1));
 }
 
@@ -182,13 +211,21 @@ Results scan_node(const Call& call) {
         sequences.push_back(directed(move_axis(inputs[count + k], entry("scan_input_axes", k), 0),
                                      "scan_input_directions", k));
 
+    const Dim length = sequences.front().dim(0);
+    for (Expr& sequence : sequences) sequence = with_size(sequence, 0, length);
+
+    const Expr starts = unless_certain(call, Expr{length} > 0);
     Results last;
     const auto advance = [&](std::span<const Expr> states, std::span<const Expr> items) {
         const auto arguments =
             followed_by<Expr>({states.begin(), states.end()}, {items.begin(), items.end()});
-        last = call.scope().run(call.subgraph("body"), typed_like(arguments, call.inputs()));
-        const std::vector<Expr> next = tensors_of(last);
+        last =
+            call.scope().run(call.subgraph("body"), typed_like(arguments, call.inputs()), starts);
+        std::vector<Expr> next = tensors_of(last);
         if (std::ssize(next) < count) throw ValueError{"its body has too few outputs"};
+        for (std::size_t k = 0; k < states.size(); ++k)
+            for (int axis = 0; axis < states[k].rank(); ++axis)
+                next[k] = with_size(next[k], axis, states[k].dim(axis));
         return Step{{next.begin(), next.begin() + count}, {next.begin() + count, next.end()}};
     };
     Step whole = scan(advance, {inputs.begin(), inputs.begin() + count}, sequences);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include <teq/op_table.hpp>
 
@@ -57,15 +58,20 @@ std::span<const Activation> activations() {
     return rows;
 }
 
-/// What storing in a narrower type than ours does: small integers wrap, and halves round.
+/// The nearest float of a type with so many digits and that greatest exponent. Its slope is 1.
+Expr rounded_to(const Expr& x, int digits, int max_exponent) {
+    const Expr fixed = cast(stop_gradient(x), DType::f64);
+    const Expr unit = pow(2, maximum(floor(log2(abs(fixed))), 1 - max_exponent) - (digits - 1));
+    const Expr rounded = x + cast(round(fixed / unit) * unit - fixed, x.dtype());
+    const double overflow = std::ldexp(2 - std::ldexp(1.0, -digits), max_exponent);
+    return where(abs(fixed) < overflow, rounded, sign(x) * infinity());
+}
+
+/// What storing in a narrower type than ours does: small integers wrap, and short floats round.
 Value stored_as(const Expr& x, ElementType element) {
+    if (element == ElementType::f16) return {rounded_to(x, 11, 15), element};
+    if (element == ElementType::bf16) return {rounded_to(x, 8, 127), element};
     const int bits = element_bits(element);
-    if (element == ElementType::f16) {
-        const Expr fixed = cast(stop_gradient(x), DType::f64);
-        const Expr unit = pow(2, maximum(floor(log2(abs(fixed))), -14) - 10);
-        const Expr rounded = x + cast(round(fixed / unit) * unit - fixed, x.dtype());
-        return {where(abs(fixed) < 65520, rounded, sign(x) * infinity()), element};
-    }
     const bool is_signed = element == ElementType::i8 || element == ElementType::i16;
     if (!is_signed && element != ElementType::u8 && element != ElementType::u16 &&
         element != ElementType::u32)
@@ -164,7 +170,6 @@ Rules elementwise_rules() {
         {"IsInf", is_infinite},
         {"Identity", [](C c) { return c.inputs().at(0); }},
         {"Cast", [](C c) { return cast_to(c, static_cast<ElementType>(c.count("to"))); }},
-        {"CastLike", [](C c) { return cast_to(c, c.value(1).element); }},
         {"Clip", clip_input, 11},
         {"PRelu", [](C c) { return where(c[0] > 0, c[0], c[1] * c[0]); }},
         {"Gelu", gelu},
@@ -181,6 +186,8 @@ Rules elementwise_rules() {
             std::ranges::count(rules, row.spelling.onnx, &Rule::op) == 0)
             rules.push_back(
                 {row.spelling.onnx, [op = row.op](C c) { return make(op, c.tensors()); }});
+    for (Rule& rule : rules) rule.signature = "...";
+    rules.push_back({"CastLike", [](C c) { return cast_to(c, c.value(1).element); }});
     return rules;
 }
 

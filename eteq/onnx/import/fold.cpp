@@ -1,6 +1,8 @@
 #include "eteq/onnx/import/fold.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <numeric>
 
 #include <teq/evaluate.hpp>
@@ -15,6 +17,10 @@ using Entry = Folder::Entry;
 using Entries = Folder::Entries;
 
 constexpr std::int64_t max_folded_entries = 1 << 16;
+constexpr std::size_t max_factor_bits = 40;
+constexpr std::size_t max_exact_bits = 16;
+/// The rounding of a float that is computed from a named size is followed up to this size.
+constexpr std::int64_t max_float_size = 1 << 20;
 
 bool is_plain(const Entry& entry) { return entry.size == 1; }
 
@@ -23,9 +29,19 @@ Entry entry_of(const Dim& size, const Number& factor = 1) {
     return factor == 0 ? Entry{0} : Entry{factor, size};
 }
 
+/// The value itself, and not the shortest decimal near it.
+Number exact_number(double value) {
+    if (!std::isfinite(value)) return Number::from_double(value);
+    constexpr int digits = std::numeric_limits<double>::digits;
+    int exponent = 0;
+    const double fraction = std::frexp(value, &exponent);
+    return static_cast<std::int64_t>(std::ldexp(fraction, digits)) *
+           *Number{2}.power(exponent - digits);
+}
+
 Entries entries_of(const Tensor& tensor) {
     Entries entries;
-    for (const double value : tensor.values()) entries.push_back({Number::from_double(value)});
+    for (const double value : tensor.values()) entries.push_back({exact_number(value)});
     return entries;
 }
 
@@ -35,41 +51,132 @@ std::vector<double> numbers_of(const Entries& entries) {
     return numbers;
 }
 
-std::optional<Dim> floor_of(const Entry& entry) {
+/// numerator/denominator, with a positive denominator.
+struct Ratio {
+    Dim numerator;
+    std::int64_t denominator;
+};
+
+/// A named size times a long factor might overflow when the model runs.
+std::optional<Ratio> ratio_of(const Entry& entry) {
     const auto above = entry.factor.numerator().to_integer();
     const auto below = entry.factor.denominator().to_integer();
-    if (!entry.factor.is_finite() || !above || !below) return {};
-    return (entry.size * *above).divided_down(*below);
+    if (!entry.factor.is_finite() || !above || !below ||
+        (!is_plain(entry) && entry.factor.bits() > max_factor_bits))
+        return {};
+    return Ratio{entry.size * *above, *below};
+}
+
+std::optional<Dim> floor_of(const Entry& entry) {
+    const auto ratio = ratio_of(entry);
+    return ratio ? std::optional{ratio->numerator.divided_down(ratio->denominator)} : std::nullopt;
+}
+
+/// A short fraction whose multiples have the same floors as the floats nearest to the entry's, as
+/// 7/10 is for 0.7f. The candidates are the convergents of the factor's continued fraction.
+std::optional<Number> equivalent_fraction(const Entry& entry) {
+    const double factor = entry.factor.to_double();
+    const auto agrees = [&](std::int64_t above, std::int64_t below) {
+        if (above == 0) return false;
+        for (auto k = entry.size.is_never_negative() ? 0 : -max_float_size; k < max_float_size; ++k)
+            if (std::floor(static_cast<float>(factor * static_cast<double>(k))) !=
+                std::floor(static_cast<double>(k * above) / static_cast<double>(below)))
+                return false;
+        return true;
+    };
+    std::array<Number, 2> above{0, 1};
+    std::array<Number, 2> below{1, 0};
+    for (Number rest = entry.factor; rest.is_finite(); rest = 1 / (rest - rest.rounded_down())) {
+        above = {above[1], rest.rounded_down() * above[1] + above[0]};
+        below = {below[1], rest.rounded_down() * below[1] + below[0]};
+        if (agrees(*above[1].to_integer(), *below[1].to_integer())) return above[1] / below[1];
+    }
+    return {};
+}
+
+/// The floor of the nearest float. 10*0.7f is a little below 7, but by less than half the distance
+/// between floats there, so it gives 7. That distance doubles at each power of two.
+std::optional<Dim> floor_of_float(const Entry& entry) {
+    const auto ratio = ratio_of(entry);
+    if (!ratio || ratio->denominator == 1) return floor_of(entry);
+    if (const auto fraction = equivalent_fraction(entry)) return floor_of({*fraction, entry.size});
+    const auto& [numerator, denominator] = *ratio;
+    const Dim magnitude = numerator.at_least(-numerator);
+    const Number greatest = entry.factor.magnitude().numerator() * max_float_size;
+    std::int64_t slack = denominator >> (std::numeric_limits<float>::digits + 1);
+    Dim raised = numerator + slack;
+    for (std::int64_t power = denominator; power < greatest; power *= 2) {
+        const std::int64_t half_gap = power >> std::numeric_limits<float>::digits;
+        raised = raised + Dim::choose(magnitude - power, half_gap - slack, 0);
+        slack = half_gap;
+    }
+    return raised.divided_down(denominator);
+}
+
+Entry negated(const Entry& entry) { return {-entry.factor, entry.size}; }
+
+/// Applies a function of two sizes that commutes with scaling, as the sum and the maximum do.
+template <class Function>
+std::optional<Entry> on_numerators(const Entry& a, const Entry& b, Function function) {
+    if (!a.factor.is_finite() || !b.factor.is_finite()) return {};
+    const Number common = gcd(1 / a.factor.denominator(), 1 / b.factor.denominator());
+    // A long fraction is a float that has been rounded, and a sum would be rounded once more.
+    if (common.bits() > max_exact_bits) return {};
+    const auto left = floor_of({a.factor / common, a.size});
+    const auto right = floor_of({b.factor / common, b.size});
+    if (!left || !right) return {};
+    return entry_of(function(*left, *right), common);
 }
 
 std::optional<Entry> sum_of(const Entry& a, const Entry& b) {
-    if (!a.factor.is_finite() || !b.factor.is_finite()) return {};
-    const Number common = a.factor.denominator() * b.factor.denominator();
-    const auto left = floor_of({a.factor * common, a.size});
-    const auto right = floor_of({b.factor * common, b.size});
-    if (!left || !right) return {};
-    return entry_of(*left + *right, 1 / common);
+    return on_numerators(a, b, std::plus{});
 }
 
-/// The sign of a - b, if it is the same for all named sizes from 1 up.
-std::optional<int> order_of(const Entry& a, const Entry& b) {
-    const auto difference = sum_of(a, {-b.factor, b.size});
-    if (!difference) return {};
-    if (is_plain(*difference)) return difference->factor.sign();
-    Sizes least;
-    for (const std::string& name : difference->size.names()) least[name] = 1;
-    const int sign = Number{difference->size.bind(least).value()}.sign();
-    const auto agrees = [&](const Dim::Term& term) { return term.coefficient * sign > 0; };
-    if (!std::ranges::all_of(difference->size.terms(), agrees)) return {};
-    return sign * difference->factor.sign();
+/// Whether a size is taken to be positive where it must match another: `n - 5` is, `5 - n` is not.
+bool is_usually_positive(const Dim& size) {
+    const Dim usual = size.unclamped();
+    return (usual.literal() ? usual.offset() : usual.terms().front().coefficient) > 0;
 }
+
+/// One of three sizes, by the sign of an entry.
+Dim by_sign(const Entry& entry, const Dim& negative, const Dim& zero, const Dim& positive) {
+    const Dim size = entry.size * entry.factor.sign();
+    return is_usually_positive(size)
+               ? Dim::choose(size - 1, positive, Dim::choose(size, zero, negative))
+               : Dim::choose(-size - 1, negative, Dim::choose(-size, zero, positive));
+}
+
+std::optional<Entry> greater_of(const Entry& a, const Entry& b) {
+    return on_numerators(a, b, [](const Dim& x, const Dim& y) {
+        return is_usually_positive(x - y) ? x.at_least(y) : y.at_least(x);
+    });
+}
+
+std::optional<Entry> lesser_of(const Entry& a, const Entry& b) {
+    return on_numerators(
+        a, b, [](const Dim& x, const Dim& y) { return x.literal() ? y.at_most(x) : x.at_most(y); });
+}
+
+std::optional<Entry> comparison_of(const Expr& node, const Entry& a, const Entry& b) {
+    const auto difference = sum_of(a, negated(b));
+    if (!difference) return {};
+    const auto at = [&](double sign) {
+        return node.info().value(std::array{sign, 0.0}) != 0 ? 1 : 0;
+    };
+    return entry_of(by_sign(*difference, at(-1), at(0), at(1)));
+}
+
+/// A truth value is a size that is 0 or 1.
+Dim truth_of(const Entry& entry) { return entry.size * entry.factor.sign(); }
 
 std::optional<Entry> combine(const Expr& node, const Entry& a, const Entry& b) {
     switch (node.op()) {
         case Op::add: return sum_of(a, b);
-        case Op::sub: return sum_of(a, {-b.factor, b.size});
+        case Op::sub: return sum_of(a, negated(b));
         case Op::prod:
+        case Op::logical_and:
         case Op::mul: return entry_of(a.size * b.size, a.factor * b.factor);
+        case Op::logical_or: return entry_of(1 - (1 - truth_of(a)) * (1 - truth_of(b)));
         case Op::div:
             if (const auto quotient = a.size.divided_exactly(b.size))
                 return entry_of(*quotient, a.factor / b.factor);
@@ -78,40 +185,53 @@ std::optional<Entry> combine(const Expr& node, const Entry& a, const Entry& b) {
             if (const auto times = floor_of({a.factor / b.factor, a.size}); times && is_plain(b))
                 return sum_of(a, entry_of(*times, -b.factor));
             return {};
-        default: break;
+        case Op::maximum: return greater_of(a, b);
+        case Op::minimum: return lesser_of(a, b);
+        default: return node.dtype() == DType::boolean ? comparison_of(node, a, b) : std::nullopt;
     }
-    const auto order = order_of(a, b);
-    if (!order) return {};
-    if (node.op() == Op::maximum || node.op() == Op::minimum)
-        return (*order > 0) == (node.op() == Op::maximum) ? a : b;
-    if (node.dtype() != DType::boolean) return {};
-    return Entry{Number::from_double(node.info().value(std::array<double, 2>{1.0 * *order, 0}))};
+}
+
+/// Floor, ceil, or a cast to an integer, which rounds towards 0.
+std::optional<Entry> whole_part(const Expr& node, const Entry& entry) {
+    const auto floor = node.operand(0).dtype() == DType::f32 ? floor_of_float : floor_of;
+    const auto difference_of_floors = [&](const Entry& a, const Entry& b) {
+        const auto left = floor(a);
+        const auto right = floor(b);
+        return left && right ? std::optional{entry_of(*left - *right)} : std::nullopt;
+    };
+    if (node.op() == Op::floor) return difference_of_floors(entry, {0});
+    if (node.op() == Op::ceil) return difference_of_floors({0}, negated(entry));
+    const Number scale = entry.factor.magnitude();
+    const Dim size = entry.size * entry.factor.sign();
+    const Dim positive = is_usually_positive(size) ? size.at_least(0) : Dim{0}.at_least(size);
+    return difference_of_floors(entry_of(positive, scale), entry_of(positive - size, scale));
 }
 
 /// One entry of a pointwise op, or the product of all `operands`.
 std::optional<Entry> apply(const Expr& node, const Entries& operands) {
-    if (node.op() != Op::prod && std::ranges::all_of(operands, is_plain) && node.op() != Op::cast)
-        return Entry{Number::from_double(node.info().value(numbers_of(operands)))};
+    if (node.op() != Op::prod && std::ranges::all_of(operands, is_plain)) {
+        std::vector<Expr> literals;
+        for (const Entry& entry : operands)
+            literals.push_back(
+                literal(numbers_of({entry}), {}, node.operand(literals.size()).dtype()));
+        return entries_of(evaluate(rebuild(node, literals))).front();
+    }
     const Entry& first = operands.front();
-    const auto rounded = [](const Entry& entry, int sign) {
-        const auto size = floor_of({entry.factor * sign, entry.size});
-        return size ? std::optional{entry_of(*size * sign)} : std::nullopt;
-    };
     switch (node.op()) {
         case Op::where:
-            return is_plain(first) ? std::optional{operands[first.factor != 0 ? 1 : 2]}
-                                   : std::nullopt;
-        case Op::neg: return Entry{-first.factor, first.size};
-        case Op::floor: return rounded(first, 1);
-        case Op::ceil: return rounded(first, -1);
-        case Op::abs:
-            if (const auto sign = order_of(first, {0}))
-                return Entry{first.factor * *sign, first.size};
-            return {};
+            if (is_plain(first)) return operands[first.factor != 0 ? 1 : 2];
+            return on_numerators(operands[1], operands[2], [&](const Dim& a, const Dim& b) {
+                return b + truth_of(first) * (a - b);
+            });
+        case Op::logical_not: return entry_of(1 - truth_of(first));
+        case Op::neg: return negated(first);
+        case Op::abs: return greater_of(first, negated(first));
+        case Op::sign: return entry_of(by_sign(first, -1, 0, 1));
+        case Op::floor:
+        case Op::ceil: return whole_part(node, first);
         case Op::cast:
-            if (node.dtype() == DType::boolean) return {};
-            if (is_real(node.dtype())) return first;
-            return rounded(first, order_of(first, {0}).value_or(1) < 0 ? -1 : 1);
+            if (node.dtype() == DType::boolean) return entry_of(by_sign(first, 1, 0, 1));
+            return is_real(node.dtype()) ? first : whole_part(node, first);
         default: break;
     }
     if (operands.size() == 1 && node.op() != Op::prod) return {};
@@ -228,6 +348,13 @@ std::optional<std::vector<double>> Folder::numbers(const Expr& expr) {
     const auto& entries = fold(expr);
     if (!entries || !std::ranges::all_of(*entries, is_plain)) return {};
     return numbers_of(*entries);
+}
+
+bool Folder::are_valid_indices(const Expr& indices, const Dim& size) {
+    const auto entries = sizes(indices);
+    return entries && std::ranges::all_of(*entries, [&](const Dim& index) {
+               return (size + index).is_never_negative() && (size - 1 - index).is_never_negative();
+           });
 }
 
 }  // namespace teq::onnx

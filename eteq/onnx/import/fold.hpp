@@ -22,10 +22,12 @@ public:
 
     explicit Folder(Lookup lookup) : lookup_{std::move(lookup)} {}
 
-    /// The entries, unless they depend on data or on sizes in a way that no polynomial says.
+    /// The entries, unless they depend on data or on sizes in a way that no Dim says.
     std::optional<Shape> sizes(const Expr& expr);
     /// The entries, unless they depend on data or on named sizes.
     std::optional<std::vector<double>> numbers(const Expr& expr);
+    /// Whether the entries are known, and lie within an axis of this size at all named sizes.
+    bool are_valid_indices(const Expr& indices, const Dim& size);
 
 private:
     const std::optional<Entries>& fold(const Expr& expr);

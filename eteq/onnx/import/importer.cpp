@@ -58,7 +58,7 @@ void Importer::bind_input_sizes() {
     std::vector<Expr> given;
     for (const ValueInfo& input : model_.graph.inputs) {
         if (!input.shape) continue;
-        for (const Dim& size : *input.shape)
+        for (const Dim& size : named_shape(input))
             if (size.name()) sizes.insert(*size.name());
         if (options_.values != nullptr && options_.values->by_name().contains(input.name))
             given.push_back(symbol(input.name, declared_shape(input), to_dtype(input.element)));
@@ -69,10 +69,8 @@ void Importer::bind_input_sizes() {
 }
 
 Shape Importer::declared_shape(const ValueInfo& info) const {
-    Shape shape;
-    for (const Dim& size : *info.shape)
-        shape.push_back((size == -1 ? Dim{fmt::format("{}_dim_{}", info.name, shape.size())} : size)
-                            .bind(options_.sizes));
+    Shape shape = named_shape(info);
+    for (Dim& size : shape) size = size.bind(options_.sizes);
     return shape;
 }
 

@@ -12,24 +12,36 @@ class Importer;
 /// The values of one graph, which sees those of the graphs around it.
 class Scope {
 public:
-    explicit Scope(Importer& importer, const Scope* outer = nullptr)
-        : importer_{importer}, outer_{outer} {}
+    explicit Scope(Importer& importer, const Scope* outer = nullptr, Expr runs = {})
+        : importer_{importer}, outer_{outer}, runs_{std::move(runs)} {}
 
     [[nodiscard]] Importer& importer() const { return importer_; }
     [[nodiscard]] bool is_main() const { return outer_ == nullptr; }
+    /// Whether the model may pass this graph over.
+    [[nodiscard]] bool is_conditional() const { return runs_.defined(); }
+    /// `condition`, and that the model runs this graph.
+    [[nodiscard]] Expr and_runs(const Expr& condition) const {
+        return is_conditional() ? runs_ & condition : condition;
+    }
     [[nodiscard]] const Value* find(const std::string& name) const;
     void define(const std::string& name, Value value);
 
     /// What the node's rule gives. An error names the node.
     Results apply(const Node& node);
-    /// The outputs of a subgraph of one of this graph's nodes.
-    Results run(const NodeGraph& graph, std::span<const Value> arguments) const;
+    /// The outputs of a subgraph of one of this graph's nodes. If that runs the subgraph only on
+    /// a `condition`, nothing in it fails where the condition does not hold.
+    Results run(const NodeGraph& graph, std::span<const Value> arguments,
+                const Expr& condition = {}) const;
 
 private:
     Importer& importer_;
     const Scope* outer_;
+    Expr runs_;
     std::unordered_map<std::string, Value> values_;
 };
+
+/// Changes what leads from a node's inputs to its results so that it fails only where `runs` holds.
+void guard(Results& results, std::span<const Value> inputs, const Expr& runs, Folder& folder);
 
 /// Gives an expression for every value of a model's main graph. A node that has no rule, or whose
 /// rule fails, becomes an op that throws the reason only when it is derived or evaluated.

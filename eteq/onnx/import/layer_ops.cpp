@@ -1,4 +1,5 @@
 #include "eteq/onnx/import/importer.hpp"
+#include "eteq/onnx/import/matching.hpp"
 
 namespace teq::onnx {
 namespace {
@@ -71,11 +72,13 @@ Results rms_norm(const Call& call) {
 /// Before opset 21, the scale and bias have an entry for each group, not for each channel.
 Results group_norm(const Call& call) {
     const Expr& x = call[0];
-    const Moments each{reshape(x, {x.dim(0), call.count("num_groups"), -1}), 2};
+    const std::int64_t groups = call.count("num_groups");
+    const Dim members = x.dim(1).divided_down(groups) * element_count(sizes_of(x, 2, x.rank()));
+    const Moments each{with_shape(x, {x.dim(0), groups, members}), 2};
     const Expr y = each.centred * inverse_deviation(call, each.variance);
     if (call.opset() >= 21)
-        return reshape(y, x.shape()) * per_channel(call, 1) + per_channel(call, 2);
-    return reshape(y * expand_dims(call[1], 1) + expand_dims(call[2], 1), x.shape());
+        return with_shape(y, x.shape()) * per_channel(call, 1) + per_channel(call, 2);
+    return with_shape(y * expand_dims(call[1], 1) + expand_dims(call[2], 1), x.shape());
 }
 
 Results mean_variance_norm(const Call& call) {
@@ -117,7 +120,9 @@ Results dropout(const Call& call) {
 Expr by_heads(const Call& call, const Expr& x, std::string_view count) {
     call.ignore({count});
     if (x.rank() == 4) return x;
-    return move_axis(reshape(x, {x.dim(0), x.dim(1), call.count(count), -1}), 2, 1);
+    const std::int64_t heads = call.count(count);
+    return move_axis(with_shape(x, {x.dim(0), x.dim(1), heads, x.dim(2).divided_down(heads)}), 2,
+                     1);
 }
 
 Results attention(const Call& call) {
@@ -142,18 +147,22 @@ Results attention(const Call& call) {
         scores = where(arange(scores.dim(3)) <= expand_dims(arange(scores.dim(2)), 1), scores,
                        -infinity());
     const Expr y = matmul(softmax(scores), shared(2));
-    return call[0].rank() == 4 ? y : reshape(move_axis(y, 1, 2), {y.dim(0), y.dim(2), -1});
+    return call[0].rank() == 4
+               ? y
+               : reshape(move_axis(y, 1, 2), {y.dim(0), y.dim(2), y.dim(1) * y.dim(3)});
 }
 
 }  // namespace
 
 Rules layer_rules() {
     return {
-        {"BatchNormalization", batch_norm, 14},
-        {"InstanceNormalization", instance_norm},
-        {"LayerNormalization", layer_norm},
-        {"RMSNormalization", rms_norm},
-        {"GroupNormalization", group_norm},
+        {"BatchNormalization", batch_norm, 14, "_c,c"},
+        {.op = "InstanceNormalization", .apply = instance_norm, .signature = "_c,c"},
+        {.op = "LayerNormalization", .apply = layer_norm, .signature = "..."},
+        {.op = "RMSNormalization", .apply = rms_norm, .signature = "..."},
+        {.op = "GroupNormalization",
+         .apply = group_norm,
+         .signature = [](const Call& c) { return c.opset() >= 21 ? "_c,c" : ""; }},
         {"MeanVarianceNormalization", mean_variance_norm},
         {"Dropout", dropout, 12},
         {"Bernoulli", random_tensor},
@@ -161,7 +170,12 @@ Rules layer_rules() {
         {"RandomNormalLike", random_tensor},
         {"RandomUniform", random_tensor},
         {"RandomUniformLike", random_tensor},
-        {"Attention", attention},
+        {.op = "Attention",
+         .apply = attention,
+         .signature =
+             [](const Call& c) {
+                 return c[0].rank() == 4 ? "b_qd,b_kd,b_k,...qk" : "bq,bk,bk,...qk";
+             }},
     };
 }
 

@@ -129,12 +129,20 @@ Results recurrent_layer(const Call& call, CellStep step, std::size_t state_count
 }  // namespace
 
 Rules recurrent_rules() {
-    using C = const Call&;
-    return {
-        {"RNN", [](C c) { return recurrent_layer(c, rnn_step, 1, {"Tanh"}); }},
-        {"GRU", [](C c) { return recurrent_layer(c, gru_step, 1, {"Sigmoid", "Tanh"}); }},
-        {"LSTM", [](C c) { return recurrent_layer(c, lstm_step, 2, {"Sigmoid", "Tanh", "Tanh"}); }},
+    const auto layer = [](std::string_view op, CellStep step, std::size_t states,
+                          const std::vector<std::string>& activations) {
+        return Rule{
+            .op = op,
+            .apply =
+                [=](const Call& call) { return recurrent_layer(call, step, states, activations); },
+            .signature =
+                [](const Call& call) {
+                    return call.flag("layout") ? "b_i,__i,__h,_,b,b_h,b_h,_"
+                                               : "_bi,__i,__h,_,b,_bh,_bh,_";
+                }};
     };
+    return {layer("RNN", rnn_step, 1, {"Tanh"}), layer("GRU", gru_step, 1, {"Sigmoid", "Tanh"}),
+            layer("LSTM", lstm_step, 2, {"Sigmoid", "Tanh", "Tanh"})};
 }
 
 }  // namespace teq::onnx

@@ -83,6 +83,17 @@ Results general_product(const Call& call) {
     return call.has(2) ? y + scaled(beta, call[2]) : y;
 }
 
+std::string gemm_signature(const Call& call) {
+    return std::string{call.flag("transA") ? "km" : "mk"} + (call.flag("transB") ? ",nk" : ",kn") +
+           ",...mn";
+}
+
+std::string einsum_signature(const Call& call) {
+    std::string terms = call.get<std::string>("equation");
+    std::erase(terms, ' ');
+    return terms.substr(0, terms.find("->"));
+}
+
 /// The loss for log-probabilities [batch, classes, space...], and targets and weights as inputs.
 Expr negative_likelihood(const Call& call, const Expr& logs) {
     Expr target = call[1];
@@ -135,12 +146,18 @@ Rules reduction_rules() {
         normalising("Hardmax", hardmax),
         {"CumSum", running_total},
         {"TopK", top_entries, 10},
-        {"Gemm", general_product},
-        {"MatMul", [](C c) { return matmul(c[0], c[1]); }},
-        {"Einsum", [](C c) { return einsum(c.get<std::string>("equation"), c.tensors()); }},
-        {"Det", [](C c) { return det(c[0]); }},
-        {"NegativeLogLikelihoodLoss", [](C c) { return negative_likelihood(c, c[0]); }},
-        {"SoftmaxCrossEntropyLoss", cross_entropy},
+        {.op = "Gemm", .apply = general_product, .signature = gemm_signature},
+        {.op = "MatMul",
+         .apply = [](C c) { return matmul(c[0], c[1]); },
+         .signature = [](C c) { return c[1].rank() == 1 ? "...k,k" : "..._k,...k_"; }},
+        {.op = "Einsum",
+         .apply = [](C c) { return einsum(c.get<std::string>("equation"), c.tensors()); },
+         .signature = einsum_signature},
+        {.op = "Det", .apply = [](C c) { return det(c[0]); }, .signature = "...nn"},
+        {.op = "NegativeLogLikelihoodLoss",
+         .apply = [](C c) { return negative_likelihood(c, c[0]); },
+         .signature = "bc...,b...,c"},
+        {.op = "SoftmaxCrossEntropyLoss", .apply = cross_entropy, .signature = "bc...,b...,c"},
     };
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "eteq/onnx/import/importer.hpp"
+#include "eteq/onnx/import/matching.hpp"
 
 // Finds the rule for a node, and applies it to the values in scope.
 namespace teq::onnx {
@@ -11,8 +12,9 @@ namespace {
 const std::map<std::string_view, Rule>& rule_table() {
     static const auto table = [] {
         std::map<std::string_view, Rule> rows;
-        for (const auto family : {control_rules, elementwise_rules, indexing_rules, layer_rules,
-                                  recurrent_rules, reduction_rules, shape_rules, window_rules})
+        for (const auto family :
+             {control_rules, elementwise_rules, indexing_rules, layer_rules, recurrent_rules,
+              reduction_rules, resize_rules, shape_rules, window_rules})
             for (const Rule& rule : family()) rows.emplace(rule.op, rule);
         return rows;
     }();
@@ -71,8 +73,10 @@ Results Scope::apply(const Node& node) try {
             throw ValueError{fmt::format("its input '{}' is not defined", name)};
         inputs.push_back(input != nullptr ? *input : Value{});
     }
-    const Call call{node, std::move(inputs), *this};
+    Call call{node, inputs, *this};
+    match_sizes(call.changeable_inputs(), rule->signature(call));
     Results results = rule->apply(call);
+    if (is_conditional() && !has_subgraphs(node)) guard(results, inputs, runs_, importer_.folder());
     call.require_attributes_read();
     for (Value& result : results) settle_type(result, call.inputs());
     return results;
@@ -88,17 +92,20 @@ Results Scope::apply(const Node& node) try {
     throw UnsupportedError{describe(node) + ": it has too few inputs, axes or attribute entries"};
 }
 
-Results Scope::run(const NodeGraph& graph, std::span<const Value> arguments) const {
+Results Scope::run(const NodeGraph& graph, std::span<const Value> arguments,
+                   const Expr& condition) const {
     if (arguments.size() != graph.inputs.size())
         throw ValueError{fmt::format("its subgraph has {} inputs, but needs {}",
                                      graph.inputs.size(), arguments.size())};
     importer_.count_subgraph(graph);
-    Scope inner{importer_, this};
-    for (const Array& array : graph.initializers)
+    NodeGraph used = graph;
+    drop_unused(used);
+    Scope inner{importer_, this, condition.defined() ? and_runs(condition) : runs_};
+    for (const Array& array : used.initializers)
         inner.define(array.name, importer_.constant(array));
     for (std::size_t k = 0; k < arguments.size(); ++k)
         inner.define(graph.inputs[k].name, arguments[k]);
-    for (const Node& node : graph.nodes)
+    for (const Node& node : used.nodes)
         for (std::size_t k = 0; Value & result : inner.apply(node))
             if (k < node.outputs.size()) inner.define(node.outputs[k++], std::move(result));
     Results outputs;

@@ -1,7 +1,9 @@
 #include <algorithm>
-#include <cmath>
+#include <limits>
+#include <numeric>
 
 #include "eteq/onnx/import/importer.hpp"
+#include "eteq/onnx/import/matching.hpp"
 
 namespace teq::onnx {
 namespace {
@@ -32,17 +34,20 @@ Results constant_node(const Call& call) {
                                              values.size() * sizeof(std::int64_t))});
 }
 
-Shape natural_sizes(Shape sizes) {
-    for (const Dim& size : sizes)
+/// In a graph that the model passes over, a size may be negative without harm.
+Shape natural_sizes(const Call& call, Shape sizes) {
+    for (Dim& size : sizes) {
         if (size.literal().value_or(0) < 0)
             throw ShapeError{"a size cannot be " + size.to_string()};
+        if (call.scope().is_conditional()) size = size.at_least(0);
+    }
     return sizes;
 }
 
 Results filled(const Call& call) {
     const Value fill = call.scope().importer().constant(
         call.has("value") ? call.get<Array>("value") : to_array("", Tensor{DType::f32, {}}));
-    return Value{broadcast_to(reshape(fill.tensor, {}), natural_sizes(call.sizes(0))),
+    return Value{broadcast_to(reshape(fill.tensor, {}), natural_sizes(call, call.sizes(0))),
                  fill.element};
 }
 
@@ -58,14 +63,33 @@ Results shape_node(const Call& call) {
     return Value{sizes.empty() ? arange(0) : stack(sizes), ElementType::i64};
 }
 
+/// What -1 stands for beside sizes whose product is `others`. `with_shape` checks the result.
+Dim remaining_size(const Expr& x, const Dim& others) {
+    const Dim count = element_count(x.shape());
+    if (const auto exact = count.divided_exactly(others)) return *exact;
+    if (others.literal().value_or(0) > 0) return count.divided_down(others.value());
+    const auto usual = count.unclamped().divided_exactly(others.unclamped());
+    if (!usual) throw ShapeError{"no size fills in its -1 for " + to_string(x.shape())};
+    return *usual;
+}
+
+/// A size of 0 stands for the input's own, also where it is computed from named sizes.
 Results reshaped(const Call& call) {
+    const Expr& x = call[0];
     Shape shape = call.listed("shape", 1);
+    const auto open = std::ranges::find(shape, -1) - shape.begin();
+    if (open < std::ssize(shape)) shape[open] = 1;
+    shape = natural_sizes(call, shape);
     const bool copies_zeros = !call.flag("allowzero");
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-        if (shape[axis] == 0 && copies_zeros) shape[axis] = call[0].shape().at(axis);
-        if (shape[axis] != -1) natural_sizes({shape[axis]});
+    const Dim count = element_count(x.shape()).unclamped();
+    for (int axis = 0; copies_zeros && axis < x.rank() && axis < std::ssize(shape); ++axis) {
+        // A factor of the count is 0 only for an empty input, and the result is empty either way.
+        // Such choices would multiply from one Reshape to the next, past what a size can hold.
+        if (count.divided_exactly(shape[axis].unclamped())) continue;
+        shape[axis] = Dim::choose(shape[axis] - 1, shape[axis], x.dim(axis));
     }
-    return reshape(call[0], shape);
+    if (open < std::ssize(shape)) shape[open] = remaining_size(x, element_count(shape));
+    return with_shape(x, shape);
 }
 
 Results flattened(const Call& call) {
@@ -75,39 +99,25 @@ Results flattened(const Call& call) {
         x, {element_count(sizes_of(x, 0, axis)), element_count(sizes_of(x, axis, x.rank()))});
 }
 
+/// Without axes, a named size of 1 would change the number of axes. Then the result fails.
 Results squeezed(const Call& call) {
-    const Expr& x = call[0];
+    Expr x = call[0];
     const std::vector<int> axes = Axes{call.axes(1)}.resolve(x.rank(), "Squeeze");
     Shape shape;
-    for (int axis = 0; axis < x.rank(); ++axis)
-        if (axes.empty() ? x.dim(axis) != 1 : !std::ranges::binary_search(axes, axis))
-            shape.push_back(x.dim(axis));
+    for (int axis = 0; axis < x.rank(); ++axis) {
+        const Dim size = x.dim(axis);
+        if (axes.empty() ? size == 1 : std::ranges::binary_search(axes, axis)) {
+            x = with_size(x, axis, 1);
+            continue;
+        }
+        shape.push_back(size);
+        if (axes.empty() && !size.literal())
+            x = gather(x, arange(size) + cast(equal(size, 1), DType::i64), axis);
+    }
     return reshape(x, shape);
 }
 
-/// A position within reach of integer arithmetic, and `whole` for one that is past it whatever the
-/// named sizes are.
-Dim within_reach(const Dim& position, const Dim& whole) {
-    constexpr std::int64_t far = std::int64_t{1} << 53;
-    if (position.literal()) return std::clamp(position.value(), -far, far);
-    const Dim excess = position - whole;
-    Sizes least;
-    for (const std::string& name : excess.names()) least[name] = 1;
-    const auto grows = [](const Dim::Term& term) { return term.coefficient > 0; };
-    return std::ranges::all_of(excess.terms(), grows) && excess.bind(least).value() >= 0 ? whole
-                                                                                         : position;
-}
-
 Results sliced(const Call& call) {
-    // Exporters write the largest integer of some width for "to the end".
-    const auto bound = [](const Dim& position, const Dim& whole, bool is_stop, bool forward) {
-        const auto number = position.literal().value_or(0);
-        if (whole.literal() || std::abs(number) < std::numeric_limits<std::int32_t>::max())
-            return std::optional{position};
-        return (number > 0) == (is_stop == forward)
-                   ? std::nullopt
-                   : std::optional{forward && number < 0 ? 0 : whole};
-    };
     Expr x = call[0];
     const Shape starts = call.listed("starts", 1);
     const Shape stops = call.listed("ends", 2);
@@ -116,37 +126,60 @@ Results sliced(const Call& call) {
     const Extents steps = call.has(4) ? extents(call.sizes(4)) : Extents(starts.size(), 1);
     for (std::size_t k = 0; k < starts.size(); ++k) {
         const Dim whole = x.dim(normal_axis(axes.at(k), x.rank()));
-        const bool forward = steps.at(k) > 0;
-
-        x = slice(x, axes[k],
-                  {bound(within_reach(starts[k], whole), whole, false, forward),
-                   bound(within_reach(stops.at(k), whole), whole, true, forward), steps[k]});
+        // Exporters write the largest integer of some width for "to the end".
+        constexpr std::int64_t end = std::numeric_limits<std::int32_t>::max();
+        const auto bound = [&](const Dim& position) {
+            const std::int64_t number = position.literal().value_or(0);
+            if (number < end && number > -end) return position;
+            return number > 0 ? whole : -whole - 1;
+        };
+        const std::int64_t step = std::clamp(steps.at(k), -end, end);
+        // Unlike Python, ONNX goes backwards from the first entry if it starts before that.
+        const Dim start = step > 0 ? bound(starts[k]) : bound(starts[k]).at_least(-whole);
+        x = slice(x, axes[k], {start, bound(stops.at(k)), step});
     }
     return x;
 }
 
-std::vector<Value> parts_of(const Call& call, int axis, const Shape& sizes) {
+std::vector<Value> parts_of(const Call& call, int axis, Shape sizes) {
+    sizes = natural_sizes(call, sizes);
+    const Dim whole = std::accumulate(sizes.begin(), sizes.end(), Dim{});
+    if ((whole - call[0].dim(axis)).literal().value_or(0) != 0)
+        throw ShapeError{"its parts do not add up to the whole"};
+    const Expr x = with_size(call[0], axis, whole);
     std::vector<Value> parts;
-    Dim start = 0;
-    for (const Dim& size : natural_sizes(sizes)) {
-        parts.emplace_back(slice(call[0], axis, {start, start + size}), call.value(0).element);
+    for (Dim start = 0; const Dim& size : sizes) {
+        parts.emplace_back(cropped(x, axis, start, size), call.value(0).element);
         start = start + size;
     }
-    if (start != call[0].dim(axis)) throw ShapeError{"its parts do not add up to the whole"};
     return parts;
 }
 
 Results split_node(const Call& call) {
     const int axis = call.axis(call[0].rank(), 0);
+    const Dim& whole = call[0].dim(axis);
     Shape sizes = call.listed("split", 1);
-    call.ignore({"num_outputs"});
+    const bool may_be_uneven = call.has("num_outputs");
     if (const std::int64_t count = std::ssize(call.node().outputs); sizes.empty() && count > 0) {
-        const Dim& whole = call[0].dim(axis);
-        sizes.assign(count, (whole + count - 1).divided_down(count));
-        sizes.back() = whole - sizes.front() * (count - 1);
+        sizes.assign(count, (may_be_uneven ? whole + count - 1 : whole).divided_down(count));
+        if (may_be_uneven) sizes.back() = whole - sizes.front() * (count - 1);
     }
     const std::vector<Value> parts = parts_of(call, axis, sizes);
     return {parts.begin(), parts.end()};
+}
+
+Results expanded(const Call& call) {
+    std::array<Value, 2> pair{call[0], zeros(natural_sizes(call, call.sizes(1)))};
+    match_sizes(pair, "...");
+    return broadcast_to(pair[0].tensor, equal(pair[0].tensor, pair[1].tensor).shape());
+}
+
+/// All axes but the one that is joined.
+std::string concat_signature(const Call& call) {
+    std::string labels(call[0].rank(), '_');
+    std::iota(labels.begin(), labels.end(), '0');
+    labels[call.axis(call[0].rank(), 1)] = '_';
+    return labels;
 }
 
 Results split_to_sequence(const Call& call) {
@@ -169,7 +202,7 @@ Results split_to_sequence(const Call& call) {
 }
 
 Results tiled(const Call& call) {
-    const Shape repeats = natural_sizes(call.sizes(1));
+    const Shape repeats = natural_sizes(call, call.sizes(1));
     Shape apart;
     Shape stretched;
     Shape joined;
@@ -186,9 +219,9 @@ Results depth_to_space(const Call& call) {
     const Shape s = sizes_of(call[0], 0, 4);
     const Dim depth = s[1].divided_down(block * block);
     const Expr apart = call.text("mode", "DCR") == "DCR"
-                           ? transpose(reshape(call[0], {s[0], block, block, depth, s[2], s[3]}),
+                           ? transpose(with_shape(call[0], {s[0], block, block, depth, s[2], s[3]}),
                                        {0, 3, 4, 1, 5, 2})
-                           : transpose(reshape(call[0], {s[0], depth, block, block, s[2], s[3]}),
+                           : transpose(with_shape(call[0], {s[0], depth, block, block, s[2], s[3]}),
                                        {0, 1, 4, 2, 5, 3});
     return reshape(apart, {s[0], depth, s[2] * block, s[3] * block});
 }
@@ -198,7 +231,7 @@ Results space_to_depth(const Call& call) {
     const Shape s = sizes_of(call[0], 0, 4);
     const Dim height = s[2].divided_down(block);
     const Dim width = s[3].divided_down(block);
-    const Expr apart = reshape(call[0], {s[0], s[1], height, block, width, block});
+    const Expr apart = with_shape(call[0], {s[0], s[1], height, block, width, block});
     return reshape(transpose(apart, {0, 3, 5, 1, 2, 4}),
                    {s[0], s[1] * block * block, height, width});
 }
@@ -209,7 +242,7 @@ Results range_node(const Call& call) {
     const Expr count = ceil(cast(call[1] - start, DType::f64) / step);
     const auto size = call.scope().importer().folder().sizes(count);
     if (!size) throw UnsupportedError{"its length must be known before the model runs"};
-    return start + arange(size->at(0).literal().value_or(0) < 0 ? 0 : size->at(0)) * step;
+    return start + arange(size->at(0)) * step;
 }
 
 Results eye_like(const Call& call) {
@@ -242,11 +275,10 @@ Rules shape_rules() {
         {"Squeeze", squeezed, 13},
         {"Unsqueeze", [](C c) { return expand_dims(c[0], c.axes(1)); }, 13},
         {"Transpose", [](C c) { return transpose(c[0], to_axes(c.integers("perm"))); }},
-        {"Expand",
-         [](C c) {
-             return broadcast_to(c[0], equal(c[0], zeros(natural_sizes(c.sizes(1)))).shape());
-         }},
-        {"Concat", [](C c) { return concat(c.tensors(), c.axis(c[0].rank(), 1)); }},
+        {"Expand", expanded},
+        {.op = "Concat",
+         .apply = [](C c) { return concat(c.tensors(), c.axis(c[0].rank(), 1)); },
+         .signature = concat_signature},
         {"Slice", sliced, 10},
         {"Split", split_node, 13},
         {"SplitToSequence", split_to_sequence},

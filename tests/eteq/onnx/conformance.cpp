@@ -92,6 +92,8 @@ TEST_CASE("ONNX's node tests are right or refused" * doctest::skip(!fs::exists(n
     Tally tally;
     for (const fs::path& folder : std::set<fs::path>{fs::directory_iterator{node_tests}, {}}) {
         const std::string name = folder.filename();
+        // The data of these have another type or shape than their models declare.
+        if (name.find("BFLOAT16") != std::string::npos) continue;
         CAPTURE(name);
         try {
             run_node_test(folder, tally);

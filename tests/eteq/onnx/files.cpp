@@ -36,6 +36,22 @@ TEST_CASE_FIXTURE(ScratchFolder, "a model is read back as it was written, in ord
     CHECK(onnx::to_bytes(onnx::read_model(path() / "m.onnx")) == onnx::to_bytes(small_model()));
 }
 
+TEST_CASE_FIXTURE(ScratchFolder, "strings are carried into the gradient model") {
+    const onnx::Array labels{
+        "labels",
+        onnx::ElementType::string,
+        {2},
+        std::make_shared<const std::string>(field(6, "cat") + field(6, "dog"))};
+    onnx::Model model = small_model();
+    model.graph.initializers.push_back(labels);
+    model.graph.nodes.push_back({"Constant", {}, {"names"}, {{"value", labels}}});
+    model.graph.outputs.push_back({"names", onnx::ElementType::string, Shape{2}});
+    const onnx::Model written =
+        onnx::gradient_model(onnx::read_model(file("m.onnx", onnx::to_bytes(model))));
+    CHECK(names_of(written.graph.outputs) == "y names grad_out@w grad_out@b");
+    CHECK(*written.graph.initializers.back().bytes == *labels.bytes);
+}
+
 TEST_CASE_FIXTURE(ScratchFolder, "every truncation of a model is refused") {
     const std::string bytes = onnx::to_bytes(small_model());
     for (std::size_t size = 0; size < bytes.size(); ++size)

@@ -74,6 +74,37 @@ TEST_CASE("integers, and floats that only steer a shape, are not parameters") {
     CHECK_ERROR(onnx::gradient_model(model, {{"shape"}}), ValueError, "not a float tensor");
 }
 
+TEST_CASE("bfloat16 is read and rounded to, and its gradient is a float") {
+    onnx::Model model = small_model();
+    // These bytes are 1 and -1.
+    model.graph.initializers[0] = {"short",
+                                   onnx::ElementType::bf16,
+                                   {2, 1},
+                                   std::make_shared<const std::string>("\x80\x3f\x80\xbf")};
+    model.graph.nodes.insert(model.graph.nodes.begin(), {"CastLike", {"short", "x"}, {"w"}});
+    CHECK(gradients_of(model).at("grad_out@short") == near("[[31], [42]]"));
+    CHECK(onnx::gradient_model(model).graph.outputs[1].element == onnx::ElementType::f32);
+
+    model.graph.nodes = {{"CastLike", {"x", "short"}, {"y"}}};
+    CHECK(run_model(model, {{"x", Tensor{{257, 1.01}, {1, 2}}}}).at("y") ==
+          near("[[256, 1.0078125]]", 0));
+}
+
+TEST_CASE("SAME padding of a dilated window is written out") {
+    const onnx::Node pool{"MaxPool",
+                          {"x"},
+                          {"y"},
+                          {{"auto_pad", std::string{"SAME_UPPER"}},
+                           {"kernel_shape", Extents{2}},
+                           {"dilations", Extents{2}}}};
+    const onnx::Model written = onnx::gradient_model(
+        {{.nodes = {pool}, .inputs = {doubles("x", {1, 1, 3})}, .outputs = {{"y"}}}},
+        {{"x"}, true});
+    CHECK(std::ranges::count(written.graph.nodes, "MaxPool", &onnx::Node::op) == 0);
+    CHECK(run_model(written, {{"x", Tensor{{1, 2, 3}, {1, 1, 3}}}}).at("y") ==
+          near("[[[2, 3, 2]]]"));
+}
+
 TEST_CASE("shape arithmetic is folded with the batch size still named") {
     onnx::Model model = small_model();
     model.graph.initializers.push_back(onnx::to_array("zero", {{0}, {1}, DType::i64}));

@@ -53,7 +53,7 @@ TEST_CASE("a small model cannot ask for a huge sequence, size or table") {
             .outputs[0]
             .value};
     for (Graph::Index node = 0; node < resized.size(); ++node)
-        CHECK(resized[node].op() != Op::literal);
+        CHECK((resized[node].op() != Op::literal || resized[node].rank() == 0));
 }
 
 TEST_CASE("an axis or an element too large for our integers is refused, and does not wrap") {

@@ -1,7 +1,15 @@
 if has_onnx
   suites += {
     'onnx': {
-      'sources': files('conformance.cpp', 'export.cpp', 'files.cpp', 'gradient.cpp', 'limits.cpp'),
+      'sources': files(
+        'conformance.cpp',
+        'export.cpp',
+        'files.cpp',
+        'gradient.cpp',
+        'limits.cpp',
+        'named_sizes.cpp',
+        'random_models.cpp',
+      ),
       'cpp_args': ['-DSOURCE_ROOT="@0@"'.format(meson.project_source_root())],
     },
   }
