@@ -97,10 +97,10 @@ std::vector<Exporter::Name> Exporter::add_unless_empty(const Dim& count, Node no
 }
 
 Expr Exporter::apply(const std::string& op, const std::vector<Expr>& operands,
-                     NodeAttributes attributes) {
+                     NodeAttributes attributes, std::optional<DType> dtype) {
     std::vector<Name> inputs;
     for (const Expr& operand : operands) inputs.push_back(value(operand));
-    return stand_in({operands[0].dtype(), detail::broadcast_shape(op, operands)},
+    return stand_in({dtype.value_or(operands[0].dtype()), detail::broadcast_shape(op, operands)},
                     add(op, std::move(inputs), std::move(attributes)));
 }
 

@@ -40,9 +40,10 @@ public:
     /// its first `states` inputs are the first outputs, and the others are zeros.
     std::vector<Name> add_unless_empty(const Dim& count, Node node, const std::vector<Type>& types,
                                        int states = 0);
-    /// ONNX's own elementwise op, whatever form an expression of that op would be written in.
+    /// ONNX's own elementwise op, whatever form an expression of that op would be written in. The
+    /// result has the first operand's type, unless another is given.
     Expr apply(const std::string& op, const std::vector<Expr>& operands,
-               NodeAttributes attributes = {});
+               NodeAttributes attributes = {}, std::optional<DType> dtype = {});
     Name reshaped(const Name& x, const Shape& shape);
     Name zero_filled(const Shape& shape, DType dtype);
     /// Drops the axes.

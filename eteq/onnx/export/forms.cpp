@@ -151,6 +151,7 @@ Expr tensor_form(const Expr& node, const Expr& a) {
 
 bool needs_definition(const Expr& node, DType dtype) {
     switch (node.op()) {
+        case Op::floor_divide: return is_real(dtype);
         case Op::softmax: return node.attribute<Along>().axes.size() != 1;
         // ONNX Runtime convolves in float alone.
         case Op::conv: return dtype == DType::f64;

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <limits>
 
 #include <teq/movement.hpp>
 #include <teq/op_table.hpp>
@@ -56,9 +57,8 @@ Expr atan2_form(const Expr& y, const Expr& x) {
     return zero_at(equal(x, 0) & equal(y, 0), atan(slope)) + where(is_negative(x), half_turn, 0);
 }
 
-/// ONNX's Mod of floats has the dividend's sign, and that of integers fails at a divisor of 0.
-Expr mod_form(Exporter& out, const Expr& a, const Expr& b) {
-    if (!is_real(a.dtype())) return out.apply("Mod", {a, where(abs(b) > 1, b, 1)});
+/// ONNX's Mod of floats has the dividend's sign.
+Expr real_mod_form(Exporter& out, const Expr& a, const Expr& b) {
     const Expr rest = out.apply("Mod", {a, b}, {{"fmod", std::int64_t{1}}});
     return where(sign(rest) * sign(b) < 0, rest + b, rest);
 }
@@ -141,12 +141,45 @@ Expr double_form(Exporter& out, Op op, const Expr& x) {
     }
 }
 
-/// ONNX Runtime lacks these for integers, or misorders those that differ only in their low words.
-Expr integer_form(const Expr& node, const Expr& a, const Expr& b) {
+/// A runtime may stop at a divisor of 0, and at -1 beside the least integer.
+Expr safe_divisor(const Expr& b) { return where((b > 1) | (b < -1), b, 1); }
+
+/// ONNX's Div rounds towards 0, and a*b is right for the divisors -1, 0 and 1.
+Expr floor_divide_form(Exporter& out, const Expr& a, const Expr& b) {
+    const Expr truncated = out.apply("Div", {a, safe_divisor(b)});
+    const Expr was_rounded_up = not_equal(truncated * b, a) & not_equal(a < 0, b < 0);
+    return where(equal(safe_divisor(b), b), where(was_rounded_up, truncated - 1, truncated), a * b);
+}
+
+/// By squaring, since a runtime's Pow goes through double.
+Expr integer_power_form(const Expr& base, std::int64_t exponent) {
+    if (exponent < 2) return exponent == 0 ? 1 : base;
+    const Expr half = integer_power_form(base * base, exponent / 2);
+    return exponent % 2 == 0 ? half : half * base;
+}
+
+/// ONNX leaves the cast of a float that is out of range undefined. Ours saturates.
+Expr truncation_form(Exporter& out, const Expr& x) {
+    using Limits = std::numeric_limits<std::int64_t>;
+    const Expr truncated =
+        out.apply("Cast", {x}, {{"to", static_cast<std::int64_t>(ElementType::i64)}}, DType::i64);
+    return where(x >= 0x1p63, Limits::max(), where(x >= -0x1p63, truncated, Limits::min()));
+}
+
+Expr integer_form(Exporter& out, const Expr& node, const Expr& a, const Expr& b) {
     switch (node.op()) {
+        case Op::cast:
+            return is_real(node.operand(0).dtype()) && node.has_inputs()
+                       ? truncation_form(out, node.operand(0))
+                       : Expr{};
         case Op::floor:
         case Op::ceil:
         case Op::round: return a;
+        case Op::mod: return out.apply("Mod", {a, safe_divisor(b)});
+        case Op::floor_divide: return floor_divide_form(out, a, b);
+        case Op::pow:
+            return integer_power_form(a, uniform_value(node.operand(1))->to_integer().value());
+        // ONNX Runtime lacks these for integers, or misorders those that differ in their low words.
         case Op::maximum: return where(a > b, a, b);
         case Op::minimum: return where(a < b, a, b);
         case Op::sign:
@@ -163,6 +196,7 @@ Expr real_form(Exporter& out, const Expr& node, const Expr& a, const Expr& b) {
         case Op::log10: return logarithm_form(a, 10);
         case Op::cbrt: return cbrt_form(a);
         case Op::erfc: return erfc_form(a);
+        case Op::mod: return real_mod_form(out, a, b);
         case Op::hypot: return hypot_form(a, b);
         case Op::atan2: return atan2_form(a, b);
         // Runtimes lose the tails of these.
@@ -185,8 +219,7 @@ Expr function_form(Exporter& out, const Expr& node) {
         return node.op() == Op::where ? (first & node.operand(1)) | (~first & last) : Expr{};
     const Expr a = cast(first, out.stored(node.dtype()));
     const Expr b = cast(last, a.dtype());
-    if (node.op() == Op::mod) return mod_form(out, a, b);
-    return is_real(a.dtype()) ? real_form(out, node, a, b) : integer_form(node, a, b);
+    return is_real(a.dtype()) ? real_form(out, node, a, b) : integer_form(out, node, a, b);
 }
 
 }  // namespace teq::onnx

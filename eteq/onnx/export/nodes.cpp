@@ -57,7 +57,7 @@ Exporter::Name Exporter::write_pointwise(const Expr& node) {
         const DType dtype = stored(node.dtype());
         if (x.op() == Op::constant || x.op() == Op::literal || x.op() == Op::pi ||
             (x.op() == Op::size && x.attribute<Dim>().literal()))
-            return constant(evaluate(x).cast(dtype));
+            return constant(evaluate(cast(x, dtype)));
         if (x.op() == Op::size)
             return value(stand_in({DType::i64}, reshaped(size_value(x.attribute<Dim>()), {})),
                          dtype);

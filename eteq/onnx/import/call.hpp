@@ -139,6 +139,9 @@ using ActivationParameter = std::function<Expr(std::string_view name, double oth
 /// An activation by the name of its op; throws UnsupportedError.
 Expr activate(std::string_view op, const Expr& x, const ActivationParameter& parameter);
 
+/// ONNX's Div, which rounds integers towards 0.
+Expr quotient(const Expr& a, const Expr& b);
+
 /// The shortest decimal that reads back as this float.
 Expr decimal(float value);
 /// The error for a choice, such as a mode, that has no rule.

@@ -72,7 +72,9 @@ Value stored_as(const Expr& x, ElementType element) {
     if (element == ElementType::f16) return {rounded_to(x, 11, 15), element};
     if (element == ElementType::bf16) return {rounded_to(x, 8, 127), element};
     const int bits = element_bits(element);
-    const bool is_signed = element == ElementType::i8 || element == ElementType::i16;
+    // Exporters keep sizes in 32 bits too, and those do not wrap.
+    const bool is_signed = element == ElementType::i8 || element == ElementType::i16 ||
+                           (element == ElementType::i32 && x.has_inputs());
     if (!is_signed && element != ElementType::u8 && element != ElementType::u16 &&
         element != ElementType::u32)
         return {x, element};
@@ -93,10 +95,6 @@ Results cast_to(const Call& call, ElementType element) {
     return converted({call[0], call.value(0).element}, element);
 }
 
-Expr quotient(const Expr& a, const Expr& b) {
-    return is_real(a.dtype()) ? a / b : cast(cast(a, DType::f64) / b, DType::i64);
-}
-
 /// An op of one or more inputs, applied from the left.
 Rule chained(std::string_view name, Op op) {
     return {name, [op](const Call& call) -> Results {
@@ -108,14 +106,25 @@ Rule chained(std::string_view name, Op op) {
             }};
 }
 
+/// With `fmod`, the remainder has the dividend's sign.
+Results remainder_node(const Call& call) {
+    const Expr& a = call[0];
+    const Expr& b = call[1];
+    if (!call.flag("fmod")) return mod(a, b);
+    return is_real(a.dtype()) ? sign(a) * mod(abs(a), abs(b)) : a - quotient(a, b) * b;
+}
+
+/// A constant power of an integer is exact. Others are computed in double, as in ONNX Runtime.
 Results power(const Call& call) {
-    const bool whole = !is_real(call[0].dtype());
-    const DType dtype = whole ? DType::f64 : call[0].dtype();
-    const Number* exponent = uniform_value(call[1]);
-    const Expr y =
-        pow(cast(call[0], dtype),
-            exponent != nullptr && call[1].rank() == 0 ? Expr{*exponent} : cast(call[1], dtype));
-    return Value{y, call.value(0).element};
+    const Expr& x = call[0];
+    const Expr& p = call[1];
+    const ElementType element = call.value(0).element;
+    if (!is_real(x.dtype()) && p.op() == Op::literal && p.rank() == 0)
+        return stored_as(cast(pow(x, p.attribute<Literal>().values[0]), DType::i64), element);
+    const DType dtype = is_real(x.dtype()) ? x.dtype() : DType::f64;
+    const Number* exponent = p.rank() == 0 ? uniform_value(p) : nullptr;
+    return Value{pow(cast(x, dtype), exponent != nullptr ? Expr{*exponent} : cast(p, dtype)),
+                 element};
 }
 
 Results gelu(const Call& call) {
@@ -142,6 +151,11 @@ Results is_infinite(const Call& call) {
 
 }  // namespace
 
+Expr quotient(const Expr& a, const Expr& b) {
+    if (is_real(a.dtype())) return a / b;
+    return floor_divide(where(not_equal(a < 0, b < 0), a + b - sign(b), a), b);
+}
+
 Expr activate(std::string_view op, const Expr& x, const ActivationParameter& parameter) {
     const auto row = std::ranges::find(activations(), op, &Activation::op);
     if (row == activations().end()) throw unknown_choice("activation", op);
@@ -159,10 +173,7 @@ Rules elementwise_rules() {
         chained("Min", Op::minimum),
         {"Mean", [](C c) { return make(Op::add, c.tensors()) / c.inputs().size(); }},
         {"Div", [](C c) { return quotient(c[0], c[1]); }},
-        {"Mod",
-         [](C c) {
-             return c.flag("fmod") ? sign(c[0]) * mod(abs(c[0]), abs(c[1])) : mod(c[0], c[1]);
-         }},
+        {"Mod", remainder_node},
         {"Pow", power},
         {"Reciprocal", [](C c) { return 1 / c[0]; }},
         {"Xor", [](C c) { return not_equal(c[0], c[1]); }},

@@ -5,10 +5,12 @@
 #include <limits>
 #include <numeric>
 
+#include <teq/error.hpp>
 #include <teq/evaluate.hpp>
 #include <teq/graph.hpp>
 #include <teq/movement.hpp>
 #include <teq/op_table.hpp>
+#include <teq/pointwise.hpp>
 
 namespace teq::onnx {
 namespace {
@@ -41,7 +43,10 @@ Number exact_number(double value) {
 
 Entries entries_of(const Tensor& tensor) {
     Entries entries;
-    for (const double value : tensor.values()) entries.push_back({exact_number(value)});
+    if (tensor.dtype() == DType::i64)
+        for (const std::int64_t value : tensor.data<std::int64_t>()) entries.push_back({value});
+    else
+        for (const double value : tensor.values()) entries.push_back({exact_number(value)});
     return entries;
 }
 
@@ -49,6 +54,18 @@ std::vector<double> numbers_of(const Entries& entries) {
     std::vector<double> numbers;
     for (const Entry& entry : entries) numbers.push_back(entry.factor.to_double());
     return numbers;
+}
+
+/// Plain entries as a tensor.
+Expr literal_of(const Entries& entries, const Type& type) {
+    if (type.dtype != DType::i64) return literal(numbers_of(entries), type.shape, type.dtype);
+    Extents values;
+    for (const Entry& entry : entries) {
+        const auto value = entry.factor.to_integer();
+        if (!value) throw LimitError{"a size does not fit in 64 bits"};
+        values.push_back(*value);
+    }
+    return integer_literal(values, type.shape);
 }
 
 /// numerator/denominator, with a positive denominator.
@@ -166,6 +183,17 @@ std::optional<Entry> comparison_of(const Expr& node, const Entry& a, const Entry
     return entry_of(by_sign(*difference, at(-1), at(0), at(1)));
 }
 
+std::optional<Entry> quotient_of(const Entry& a, const Entry& b) {
+    const auto quotient = a.size.divided_exactly(b.size);
+    return quotient ? std::optional{entry_of(*quotient, a.factor / b.factor)} : std::nullopt;
+}
+
+std::optional<Entry> whole_quotient_of(const Entry& a, const Entry& b) {
+    const auto quotient = quotient_of(a, b);
+    const auto whole = quotient ? floor_of(*quotient) : std::nullopt;
+    return whole ? std::optional{entry_of(*whole)} : std::nullopt;
+}
+
 /// A truth value is a size that is 0 or 1.
 Dim truth_of(const Entry& entry) { return entry.size * entry.factor.sign(); }
 
@@ -177,13 +205,11 @@ std::optional<Entry> combine(const Expr& node, const Entry& a, const Entry& b) {
         case Op::logical_and:
         case Op::mul: return entry_of(a.size * b.size, a.factor * b.factor);
         case Op::logical_or: return entry_of(1 - (1 - truth_of(a)) * (1 - truth_of(b)));
-        case Op::div:
-            if (const auto quotient = a.size.divided_exactly(b.size))
-                return entry_of(*quotient, a.factor / b.factor);
-            return {};
+        case Op::div: return quotient_of(a, b);
+        case Op::floor_divide: return whole_quotient_of(a, b);
         case Op::mod:
-            if (const auto times = floor_of({a.factor / b.factor, a.size}); times && is_plain(b))
-                return sum_of(a, entry_of(*times, -b.factor));
+            if (const auto times = whole_quotient_of(a, b))
+                return sum_of(a, entry_of(times->size * b.size, -times->factor * b.factor));
             return {};
         case Op::maximum: return greater_of(a, b);
         case Op::minimum: return lesser_of(a, b);
@@ -212,8 +238,7 @@ std::optional<Entry> apply(const Expr& node, const Entries& operands) {
     if (node.op() != Op::prod && std::ranges::all_of(operands, is_plain)) {
         std::vector<Expr> literals;
         for (const Entry& entry : operands)
-            literals.push_back(
-                literal(numbers_of({entry}), {}, node.operand(literals.size()).dtype()));
+            literals.push_back(literal_of({entry}, {node.operand(literals.size()).dtype()}));
         return entries_of(evaluate(rebuild(node, literals))).front();
     }
     const Entry& first = operands.front();
@@ -276,7 +301,7 @@ std::optional<Entries> fold_symbolic(const Expr& node, std::span<const Entries* 
     std::vector<Expr> stand_ins = numbered(node, operands, pool);
     if (node.op() == Op::gather) {
         if (!std::ranges::all_of(*operands[1], is_plain)) return {};
-        stand_ins[1] = literal(numbers_of(*operands[1]), stand_ins[1].shape(), DType::i64);
+        stand_ins[1] = literal_of(*operands[1], stand_ins[1].type());
     }
     if (only_moves_entries(node)) return picked(rebuild(node, stand_ins), pool);
 
@@ -301,6 +326,21 @@ std::optional<Entries> fold_symbolic(const Expr& node, std::span<const Entries* 
 
 }  // namespace
 
+Expr integer_literal(std::span<const std::int64_t> values, const Shape& shape) {
+    const auto part = [&](const auto& of) {
+        std::vector<double> numbers;
+        for (const std::int64_t value : values) numbers.push_back(static_cast<double>(of(value)));
+        return literal(numbers, shape, DType::i64);
+    };
+    constexpr std::int64_t exact = std::int64_t{1} << std::numeric_limits<double>::digits;
+    if (std::ranges::all_of(values,
+                            [](std::int64_t value) { return value <= exact && value >= -exact; }))
+        return part(std::identity{});
+    constexpr std::int64_t word = std::int64_t{1} << 32;
+    return part([](std::int64_t value) { return value / word; }) * word +
+           part([](std::int64_t value) { return value % word; });
+}
+
 std::optional<Entries> Folder::fold_node(const Expr& node) const {
     const auto count = element_count(node.shape()).literal();
     if (!count || *count > max_folded_entries || node.dtype() == DType::tuple ||
@@ -319,7 +359,7 @@ std::optional<Entries> Folder::fold_node(const Expr& node) const {
         if (!entries) return {};
         operands.push_back(&*entries);
         if (std::ranges::all_of(*entries, is_plain))
-            literals.push_back(literal(numbers_of(*entries), operand.shape(), operand.dtype()));
+            literals.push_back(literal_of(*entries, operand.type()));
     }
     if (literals.size() < operands.size()) return fold_symbolic(node, operands);
     return entries_of(evaluate(rebuild(node, literals)));

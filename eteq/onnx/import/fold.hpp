@@ -8,6 +8,9 @@
 
 namespace teq::onnx {
 
+/// An i64 tensor of exactly these values, which a `literal` of doubles could not always hold.
+Expr integer_literal(std::span<const std::int64_t> values, const Shape& shape);
+
 /// Works out, before a model runs, the small tensors that steer its shapes.
 class Folder {
 public:

@@ -14,8 +14,6 @@ namespace {
 constexpr std::int64_t max_literal_entries = 256;
 /// Loops that are unrolled inside one another multiply the nodes of their bodies.
 constexpr std::size_t max_subgraph_nodes = 1'000'000;
-/// Integers are exact up to here. Models use larger ones only to say "to the end".
-constexpr double max_exact_integer = 0x1p53;
 
 Shape shape_from(const Extents& extents) { return {extents.begin(), extents.end()}; }
 
@@ -118,10 +116,10 @@ Value Importer::constant(Array array) {
         weights_.emplace(array.name, array);
         return {symbol(array.name, shape, dtype), array.element};
     }
-    std::vector<double> values = to_tensor(array).values();
+    const Tensor tensor = to_tensor(array);
     if (dtype == DType::i64)
-        for (double& value : values)
-            value = std::clamp(value, -max_exact_integer, max_exact_integer);
+        return {integer_literal(tensor.data<std::int64_t>(), shape), array.element};
+    const std::vector<double> values = tensor.values();
     if (values.size() != 1 || !is_real(dtype))
         return {literal(values, shape, dtype), array.element};
     const Expr number = dtype == DType::f32 ? decimal(static_cast<float>(values[0])) : values[0];

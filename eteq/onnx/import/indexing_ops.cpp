@@ -45,17 +45,19 @@ Expr scatter_rows(const Call& call, const Expr& rows, Expr positions, Expr updat
             along_axis(scatter_add(cast(ones(positions.shape()), DType::i64), positions, count), 0,
                        rows.rank());
         const Expr totals = scatter_add(updates, positions, count);
-        const Expr share =
-            cast(maximum(hits, 1), is_real(rows.dtype()) ? rows.dtype() : DType::f64);
-        return where(hits > 0, cast(totals / share, rows.dtype()), rows);
+        return where(hits > 0,
+                     cast(quotient(totals, cast(maximum(hits, 1), totals.dtype())), rows.dtype()),
+                     rows);
     }
     const Expr lands =
         along_axis(equal(expand_dims(positions, 1), arange(count)), 1, rows.rank() + 1);
     const Expr spread = expand_dims(updates, 1);
     if (mode == "mul") return rows * prod(where(lands, spread, 1), 0);
     if (mode != "max" && mode != "min") throw unknown_choice("reduction", mode);
-    const Expr candidates = concat(
-        {expand_dims(rows, 0), where(lands, spread, mode == "max" ? -infinity() : infinity())});
+    const Expr own = expand_dims(rows, 0);
+    const Expr never = mode == "max" ? -infinity() : infinity();
+    const Expr candidates =
+        concat({own, where(lands, spread, is_real(rows.dtype()) ? never : own)});
     return mode == "max" ? max(candidates, 0) : min(candidates, 0);
 }
 

@@ -9,12 +9,17 @@ Rule reduction(std::string_view name, Reducer reduce, int rewritten_in = 7) {
     const auto apply = [reduce](const Call& call) {
         const std::vector<int> axes = call.axes(1);
         const bool all = !call.flag("noop_with_empty_axes") && axes.empty();
-        const Expr x =
-            is_real(call[0].dtype()) || reduce != mean ? call[0] : cast(call[0], DType::f64);
-        return Value{reduce(x, all ? Axes{} : Axes{axes}, call.flag("keepdims", true)),
+        return Value{reduce(call[0], all ? Axes{} : Axes{axes}, call.flag("keepdims", true)),
                      call.value(0).element};
     };
     return {name, apply, rewritten_in};
+}
+
+Expr average(const Expr& x, const Axes& axes, bool keepdims) {
+    if (is_real(x.dtype())) return mean(x, axes, keepdims);
+    Dim count = 1;
+    for (const int axis : axes.resolve(x.rank(), "ReduceMean")) count = count * x.dim(axis);
+    return quotient(sum(x, axes, keepdims), cast(count, DType::i64));
 }
 
 Results extreme_position(const Call& call, Expr (*find)(const Expr&, int, bool)) {
@@ -129,7 +134,7 @@ Rules reduction_rules() {
     using On = const Axes&;
     return {
         reduction("ReduceSum", sum, 13),
-        reduction("ReduceMean", mean),
+        reduction("ReduceMean", average),
         reduction("ReduceProd", prod),
         reduction("ReduceMax", max),
         reduction("ReduceMin", min),

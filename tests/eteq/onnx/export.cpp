@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include <teq/convolution.hpp>
@@ -124,6 +125,36 @@ TEST_CASE("higher derivatives of det and prod are right at singular matrices and
                 root = sum(slope * sin(order * arange(a.dim(0)) +
                                        expand_dims(pow(arange(a.dim(0)), 2), 1)));
             }
+    }
+}
+
+TEST_CASE("integers keep all their bits") {
+    using Limits = std::numeric_limits<std::int64_t>;
+    const Extents samples{
+        0, 1, -1, 7, -7, (1LL << 31) + 5, (1LL << 53) + 1, Limits::max(), Limits::min()};
+    Tensor column{DType::i64, {std::ssize(samples)}};
+    std::ranges::copy(samples, column.data<std::int64_t>().begin());
+    const Expr b = symbol("b", {samples.size()}, DType::i64);
+    const Expr a = expand_dims(b, 1);
+    const auto entries = [](const Tensor& tensor) {
+        return Extents{tensor.data<std::int64_t>().begin(), tensor.data<std::int64_t>().end()};
+    };
+    for (const Expr& root :
+         {floor_divide(a, b), mod(a, b), maximum(a, b), sign(b), pow(b, 5), max(a + b, 0),
+          b + (Limits::max() - 2), cast(cast(b, DType::f64) * 4, DType::i64)})
+        CHECK(entries(through_onnx(root, {{b, column}})) == entries(evaluate(root, {{b, column}})));
+
+    const auto imported = [&](const std::string& op, onnx::NodeAttributes attributes) {
+        const onnx::Model model{
+            {.nodes = {{"Constant", {}, {"d"}, {{"value_int", std::int64_t{-3}}}},
+                       {op, {"b", "d"}, {"y"}, std::move(attributes)}},
+             .inputs = {{"b", onnx::ElementType::i64, b.shape()}},
+             .outputs = {{"y"}}}};
+        return entries(run_model(model, {{"b", column}}).at("y"));
+    };
+    for (std::size_t k = 0; k < samples.size(); ++k) {
+        CHECK(imported("Div", {})[k] == samples[k] / -3);
+        CHECK(imported("Mod", {{"fmod", std::int64_t{1}}})[k] == samples[k] % -3);
     }
 }
 
