@@ -86,8 +86,6 @@ private:
 Exporter::Name write_einsum(Exporter& out, const Expr& node);
 Exporter::Name write_convolution(Exporter& out, const Expr& node);
 Exporter::Name write_movement(Exporter& out, const Expr& node);
-/// The position along the old axis of each entry of a window.
-Expr window_positions(const Window& window);
 /// The node in terms of ops that ONNX has, or undefined if it needs no such form or has none.
 Expr portable_form(Exporter& out, const Expr& node);
 /// The same for an elementwise node.

@@ -2,6 +2,7 @@
 #include <teq/pointwise.hpp>
 
 #include "eteq/onnx/export/exporter.hpp"
+#include "eteq/onnx/window.hpp"
 
 namespace teq::onnx {
 namespace {
@@ -66,13 +67,6 @@ Exporter::Name write_joined(Exporter& out, const Expr& node) {
 }
 
 }  // namespace
-
-Expr window_positions(const Window& window) {
-    Expr positions = cast(window.start, DType::i64);
-    for (std::size_t k = 0; k < window.steps.size(); ++k)
-        positions = expand_dims(positions, -1) + arange(window.sizes[k]) * window.steps[k];
-    return positions;
-}
 
 Exporter::Name write_movement(Exporter& out, const Expr& node) {
     switch (node.op()) {

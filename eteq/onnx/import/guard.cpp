@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "eteq/onnx/export/exporter.hpp"
 #include "eteq/onnx/import/importer.hpp"
 #include "eteq/onnx/import/matching.hpp"
+#include "eteq/onnx/window.hpp"
 
 // An expression computes both branches of an If, and what a loop's steps share even if there is no
 // step. So within those, an op that can fail does so only where the model would have run it:

@@ -27,7 +27,7 @@ private:
     /// A list of one integer, which may be negative.
     Name amount(const Name& x) {
         const Name length = size(x, 2);
-        const Name number = list({between(-4, 4)});
+        Name number = list({between(-4, 4)});
         switch (random_.below(8)) {
             case 0: return add("Sub", {number, length});
             case 1: return add("Add", {length, number});
@@ -73,6 +73,12 @@ private:
         return add("Resize", {x, "", floats({random_.pick({0.5F, 0.6F, 0.7F, 1.5F})})}, attributes);
     }
 
+    Name padded(const Name& x) {
+        const Name amounts = joined({amount(x), list({between(-1, 2)})});
+        return add("Pad", {x, amounts, "", list({2})},
+                   {{"mode", choice({"constant", "edge", "reflect"})}});
+    }
+
     Name guarded(const Name& x) {
         const std::int64_t position = between(0, 3);
         return either(
@@ -96,15 +102,14 @@ private:
             case 4: return resized(x);
             case 5: return guarded(x);
             case 6: return ranged(x);
-            case 7:
-                return add("Pad", {x, joined({amount(x), list({between(-1, 2)})}), "", list({2})},
-                           {{"mode", choice({"constant", "edge", "reflect"})}});
+            case 7: return padded(x);
             case 8:
                 return add("Split", {x},
                            {{"axis", std::int64_t{2}}, {"num_outputs", std::int64_t{2}}}, 2);
             case 9: return add("Expand", {x, amount(x)});
             case 10: return add("Mul", {x, sliced(x)});
-            case 11: return add("Reshape", {x, random_.one_in(2) ? list({0, 2, -1}) : list({-1, 2, 2})});
+            case 11:
+                return add("Reshape", {x, random_.one_in(2) ? list({0, 2, -1}) : list({-1, 2, 2})});
             default: return joined({add("Tanh", {x}), sliced(x)}, 2);
         }
     }
