@@ -160,10 +160,10 @@ Expr integer_power_form(const Expr& base, std::int64_t exponent) {
 
 /// ONNX leaves the cast of a float that is out of range undefined. Ours saturates.
 Expr truncation_form(Exporter& out, const Expr& x) {
-    using Limits = std::numeric_limits<std::int64_t>;
+    const Expr greatest = cast(std::numeric_limits<std::int64_t>::max(), DType::i64);
     const Expr truncated =
         out.apply("Cast", {x}, {{"to", static_cast<std::int64_t>(ElementType::i64)}}, DType::i64);
-    return where(x >= 0x1p63, Limits::max(), where(x >= -0x1p63, truncated, Limits::min()));
+    return where(x >= 0x1p63, greatest, where(x >= -0x1p63, truncated, -greatest - 1));
 }
 
 Expr integer_form(Exporter& out, const Expr& node, const Expr& a, const Expr& b) {

@@ -44,7 +44,8 @@ Number exact_number(double value) {
 Entries entries_of(const Tensor& tensor) {
     Entries entries;
     if (tensor.dtype() == DType::i64)
-        for (const std::int64_t value : tensor.data<std::int64_t>()) entries.push_back({value});
+        for (const std::int64_t value : tensor.data<std::int64_t>())
+            entries.push_back({Number{value, 1}});
     else
         for (const double value : tensor.values()) entries.push_back({exact_number(value)});
     return entries;
@@ -56,12 +57,19 @@ std::vector<double> numbers_of(const Entries& entries) {
     return numbers;
 }
 
-/// Plain entries as a tensor.
+/// `Number::to_integer` leaves out the least integer, which models write for "to the start".
+std::optional<std::int64_t> integer_of(const Number& number) {
+    constexpr std::int64_t least = std::numeric_limits<std::int64_t>::min();
+    return number == Number{least, 1} ? least : number.to_integer();
+}
+
+/// Plain entries as a tensor. A constant stays one, so that a whole one keeps integers exact.
 Expr literal_of(const Entries& entries, const Type& type) {
+    if (type.dtype == DType::untyped && type.shape.empty()) return entries.front().factor;
     if (type.dtype != DType::i64) return literal(numbers_of(entries), type.shape, type.dtype);
     Extents values;
     for (const Entry& entry : entries) {
-        const auto value = entry.factor.to_integer();
+        const auto value = integer_of(entry.factor);
         if (!value) throw LimitError{"a size does not fit in 64 bits"};
         values.push_back(*value);
     }
@@ -76,7 +84,7 @@ struct Ratio {
 
 /// A named size times a long factor might overflow when the model runs.
 std::optional<Ratio> ratio_of(const Entry& entry) {
-    const auto above = entry.factor.numerator().to_integer();
+    const auto above = integer_of(entry.factor.numerator());
     const auto below = entry.factor.denominator().to_integer();
     if (!entry.factor.is_finite() || !above || !below ||
         (!is_plain(entry) && entry.factor.bits() > max_factor_bits))

@@ -45,7 +45,7 @@ protected:
 TEST_CASE_FIXTURE(Line, "slices clamp as ONNX says") {
     check(slice_of(list({-4}), list({to_the_end})), {1, 2, 3}, {1, 1, 1});
     check(slice_of(list({1}), list({-1})), {}, {0});
-    check(slice_of(list({-9}), list({-to_the_end}), -1), {1}, {1, 0, 0});
+    check(slice_of(list({-9}), list({-to_the_end - 1}), -1), {1}, {1, 0, 0});
     check(slice_of(list({-to_the_end}), list({-to_the_end}), -1), {1}, {1, 0, 0});
     check(slice_of(list({0}), add("Sub", {size("x", 2), list({4})})), {1, 2}, {1, 1, 0});
 }
