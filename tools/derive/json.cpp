@@ -14,24 +14,32 @@ constexpr std::size_t most_standalone = 100;
 /// About what a number takes as a copy, in the document and as text.
 constexpr std::size_t bytes_per_entry = 64;
 
-Json entry_json(double entry, teq::DType dtype) {
-    if (dtype == teq::DType::boolean) return entry != 0;
-    if (dtype == teq::DType::i64) return static_cast<std::int64_t>(entry);
+Json entry_json(bool entry) { return entry; }
+Json entry_json(std::int64_t entry) { return entry; }
+Json entry_json(double entry) {
     if (std::isnan(entry)) return "nan";
     if (std::isinf(entry)) return entry > 0 ? "inf" : "-inf";
     return entry;
 }
 
-Json nested_json(std::span<const double> entries, std::span<const std::int64_t> extents,
-                 teq::DType dtype) {
-    if (extents.empty()) return entry_json(entries.front(), dtype);
+template <class T>
+Json nested_json(std::span<const T> entries, std::span<const std::int64_t> extents) {
+    if (extents.empty()) return entry_json(entries.front());
     Json list = Json::array();
     const auto count = static_cast<std::size_t>(extents.front());
     for (std::size_t k = 0; k < count; ++k)
         list.push_back(
             nested_json(entries.subspan(k * (entries.size() / count), entries.size() / count),
-                        extents.subspan(1), dtype));
+                        extents.subspan(1)));
     return list;
+}
+
+Json tensor_json(const teq::Tensor& tensor) {
+    switch (tensor.dtype()) {
+        case teq::DType::boolean: return nested_json(tensor.data<bool>(), tensor.extents());
+        case teq::DType::i64: return nested_json(tensor.data<std::int64_t>(), tensor.extents());
+        default: return nested_json<double>(tensor.values(), tensor.extents());
+    }
 }
 
 Json shape_json(const teq::Shape& shape, const teq::Sizes& sizes) {
@@ -71,8 +79,7 @@ std::string as_json(Job& job) {
                     {"expression", listing.formulas[k]}};
         if (evaluated) {
             teq::checked_size(values[k].extents(), bytes_per_entry, "the JSON of a result");
-            result["value"] =
-                nested_json(values[k].values(), values[k].extents(), values[k].dtype());
+            result["value"] = tensor_json(values[k]);
         }
         document["results"].push_back(std::move(result));
     }
