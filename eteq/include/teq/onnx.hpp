@@ -92,6 +92,8 @@ struct Model {
     std::map<std::string, std::int64_t> opsets{{"", 17}};
     std::int64_t ir_version = 8;
     std::vector<std::pair<std::string, std::string>> metadata{};
+    /// The files from which `read_model` took external data.
+    std::vector<std::filesystem::path> data_files{};
 };
 
 /// Whether this build can read and write model files.

@@ -99,6 +99,8 @@ public:
                 &function;
     }
 
+    [[nodiscard]] const Storage& storage() const { return storage_; }
+
     NodeGraph read_graph(proto::GraphProto& source, const Frame& frame) {
         if (source.sparse_initializer_size() > 0)
             throw UnsupportedError{"sparse initializers are not supported"};
@@ -215,7 +217,9 @@ Model read_model(const fs::path& path) {
     std::ranges::for_each(source.functions(), add_opsets);
     for (const auto& entry : source.metadata_props())
         model.metadata.emplace_back(entry.key(), entry.value());
-    model.graph = ModelReader{source, path}.read_graph(*source.mutable_graph(), {});
+    ModelReader reader{source, path};
+    model.graph = reader.read_graph(*source.mutable_graph(), {});
+    model.data_files.assign(reader.storage().opened().begin(), reader.storage().opened().end());
     return model;
 }
 

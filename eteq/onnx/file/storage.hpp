@@ -19,6 +19,8 @@ public:
     Array take_array(::onnx::TensorProto& tensor);
     /// Counts memory that the files do not account for; throws LimitError if it is too much.
     void grow_by(std::size_t bytes);
+    /// The files of external data that have been read.
+    [[nodiscard]] const std::set<std::filesystem::path>& opened() const { return opened_; }
 
 private:
     std::string read_external(const ::onnx::TensorProto& tensor, std::uint64_t expected);
