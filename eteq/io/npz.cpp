@@ -108,7 +108,8 @@ private:
 
 }  // namespace
 
-NamedTensors read_npz(const std::string& path) {
+NamedTensors io::read_arrays(const std::string& path,
+                             const std::function<bool(const std::string&)>& is_wanted) {
     const std::string bytes = read_file(path);
     if (!bytes.starts_with("PK"))
         throw FileError{fmt::format("{} is {}", path, bytes.empty() ? "empty" : "not a .npz file")};
@@ -117,7 +118,12 @@ NamedTensors read_npz(const std::string& path) {
     // A small archive can unpack to any size. Each array is held twice while it is decoded.
     double total = 0;
     double largest = 0;
+    std::vector<std::pair<zip_uint64_t, std::string>> members;
     for (zip_uint64_t member = 0; member < archive.size(); ++member) {
+        std::string name = archive.name(member);
+        if (name.ends_with(member_suffix)) name.resize(name.size() - member_suffix.size());
+        if (!is_wanted(name)) continue;
+        members.emplace_back(member, std::move(name));
         const auto size = static_cast<double>(archive.stated_size(member));
         total += size;
         largest = std::max(largest, size);
@@ -125,14 +131,14 @@ NamedTensors read_npz(const std::string& path) {
     require_memory(total + largest, "unpacking " + path);
 
     NamedTensors tensors;
-    for (zip_uint64_t member = 0; member < archive.size(); ++member) {
-        std::string name = archive.name(member);
-        Tensor tensor =
-            io::decode_npy(archive.content(member), fmt::format("{} in {}", name, path));
-        if (name.ends_with(member_suffix)) name.resize(name.size() - member_suffix.size());
-        tensors.emplace_back(std::move(name), std::move(tensor));
-    }
+    for (const auto& [member, name] : members)
+        tensors.emplace_back(name, decode_npy(archive.content(member),
+                                              fmt::format("{} in {}", archive.name(member), path)));
     return tensors;
+}
+
+NamedTensors read_npz(const std::string& path) {
+    return io::read_arrays(path, [](const std::string& /*name*/) { return true; });
 }
 
 void write_npz(const std::string& path, const NamedTensors& tensors) {

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
+#include <limits>
 
 #include <fmt/format.h>
 
@@ -20,6 +22,19 @@ bool consume(std::string_view& text, std::string_view prefix) {
     return true;
 }
 
+/// The number that is the whole of `text`, which has no sign.
+template <class Real>
+std::optional<Real> parse_magnitude(std::string_view text) {
+    Real value = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (end != text.data() + text.size() || text.starts_with('-')) return std::nullopt;
+    // By way of a wider type it rounds to 0 or infinity, as in other languages.
+    if constexpr (std::same_as<Real, double>)
+        if (error == std::errc::result_out_of_range) return parse_magnitude<long double>(text);
+    return error == std::errc{} ? std::optional{value} : std::nullopt;
+}
+
+template <class T>
 class ListParser {
 public:
     explicit ListParser(std::string_view text) : rest_{trimmed(text)} {}
@@ -29,7 +44,9 @@ public:
         if (!rest_.empty())
             throw ValueError{fmt::format("unexpected {} after the value", excerpt(rest_)),
                              "write a list as [1, 2, 3], and a fraction as 1.5"};
-        return {values_, extents_};
+        Tensor tensor = Tensor::uninitialized(dtype_of<T>, extents_);
+        std::ranges::copy(values_, tensor.data<T>().begin());
+        return tensor;
     }
 
 private:
@@ -54,7 +71,9 @@ private:
 
     void parse_scalar() {
         const std::string_view word = trimmed(rest_.substr(0, rest_.find_first_of(",[]")));
-        const auto number = parse_number(word);
+        const auto number = parse_number<T>(word);
+        if (!number && parse_number<double>(word))
+            throw ValueError{fmt::format("{} is not {}", excerpt(word), whole_number)};
         if (!number)
             throw ValueError{rest_.empty() ? "the value ends where a number should follow"
                                            : fmt::format("{} is not a number",
@@ -83,7 +102,7 @@ private:
     }
 
     std::string_view rest_;
-    std::vector<double> values_;
+    std::vector<T> values_;
     Extents extents_;
 };
 
@@ -102,24 +121,26 @@ std::string_view trimmed(std::string_view text) {
     return text;
 }
 
-std::optional<double> parse_number(std::string_view text) {
+template <class T>
+std::optional<T> parse_number(std::string_view text) {
     if (text == "true" || text == "True" || text == "TRUE") return 1;
     if (text == "false" || text == "False" || text == "FALSE") return 0;
     const bool negative = consume(text, "-") || consume(text, "\u2212");
     if (!negative) consume(text, "+");
-    if (text.starts_with('-')) return std::nullopt;
 
-    double value = 0;
-    auto result = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (result.ec == std::errc::result_out_of_range) {
-        // By way of a wider type it rounds to 0 or infinity, as in other languages.
-        long double wide = 0;
-        result = std::from_chars(text.data(), text.data() + text.size(), wide);
-        value = static_cast<double>(wide);
-    }
-    if (result.ec != std::errc{} || result.ptr != text.data() + text.size()) return std::nullopt;
-    return negative ? -value : value;
+    // The significand of a long double holds every 64-bit integer, however it is written.
+    using Real = std::conditional_t<std::integral<T>, long double, double>;
+    static_assert(std::numeric_limits<Real>::digits >= std::numeric_limits<T>::digits);
+    const std::optional<Real> magnitude = parse_magnitude<Real>(text);
+    if (!magnitude) return std::nullopt;
+    const Real value = negative ? -*magnitude : *magnitude;
+    if constexpr (std::integral<T>)
+        if (value != std::trunc(value) || value < -0x1p63L || value >= 0x1p63L) return std::nullopt;
+    return static_cast<T>(value);
 }
+
+template std::optional<double> parse_number(std::string_view);
+template std::optional<std::int64_t> parse_number(std::string_view);
 
 std::string excerpt(std::string_view text) {
     return fmt::format("{:?}{}", text.substr(0, 40), text.size() > 40 ? "..." : "");
@@ -127,6 +148,9 @@ std::string excerpt(std::string_view text) {
 
 }  // namespace io
 
-Tensor parse_tensor(std::string_view text) { return io::ListParser{text}.parse(); }
+Tensor parse_tensor(std::string_view text, DType dtype) {
+    return io::read_numbers_as(
+        dtype, [&]<class T>(T /*type*/) { return io::ListParser<T>{text}.parse(); });
+}
 
 }  // namespace teq

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <teq/evaluate.hpp>
 #include <teq/tensor.hpp>
 
 // A std::filesystem::path converts to the strings taken here; its header is slow to compile.
@@ -14,19 +15,23 @@ namespace teq {
 
 using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
 
-/// Reads a number or nested lists, such as `[[1, 2e3], [nan, -inf]]`, as f64; throws ValueError.
-Tensor parse_tensor(std::string_view text);
+/// Reads a number or nested lists, such as `[[1, 2e3], [nan, -inf]]`; throws ValueError. As i64,
+/// here and in tables, every number must be whole, and is exact.
+Tensor parse_tensor(std::string_view text, DType dtype = DType::f64);
 
 /// Reads a NumPy array of either order and endianness. Integers become i64, and half floats f32.
 Tensor read_npy(const std::string& path);
 /// Reads the arrays of a NumPy archive, compressed or not, in the archive's order.
 NamedTensors read_npz(const std::string& path);
-/// Reads a table of numbers as an f64 matrix, skipping any title and header.
-Tensor read_csv(const std::string& path);
+/// Reads a table of numbers as a matrix, without its titles, headings and row labels.
+Tensor read_csv(const std::string& path, DType dtype = DType::f64);
 /// Reads the value of an input with `rank` axes from a `.npy` file, or from a table (`.csv`,
 /// `.tsv`, `.txt`), whose single row or column serves as a vector and whose single cell as a
-/// scalar.
-Tensor read_tensor(const std::string& path, int rank);
+/// scalar. `dtype` is for tables, since a `.npy` file has its own.
+Tensor read_tensor(const std::string& path, int rank, DType dtype = DType::f64);
+/// Gives each symbol the array of its name in a `.npz` file, or the column under its name in a
+/// table, if there is one. Other arrays and columns may hold anything, such as text or gaps.
+Bindings read_bindings(const std::string& path, const std::vector<Expr>& symbols);
 
 void write_npy(const std::string& path, const Tensor& tensor);
 void write_npz(const std::string& path, const NamedTensors& tensors);
