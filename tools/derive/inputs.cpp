@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <charconv>
 #include <filesystem>
+#include <ranges>
 
 #include <fmt/format.h>
 
 #include <teq/attribute.hpp>
 #include <teq/graph.hpp>
 #include <teq/io.hpp>
+#include <teq/print.hpp>
+#include <teq/simplify.hpp>
 
 #include "streams.hpp"
 
@@ -50,25 +53,36 @@ void set_size(teq::Sizes& sizes, const Assignment& given) {
 }
 
 /// A formula without variables, such as `pi/2`.
-std::optional<teq::Tensor> constant_value(const std::string& text) {
+std::optional<teq::Tensor> constant_value(const std::string& text, teq::DType dtype) {
     try {
         const teq::Program formula = teq::parse(text);
         if (!formula.symbols.empty() || formula.root.dtype() == teq::DType::tuple) return {};
+        // Constants are evaluated in double, but simplifying keeps 10^18 + 1 exact.
+        if (dtype == teq::DType::i64)
+            if (const std::string folded = to_string(teq::simplify(formula.root));
+                folded.find_first_not_of("0123456789e-[], ") == std::string::npos)
+                return teq::parse_tensor(folded, dtype);
         return teq::evaluate(formula.root);
     } catch (const teq::Error&) {
         return {};
     }
 }
 
-teq::Tensor read_value(const Assignment& given, int rank) {
-    const std::string extension = extension_of(given.value);
-    if (extension.size() == 4 && std::all_of(extension.begin() + 1, extension.end(),
-                                             [](unsigned char c) { return std::isalpha(c) != 0; }))
-        return teq::read_tensor(given.value, rank);
+/// Whether the text ends in an extension of three letters, which no number or formula does.
+bool names_a_file(const std::string& text) {
+    const std::string extension = extension_of(text);
+    return extension.size() == 4 &&
+           std::all_of(extension.begin() + 1, extension.end(),
+                       [](unsigned char c) { return std::isalpha(c) != 0; });
+}
+
+teq::Tensor read_value(const Assignment& given, const teq::Expr& variable) {
+    if (names_a_file(given.value))
+        return teq::read_tensor(given.value, variable.rank(), variable.dtype());
     try {
-        return teq::parse_tensor(given.value);
+        return teq::parse_tensor(given.value, variable.dtype());
     } catch (const teq::ValueError& error) {
-        if (std::optional<teq::Tensor> value = constant_value(given.value))
+        if (std::optional<teq::Tensor> value = constant_value(given.value, variable.dtype()))
             return std::move(*value);
         throw teq::ValueError{
             fmt::format("cannot read the value of {}: {}", given.name, error.what()),
@@ -90,7 +104,8 @@ void read_assignment(const teq::Program& program, const std::string& argument, I
         throw teq::ValueError{
             fmt::format("{} cannot be given a value, since the program defines it", given.name),
             "remove the definition, or give values to what it is made of"};
-    inputs.values.set(given.name, read_value(given, variable.rank()));
+    teq::Tensor value = read_value(given, variable);
+    if (inputs.values.find(variable) == nullptr) inputs.values.set(variable, std::move(value));
 }
 
 }  // namespace
@@ -118,24 +133,57 @@ teq::Sizes read_sizes(const teq::Program& program, std::span<const std::string> 
     return sizes;
 }
 
-Inputs read_inputs(const teq::Program& program, std::span<const std::string> arguments,
+Inputs read_values(const teq::Program& program, std::span<const std::string> arguments,
                    teq::Sizes known) {
     Inputs inputs{{}, std::move(known)};
-    for (const std::string& argument : arguments) {
-        if (extension_of(argument) != ".npz" ||
+    // Backwards, so that a column or an array that a later --at replaces is never looked at.
+    for (const std::string& argument : std::views::reverse(arguments)) {
+        if (!names_a_file(argument) ||
             (argument.find('=') != std::string::npos && !std::filesystem::exists(argument))) {
             read_assignment(program, argument, inputs);
             continue;
         }
-        for (auto& [name, value] : teq::read_npz(argument))
-            inputs.values.set(name, std::move(value));
+        const std::vector<teq::Expr> open = unbound_symbols(program.symbols, inputs);
+        if (open.empty() && std::filesystem::exists(argument)) continue;
+        const teq::Bindings read = teq::read_bindings(argument, open);
+        for (const auto& [name, value] : read.by_name()) inputs.values.set(name, value);
     }
+    return inputs;
+}
+
+Inputs read_inputs(const teq::Program& program, std::span<const std::string> arguments,
+                   teq::Sizes known) {
+    Inputs inputs = read_values(program, arguments, std::move(known));
     std::vector<teq::Expr> bound;
     std::ranges::copy_if(program.symbols, std::back_inserter(bound), [&](const teq::Expr& symbol) {
         return inputs.values.find(symbol) != nullptr;
     });
     inputs.sizes = teq::infer_sizes(bound, inputs.values, inputs.sizes);
     return inputs;
+}
+
+void protect_input(const Request& request, const std::string& path) {
+    std::vector<std::string> outputs = request.split;
+    outputs.push_back(request.output);
+    // The weights of a large model are written beside it.
+    if (extension_of(request.file) == ".onnx")
+        for (const std::string& model : std::vector{outputs}) outputs.push_back(model + ".data");
+    for (const std::string& output : outputs)
+        if (std::error_code ignored; std::filesystem::is_regular_file(output, ignored) &&
+                                     std::filesystem::equivalent(output, path, ignored))
+            throw teq::FileError{
+                fmt::format("{} would be overwritten, but this call reads it", output),
+                "write to another file"};
+}
+
+void protect_inputs(const Request& request) {
+    protect_input(request, request.file == "-" ? "/dev/stdin" : request.file);
+    // Names and paths can both have an equals sign in them.
+    for (const std::string& argument : request.values)
+        for (std::size_t start = 0; start <= argument.size();
+             start = std::min(argument.find('=', start), argument.size()) + 1)
+            if (const std::string path = trimmed(argument.substr(start)); names_a_file(path))
+                protect_input(request, path);
 }
 
 std::vector<teq::Expr> unbound_symbols(std::span<const teq::Expr> roots, const Inputs& inputs) {

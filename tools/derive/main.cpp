@@ -6,6 +6,7 @@
 #include "check.hpp"
 #include "diagnostics.hpp"
 #include "formats.hpp"
+#include "inputs.hpp"
 #include "job.hpp"
 #include "model.hpp"
 #include "streams.hpp"
@@ -17,6 +18,7 @@ constexpr int check_failed = 1;
 constexpr int bad_input = 2;
 
 [[noreturn]] void serve(const Request& request) {
+    protect_inputs(request);
     const Format& format = choose_format(request);
     if (!names_a_model(request) && (request.training || !request.split.empty()))
         throw teq::ValueError{"--training and --split need a model", "give one with -f FILE.onnx"};

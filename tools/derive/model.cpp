@@ -29,22 +29,32 @@ teq::Program declared_program(std::vector<teq::Expr> symbols) {
 /// Reads --size and --at by the names and ranks that the model declares. Importing checks the rest.
 Inputs read_model_inputs(const Request& request, const onnx::NodeGraph& graph) {
     std::map<std::string, std::size_t> ranks;
+    std::set<std::string> integers;
     std::vector<teq::Expr> declared;
     for (const onnx::ValueInfo& input : graph.inputs) {
-        if (!input.shape || input.element == onnx::ElementType::string) continue;
-        ranks[input.name] = input.shape->size();
-        declared.push_back(teq::symbol(input.name, onnx::named_shape(input)));
+        if (input.element == onnx::ElementType::string) continue;
+        ranks[input.name] = input.shape ? input.shape->size() : 0;
+        if (input.element == onnx::ElementType::i64 || input.element == onnx::ElementType::u64)
+            integers.insert(input.name);
+        if (input.shape) declared.push_back(teq::symbol(input.name, onnx::named_shape(input)));
     }
     for (const onnx::Array& weight : graph.initializers) ranks[weight.name] = weight.extents.size();
     for (const onnx::ValueInfo& output : graph.outputs)
-        if (output.shape) ranks["grad_in@" + output.name] = output.shape->size();
+        ranks["grad_in@" + output.name] = output.shape ? output.shape->size() : 0;
 
     std::vector<teq::Expr> symbols;
     for (const auto& [name, rank] : ranks)
         symbols.push_back(
-            teq::symbol(name, onnx::named_shape({.name = name, .shape = teq::Shape(rank, -1)})));
-    return {read_inputs(declared_program(symbols), request.values, {}).values,
+            teq::symbol(name, onnx::named_shape({.name = name, .shape = teq::Shape(rank, -1)}),
+                        integers.contains(name) ? teq::DType::i64 : teq::DType::f64));
+    return {read_values(declared_program(symbols), request.values, {}).values,
             read_sizes(declared_program(declared), request.sizes)};
+}
+
+onnx::Model read_protected_model(const Request& request) {
+    onnx::Model model = onnx::read_model(request.file);
+    for (const std::filesystem::path& file : model.data_files) protect_input(request, file);
+    return model;
 }
 
 onnx::GradientOptions gradient_options(const Request& request, const Inputs& inputs) {
@@ -70,7 +80,7 @@ void write_gradient_model(const Request& request) {
                               "write a .npz file for the values, or fix a size with --size"};
     Stopwatch stopwatch;
     const onnx::Model model =
-        stopwatch.time(Phase::parse, [&] { return onnx::read_model(request.file); });
+        stopwatch.time(Phase::parse, [&] { return read_protected_model(request); });
     const Inputs inputs = read_model_inputs(request, model.graph);
     const onnx::GradientOptions options = gradient_options(request, inputs);
     if (!request.split.empty()) {
@@ -89,7 +99,7 @@ void write_gradient_model(const Request& request) {
 }
 
 ModelResults read_model_results(const Request& request) {
-    const onnx::Model model = onnx::read_model(request.file);
+    const onnx::Model model = read_protected_model(request);
     const Inputs given = read_model_inputs(request, model.graph);
     const onnx::GradientOptions options = gradient_options(request, given);
     onnx::Computation whole = request.order == 0 ? onnx::import_model(model, options.import)

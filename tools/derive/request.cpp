@@ -67,8 +67,8 @@ void add_options(CLI::App& app, Request& request) {
     app.add_option("-o,--output", request.output, "Write there, in the format of the extension")
         ->option_text("FILE");
     repeated("--at", request.values,
-             "Evaluate at a number, a list, or a .npy or .csv file;\n--at FILE.npz gives all the "
-             "arrays in it")
+             "Evaluate at a number, a list, or a .npy or .csv file;\n--at FILE.npz or FILE.csv "
+             "gives arrays or columns by name")
         ->option_text("NAME=VALUE");
     repeated("--size", request.sizes, "Fix a named size")->option_text("NAME=N");
     choice("--dtype", {"f64", "f32"}, "The type of the variables (f64)",
