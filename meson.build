@@ -74,6 +74,8 @@ foreach layer : ['teq', 'opt', 'eteq']
   endforeach
   built = shared_library(
     library_name,
+    'teq/keep_statics.cpp',
+    link_args: '-Wl,--wrap=__cxa_atexit',
     link_whole: archives,
     dependencies: [below, needs],
     version: meson.project_version(),
