@@ -95,11 +95,16 @@ static void @divide(int64_t n, int64_t k, const $real* lu, int transposed, $real
     }
 }
 )"},
+    {"right_side", R"(
+/* Entry i of a right side without pattern. */
+static $real @right_side(int64_t n, const $real* a, int64_t i) {
+    return ($real)((1 + fmod(97*sqrt(2.0 + 3*i), 1))/2*@greatest(n, a + i*n));
+}
+)"},
     {"probe", R"(
-/* Solves a v = b for a b without pattern, and tells whether only rounding is left over. */
+/* Solves a v = b for that right side, and tells whether only rounding is left over. */
 static int @probe(int64_t n, const $real* a, const $real* lu, $real* v, $real* b) {
-    for (int64_t i = 0; i < n; ++i)
-        v[i] = b[i] = ($real)((1 + fmod(97*sqrt(2.0 + 3*i), 1))/2*@greatest(n, a + i*n));
+    for (int64_t i = 0; i < n; ++i) v[i] = b[i] = @right_side(n, a, i);
     @divide(n, 1, lu, 0, v);
     for (int64_t i = 0; i < n; ++i) {
         double sum = 0, size = 0;
@@ -134,16 +139,30 @@ static void @factor(int64_t n, const $real* a, $real* lu) {
         least = @lu(n, a, lu);
     }
 
-    /* Skeel's condition number, at the largest entry of a typical solution v. */
+    /* How far the largest entry of a typical solution v moves if a's entries are rounded, at worst
+     * and in quadrature, and in one step of iterative refinement. */
     int64_t top = 0;
-    double condition = 0;
+    double worst = 0, variance = 0;
+    long double correction = 0;
     @probe(n, a, lu, v, w);
     for (int64_t i = 0; i < n; ++i)
         if (fabs(v[i]) > fabs(v[top])) top = i;
     for (int64_t i = 0; i < n; ++i) w[i] = i == top;
     @divide(n, 1, lu, 1, w);
-    for (int64_t i = 0; i < n*n; ++i) condition += fabs((double)a[i]*v[i%n]/v[top]*w[i/n]);
-    if (least == 0 || (isfinite(condition) && condition*$EPSILON > 0.25)) *state = 0;
+    for (int64_t i = 0; i < n; ++i) {
+        long double residual = @right_side(n, a, i);
+        for (int64_t j = 0; j < n; ++j) {
+            const long double term = (long double)a[i*n + j]*v[j];
+            const double shift = (double)(w[i]*term/v[top])*$EPSILON;
+            worst += fabs(shift);
+            variance += shift*shift;
+            residual -= term;
+        }
+        correction += w[i]*residual/v[top];
+    }
+    if (least == 0 || (isfinite(worst) && worst > 0.25 &&
+            (sqrt(variance) > 0.2 || fabs((double)correction) > 0.5)))
+        *state = 0;
 }
 )"},
     {"solve", R"(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <concepts>
+#include <limits>
 
 #include <cblas.h>
 #include <lapack.h>
@@ -20,6 +21,9 @@ constexpr auto routine(auto for_float, auto for_double) {
     else
         return for_double;
 }
+
+/// The most entries that one argument of BLAS can count.
+inline constexpr Index max_count = std::numeric_limits<lapack_int>::max();
 
 inline lapack_int narrow(Index n) { return static_cast<lapack_int>(n); }
 
@@ -41,7 +45,7 @@ inline constexpr Triangle unit_upper{CblasUpper, CblasUnit};
 template <class T>
 void divide_left(Triangle t, Index n, Index k, const T* a, T* b) {
     const bool flipped = t.transpose == CblasTrans;
-    if (std::max(n, k) <= tiny::max_size)
+    if (std::max(n, k) <= tiny::max_size || k > max_count)
         tiny::divide_left((t.part == CblasLower) != flipped, t.diagonal == CblasUnit,
                           flipped ? 1 : n, flipped ? n : 1, n, k, a, b);
     else if (k == 1)
@@ -103,6 +107,8 @@ void lauum(Index size, T* l) {
         LAPACK_dlauum("U", &n, l, &n, &info);
 }
 
+/// The greatest n for which the next function fits 32 bits.
+inline constexpr Index max_syevd_size = 32766;
 inline lapack_int syevd_reals(Index n) { return narrow(1 + 6 * n + 2 * n * n); }
 inline lapack_int syevd_integers(Index n) { return narrow(3 + 5 * n); }
 

@@ -27,7 +27,7 @@ constexpr Index least_cholesky_size = 9;
 /// The greatest magnitude, or NaN if some value is not finite.
 template <class T>
 T greatest_magnitude(const T* x, Index count) {
-    if (count <= tiny::max_size * tiny::max_size) {
+    if (count <= tiny::max_size * tiny::max_size || count > max_count) {
         T greatest = 0;
         for (Index i = 0; i < count; ++i) greatest = std::max(greatest, std::abs(x[i]));
         return all_finite(x, count) ? greatest : std::numeric_limits<T>::quiet_NaN();
@@ -228,15 +228,18 @@ private:
         *form_ = Form::scaled_lu;
     }
 
-    /// Solves a v = b for a right side without pattern, and returns v and b.
+    /// Entry i of a right side without pattern.
+    [[nodiscard]] T right_side(const T* a, Index i) const {
+        const double irregular = 97 * std::sqrt(2 + 3 * static_cast<double>(i));
+        return static_cast<T>((1 + irregular - std::floor(irregular)) / 2) *
+               greatest_magnitude(a + i * n_, n_);
+    }
+
+    /// Solves a v = b for that right side, and returns v and b.
     std::pair<T*, T*> probe(const T* a) {
         T* v = probe_;
         T* b = probe_ + n_;
-        for (Index i = 0; i < n_; ++i) {
-            const double irregular = 97 * std::sqrt(2 + 3 * static_cast<double>(i));
-            v[i] = b[i] = static_cast<T>((1 + irregular - std::floor(irregular)) / 2) *
-                          greatest_magnitude(a + i * n_, n_);
-        }
+        for (Index i = 0; i < n_; ++i) v[i] = b[i] = right_side(a, i);
         divide(false, 1, v);
         return {v, b};
     }
@@ -260,9 +263,9 @@ private:
         return true;
     }
 
-    /// Whether rounding each entry of a could change a typical solution v entirely. Skeel's
-    /// condition number |a^-1| |a| |v| / |v| tells, as it does not depend on the scale of rows or
-    /// columns. It is taken at the largest entry of v, which needs one row w of the inverse.
+    /// Whether rounding decides the largest entry of a typical solution v. With w the matching row
+    /// of the inverse, a relative error e in a[i, j] moves that entry by e w[i] a[i, j] v[j], which
+    /// does not depend on the units of rows or columns.
     bool rounding_decides_solutions(const T* a) {
         const auto [v, w] = probe(a);
         const T* largest =
@@ -271,10 +274,28 @@ private:
         w[largest - v] = 1;
         divide(true, 1, w);
 
+        // The worst case, in which all errors add up, is Skeel's condition number.
+        constexpr double epsilon = std::numeric_limits<T>::epsilon();
         double condition = 0;
         for (Index i = 0; i < n_; ++i)
             condition += std::abs(w[i]) * (sum_of_magnitudes(a + i * n_, v) / std::abs(*largest));
-        return std::isfinite(condition) && condition * std::numeric_limits<T>::epsilon() > 0.25;
+        if (!std::isfinite(condition) || condition * epsilon <= 0.25) return false;
+
+        // That overstates the errors of a dense matrix n times, since they add in quadrature. What
+        // the factorisation itself has lost shows in one step of iterative refinement.
+        double variance = 0;
+        long double correction = 0;
+        for (Index i = 0; i < n_; ++i) {
+            long double residual = right_side(a, i);
+            for (Index j = 0; j < n_; ++j) {
+                const long double term = static_cast<long double>(a[i * n_ + j]) * v[j];
+                const auto shift = static_cast<double>(w[i] * term / *largest);
+                variance += shift * shift;
+                residual -= term;
+            }
+            correction += w[i] * residual / *largest;
+        }
+        return std::sqrt(variance) * epsilon > 0.2 || std::abs(correction) > 0.5;
     }
 
     Index n_;

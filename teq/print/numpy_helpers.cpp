@@ -22,31 +22,56 @@ constexpr auto all_numpy_helpers = std::to_array<NumpyHelper>({
     {"logsumexp", R"(def _logsumexp(x, **options):
     return special.logsumexp(x, **options) if np.size(x) else np.sum(x, **options) - np.inf
 )"},
-    {"or_nan", R"(def _or_nan(function, a, *others):
-    """The function of each matrix in a stack, or NaN for those that it refuses."""
+    {"singular", R"(def _singular(a):
+    """Which matrices of a stack are singular up to rounding, which then decides their solutions."""
+    a = np.ldexp(a, -np.frexp(np.max(np.abs(a), -1, keepdims=True, initial=0))[1])
+    n, eps = a.shape[-1], np.finfo(a.dtype).eps
+    b = np.broadcast_to(1 + 97*np.sqrt(2 + 3*np.arange(n)[:, None]) % 1, (*a.shape[:-1], 1))
     try:
-        return function(a, *others)
+        v = np.linalg.solve(a, b)
+        if np.all(np.abs(v) < eps**-0.5):
+            return np.zeros(a.shape[:-2], bool)
+        top = np.max(np.abs(v), -2, keepdims=True)
+        w = np.linalg.solve(np.swapaxes(a, -1, -2), 1.0*(np.abs(v) == top))/top
     except np.linalg.LinAlgError:
-        if a.ndim == 2:
-            return np.full((a, *others)[-1].shape, np.nan)
-        return np.stack([_or_nan(function, *each) for each in zip(a, *others)])
+        return np.array(a.ndim == 2 or [_singular(each) for each in a])
+    shifts = eps*w*a*np.swapaxes(v, -1, -2)
+    correction = np.sum(w*(b - a.astype(np.longdouble) @ v), (-2, -1))
+    typical = np.sqrt(np.sum(shifts**2, (-2, -1)))
+    return (np.sum(np.abs(shifts), (-2, -1)) > 0.25) & ((typical > 0.2) | (np.abs(correction) > 0.5))
+
+
+def _unless_singular(value, function, a, *others):
+    """The function of each matrix in a stack, but `value` if it is singular and NaN if not finite."""
+    finite, identity = np.all(np.isfinite(a), (-2, -1)), np.eye(a.shape[-1], dtype=np.float32)
+    regular = finite & ~_singular(np.where(finite[..., None, None], a, identity))
+    result = function(np.where(regular[..., None, None], a, identity), *others)
+    each = (..., *[None]*(np.ndim(result) - regular.ndim))
+    return np.where(regular[each], result, np.where(finite, value, np.nan).astype(result.dtype)[each])
 )"},
     {"inv", R"(def _inv(a):
-    return _or_nan(np.linalg.inv, a)
+    return _unless_singular(np.nan, np.linalg.inv, a)
 )",
-     "or_nan"},
+     "singular"},
     {"solve", R"(def _solve(a, b):
     if b.ndim < a.ndim:
         return _solve(a, b[..., None])[..., 0]
-    return _or_nan(np.linalg.solve, a, b)
+    return _unless_singular(np.nan, np.linalg.solve, a, b)
 )",
-     "or_nan"},
-    {"cholesky", R"(def _cholesky(a):
-    return _or_nan(np.linalg.cholesky, a/2 + np.swapaxes(a, -1, -2)/2)
+     "singular"},
+    {"det", R"(def _det(a):
+    return _unless_singular(0, np.linalg.det, a)
 )",
-     "or_nan"},
+     "singular"},
     {"logdet", R"(def _logdet(a):
-    return np.linalg.slogdet(a)[1]
+    return _unless_singular(-np.inf, lambda a: np.linalg.slogdet(a)[1], a)
+)",
+     "singular"},
+    {"cholesky", R"(def _cholesky(a):
+    try:
+        return np.linalg.cholesky(a/2 + np.swapaxes(a, -1, -2)/2)
+    except np.linalg.LinAlgError:
+        return a*np.nan if a.ndim == 2 else np.stack([_cholesky(each) for each in a])
 )"},
     {"eigh", R"(def _eigh(a):
     """The eigensystem of the symmetric part, with the largest entry of each vector positive."""

@@ -1,1 +1,1 @@
-suites += {'c-source': {'sources': files('helpers.cpp', 'text.cpp', 'values.cpp')}}
+suites += {'c-source': {'sources': files('helpers.cpp', 'kernel_matrix.cpp', 'text.cpp', 'values.cpp')}}

@@ -129,6 +129,12 @@ TEST_CASE("NumPy output gives the reference evaluator's values" * doctest::skip(
     at("x: [2, 2]; prod(x)", {3, 0, 5, 0});
     at("x: [3, 3]; det(x)", {2, 6, 0, 1, 3, 0, 0, 0, 2});
     at("x: [2, 2]; sum(inv(x)) + sum(solve(x, [1, 2]))", {1, 2, 2, 4});
+    for (const char* text : {"inv(x)", "det(x)", "logdet(x)", "solve(x, [1, 2, 4])"}) {
+        const Expr root = parse(std::string{"x: [2, 3, 3]; "} + text).root;
+        check.add(root, {{"x", Tensor{{0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1e-200, 0, 0, 0,
+                                       1, 2, 0, 3, 4},
+                                      {2, 3, 3}}}});
+    }
     at("x: [2, 2]; sum(cholesky(x))", {1, 2, 2, 1});
     at("x: [2]; norm(x)", {0, 0});
     at("x: [2]; norm(x)", {3e200, 4e200});
