@@ -4,6 +4,8 @@
 
 #include <cblas.h>
 
+#include "eteq/linalg/kernels.hpp"
+
 namespace teq::compiler {
 namespace {
 
@@ -29,11 +31,17 @@ int blas_threads_for(const Program& program, int threads) {
     return wanted;
 }
 
-void BlasThreads::enter(int threads) {
+std::size_t BlasThreads::stack_bytes() const {
+    if (count_ == 0) return 0;
+    return count_ == 1 ? linalg::serial_stack_bytes : linalg::threaded_stack_bytes;
+}
+
+int BlasThreads::enter(int threads) {
     const std::scoped_lock lock{blas_users.mutex};
-    if (blas_users.calls++ > 0) return;
+    if (blas_users.calls++ > 0) return openblas_get_num_threads();
     blas_users.own_count = openblas_get_num_threads();
     if (threads != blas_users.own_count) openblas_set_num_threads(threads);
+    return threads;
 }
 
 void BlasThreads::leave() {

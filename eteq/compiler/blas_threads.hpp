@@ -11,20 +11,21 @@ int blas_threads_for(const Program& program, int threads);
 /// the last of the calls that run at one time gives the program its own count back.
 class BlasThreads {
 public:
-    explicit BlasThreads(int threads) : active_{threads != 0} {
-        if (active_) enter(threads);
-    }
+    explicit BlasThreads(int threads) : count_{threads != 0 ? enter(threads) : 0} {}
     BlasThreads(const BlasThreads&) = delete;
     BlasThreads& operator=(const BlasThreads&) = delete;
     ~BlasThreads() {
-        if (active_) leave();
+        if (count_ != 0) leave();
     }
 
+    /// The stack that the library calls need. An earlier call may have set more threads than ours.
+    [[nodiscard]] std::size_t stack_bytes() const;
+
 private:
-    static void enter(int threads);
+    static int enter(int threads);
     static void leave();
 
-    bool active_;
+    int count_;
 };
 
 }  // namespace teq::compiler

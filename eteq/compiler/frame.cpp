@@ -5,6 +5,7 @@
 #include <teq/error.hpp>
 
 #include "eteq/compiler/workers.hpp"
+#include "eteq/tensor/stack.hpp"
 #include "teq/builders/loop.hpp"
 
 namespace teq::compiler {
@@ -12,7 +13,9 @@ namespace teq::compiler {
 void spawn_tasks(Frame* frame, Entry routine, std::int64_t tasks) noexcept {
     frame->guard([&] {
         frame->workers->for_each(static_cast<int>(tasks), [frame, routine](int task, int worker) {
-            routine(frame, frame->per_thread + worker * frame->per_thread_bytes, task);
+            with_stack(frame->task_stack_bytes, [&] {
+                routine(frame, frame->per_thread + worker * frame->per_thread_bytes, task);
+            });
         });
     });
 }

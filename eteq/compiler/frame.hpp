@@ -21,6 +21,7 @@ struct Frame {
     std::size_t per_thread_bytes;
     const Buffer* buffers;
     Workers* workers;
+    std::size_t task_stack_bytes;
 
     std::atomic_flag failed{};
     std::exception_ptr failure{};

@@ -14,11 +14,14 @@
 #include "eteq/compiler/passes.hpp"
 #include "eteq/compiler/scratch_pool.hpp"
 #include "eteq/compiler/workers.hpp"
+#include "eteq/tensor/stack.hpp"
 
 namespace teq {
 namespace {
 
 constexpr std::size_t stack_scratch_bytes = 32 << 10;
+/// LLVM has large frames, and some of its passes recurse along chains of instructions.
+constexpr std::size_t compiler_stack_bytes = 1 << 20;
 
 bool has_tasks(const compiler::Program& program) {
     return std::ranges::any_of(program.routines, &compiler::Routine::spawned);
@@ -45,7 +48,8 @@ struct Executable::State {
           workers{has_tasks(program) ? threads : 1},
           blas_threads{compiler::blas_threads_for(program, threads)},
           scratch{shared_bytes + workers.count() * per_thread_bytes},
-          buffers{std::move(program.buffers)} {}
+          buffers{std::move(program.buffers)},
+          is_plain{blas_threads == 0 && code.stack_bytes() == 0} {}
 
     /// Keeps users' ops alive for the code that calls them.
     compiler::Source source;
@@ -58,6 +62,8 @@ struct Executable::State {
     int blas_threads;
     mutable compiler::ScratchPool scratch;
     std::vector<compiler::Buffer> buffers;
+    /// Whether a call can do without setting up threads for BLAS and checking its stack.
+    bool is_plain;
 };
 
 std::span<const Type> Executable::input_types() const { return state_->inputs; }
@@ -71,14 +77,22 @@ void Executable::run(std::span<const void* const> inputs, std::span<void* const>
         throw ValueError{
             fmt::format("the function has {} inputs and {} outputs, but was given {} and {}",
                         state.inputs.size(), state.outputs.size(), inputs.size(), outputs.size())};
-    compiler::Frame frame{inputs.data(),          outputs.data(),       nullptr,       nullptr,
-                          state.per_thread_bytes, state.buffers.data(), &state.workers};
-    const compiler::BlasThreads blas{state.blas_threads};
+    compiler::Frame frame{inputs.data(),  outputs.data(),          nullptr,
+                          nullptr,        state.per_thread_bytes,  state.buffers.data(),
+                          &state.workers, state.code.stack_bytes()};
+    const auto run_routines = [&] {
+        for (const compiler::Entry routine : state.code.entries())
+            if (!frame.failure) routine(&frame, nullptr, 0);
+    };
     const auto run_in = [&](std::byte* memory) {
         frame.shared = memory;
         frame.per_thread = memory + state.shared_bytes;
-        for (const compiler::Entry routine : state.code.entries())
-            if (!frame.failure) routine(&frame, nullptr, 0);
+        if (state.is_plain) {
+            run_routines();
+            return;
+        }
+        const compiler::BlasThreads blas{state.blas_threads};
+        with_stack(state.code.stack_bytes() + blas.stack_bytes(), run_routines);
     };
     if (state.scratch.bytes() <= stack_scratch_bytes) {
         alignas(Tensor::alignment) std::array<std::byte, stack_scratch_bytes> memory;
@@ -131,15 +145,18 @@ Executable Function::State::executable(Variant variant) {
 
     compiler::Target target = compiler::host_target();
     if (options.vector_bytes != 0) target.vector_bytes = options.vector_bytes;
-    compiler::Source prepared = compiler::prepare(compiler::with_transposed(source, column_major),
-                                                  {.sizes = sizes,
-                                                   .simplify = options.simplify,
-                                                   .checkpoint_above = options.checkpoint_above},
-                                                  target);
-    compiler::Program program = compiler::build_program(prepared, target);
     Executable executable;
-    executable.state_ = std::make_shared<const Executable::State>(
-        std::move(prepared), std::move(program), compiler::usable_threads(options.threads));
+    with_stack(compiler_stack_bytes, [&] {
+        compiler::Source prepared =
+            compiler::prepare(compiler::with_transposed(source, column_major),
+                              {.sizes = sizes,
+                               .simplify = options.simplify,
+                               .checkpoint_above = options.checkpoint_above},
+                              target);
+        compiler::Program program = compiler::build_program(prepared, target);
+        executable.state_ = std::make_shared<const Executable::State>(
+            std::move(prepared), std::move(program), compiler::usable_threads(options.threads));
+    });
     constexpr std::size_t max_kept = 16;
     if (compiled.size() == max_kept) compiled.pop_back();
     return compiled.emplace_front(std::move(variant), std::move(executable)).second;

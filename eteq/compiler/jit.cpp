@@ -2,6 +2,7 @@
 
 #include <llvm/ExecutionEngine/Orc/CompileUtils.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/TargetParser/Host.h>
 
@@ -44,16 +45,36 @@ std::size_t straight_length(const Routine& routine) {
     return routine.spawned || std::ranges::any_of(routine.body, branches) ? 0 : routine.body.size();
 }
 
+/// Frames grow with the values that are live at once, as in the gradient of a long chain. LLVM
+/// tells their size in a warning, for those above this.
+constexpr std::size_t small_frame_bytes = 8 << 10;
+
+struct FrameMeter : llvm::DiagnosticHandler {
+    explicit FrameMeter(std::size_t& bytes) : largest{bytes} {}
+
+    bool handleDiagnostics(const llvm::DiagnosticInfo& info) override {
+        const auto* frame = llvm::dyn_cast<llvm::DiagnosticInfoStackSize>(&info);
+        if (frame != nullptr) largest = std::max<std::size_t>(largest, frame->getStackSize());
+        return frame != nullptr;
+    }
+
+    std::size_t& largest;
+};
+
 std::unique_ptr<llvm::MemoryBuffer> compile_routines(const Program& program,
                                                      std::span<const int> routines,
-                                                     llvm::CodeGenOptLevel level) {
+                                                     llvm::CodeGenOptLevel level,
+                                                     std::size_t& largest_frame) {
     auto builder = host_machine();
     const auto machine = required(builder.setCodeGenOptLevel(level).createTargetMachine());
     llvm::LLVMContext context;
     context.setDiscardValueNames(true);
+    context.setDiagnosticHandler(std::make_unique<FrameMeter>(largest_frame));
     llvm::Module module{"teq", context};
     module.setDataLayout(machine->createDataLayout());
     for (const int routine : routines) write_routine(program, routine, module);
+    for (llvm::Function& function : module)
+        function.addFnAttr("warn-stack-size", std::to_string(small_frame_bytes));
     return required(llvm::orc::SimpleCompiler{*machine}(module));
 }
 
@@ -94,14 +115,16 @@ NativeCode::NativeCode(const Program& program) : engine_{std::make_unique<Engine
     }
     if (!optimised.empty())
         require_success(engine_->jit->addObjectFile(
-            compile_routines(program, optimised, llvm::CodeGenOptLevel::Default)));
+            compile_routines(program, optimised, llvm::CodeGenOptLevel::Default, stack_bytes_)));
     constexpr std::size_t per_module = 32;
     for (std::size_t first = 0; first < hurried.size(); first += per_module) {
         const auto some =
             std::span{hurried}.subspan(first, std::min(per_module, hurried.size() - first));
         require_success(engine_->jit->addObjectFile(
-            compile_routines(program, some, llvm::CodeGenOptLevel::None)));
+            compile_routines(program, some, llvm::CodeGenOptLevel::None, stack_bytes_)));
     }
+    // A large frame must leave room for the functions that its routine calls.
+    if (stack_bytes_ > 0) stack_bytes_ += 64 << 10;
 
     for (int k = 0; const Routine& routine : program.routines) {
         if (!routine.spawned && !routine.body.empty())

@@ -20,12 +20,15 @@ public:
 
     /// The routines to run, in order.
     [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
+    /// The stack that a routine or a task needs, or 0 if any thread has that much.
+    [[nodiscard]] std::size_t stack_bytes() const { return stack_bytes_; }
 
 private:
     struct Engine;
 
     std::unique_ptr<Engine> engine_;
     std::vector<Entry> entries_;
+    std::size_t stack_bytes_ = 0;
 };
 
 }  // namespace teq::compiler

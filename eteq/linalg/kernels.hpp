@@ -7,6 +7,17 @@ namespace teq::linalg {
 
 using Index = std::int64_t;
 
+/// The stack that the kernels and BLAS need, on one thread and on several. OpenBLAS's threaded
+/// LU recurses, with half a MiB of job records in each frame.
+inline constexpr std::size_t serial_stack_bytes = std::size_t{128} << 10U;
+inline constexpr std::size_t threaded_stack_bytes = std::size_t{6} << 20U;
+
+/// The stack for arrays of this many entries at any thread count. OpenBLAS shares out none so
+/// small.
+constexpr std::size_t stack_bytes(Index entries) {
+    return entries <= 64 ? serial_stack_bytes : threaded_stack_bytes;
+}
+
 /// The linear algebra of both evaluators, for float and double, on one row-major n x n matrix at a
 /// time. Nothing allocates or throws, and no output may overlap an input. `factors` and `work` are
 /// the caller's memory, aligned for double, of the size that the matching `_bytes` function gives.
@@ -33,7 +44,8 @@ struct Kernels {
     /// The ascending eigenvalues of (a + a^T)/2, and its eigenvectors in columns, each with its
     /// largest entry positive. All NaN if a is not finite.
     static void eigh(Index n, const T* a, T* values, T* vectors, void* work) noexcept;
-    static std::size_t eigh_bytes(Index n) noexcept;
+    /// The one function that throws: a LimitError, if LAPACK cannot count the work in 32 bits.
+    static std::size_t eigh_bytes(Index n);
 
     /// The gradient of det(a), derived along k directions. `operands` holds a, then the directions.
     static void cofactor(Index n, Index k, const T* const* operands, T* result,

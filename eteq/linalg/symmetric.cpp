@@ -2,6 +2,10 @@
 #include <cmath>
 #include <limits>
 
+#include <fmt/format.h>
+
+#include <teq/error.hpp>
+
 #include "eteq/linalg/blas.hpp"
 #include "eteq/linalg/dense.hpp"
 
@@ -70,15 +74,18 @@ void Kernels<T>::eigh(Index n, const T* a, T* values, T* vectors, void* work) no
 }
 
 template <class T>
-std::size_t Kernels<T>::eigh_bytes(Index n) noexcept {
+std::size_t Kernels<T>::eigh_bytes(Index n) {
+    if (n > max_syevd_size)
+        throw LimitError{fmt::format("eigh takes matrices of up to {} rows, but this one has {}",
+                                     max_syevd_size, n)};
     return EighWork<T>{n, Workspace{nullptr}}.memory.used();
 }
 
 template void Kernels<float>::cholesky(Index, const float*, float*) noexcept;
 template void Kernels<float>::eigh(Index, const float*, float*, float*, void*) noexcept;
-template std::size_t Kernels<float>::eigh_bytes(Index) noexcept;
+template std::size_t Kernels<float>::eigh_bytes(Index);
 template void Kernels<double>::cholesky(Index, const double*, double*) noexcept;
 template void Kernels<double>::eigh(Index, const double*, double*, double*, void*) noexcept;
-template std::size_t Kernels<double>::eigh_bytes(Index) noexcept;
+template std::size_t Kernels<double>::eigh_bytes(Index);
 
 }  // namespace teq::linalg

@@ -1,3 +1,3 @@
 parts += {
-  'tensor': {'sources': files('bindings.cpp', 'inputs.cpp', 'memory.cpp', 'tensor.cpp', 'view.cpp')},
+  'tensor': {'sources': files('bindings.cpp', 'inputs.cpp', 'memory.cpp', 'stack.cpp', 'tensor.cpp', 'view.cpp')},
 }

@@ -1,1 +1,1 @@
-suites += {'stress': {'sources': files('threads.cpp', 'limits.cpp', 'memory.cpp')}}
+suites += {'stress': {'sources': files('threads.cpp', 'limits.cpp', 'memory.cpp', 'stacks.cpp')}}
