@@ -2,6 +2,7 @@
 
 #include "eteq/linalg/kernels.hpp"
 #include "eteq/reference/operations.hpp"
+#include "eteq/tensor/stack.hpp"
 
 namespace teq::reference {
 namespace {
@@ -69,13 +70,15 @@ std::vector<Numbers> run_batch(const Call& call, std::span<const Type> types) {
     const Extents last = call.extents(operands.size() - 1);
     Problem<T> problem{
         matrices.back(), last.size() == matrices.size() ? last.back() : 1, {}, {}, {}};
-    for (std::size_t i = 0; i < batch; ++i) {
-        problem.operands.clear();
-        problem.results.clear();
-        for (auto& x : operands) problem.operands.push_back(x.data() + i * (x.size() / batch));
-        for (auto& x : results) problem.results.push_back(x.data() + i * (x.size() / batch));
-        run_kernel(call.node.op(), problem);
-    }
+    with_stack(linalg::stack_bytes(problem.n * std::max(problem.n, problem.columns)), [&] {
+        for (std::size_t i = 0; i < batch; ++i) {
+            problem.operands.clear();
+            problem.results.clear();
+            for (auto& x : operands) problem.operands.push_back(x.data() + i * (x.size() / batch));
+            for (auto& x : results) problem.results.push_back(x.data() + i * (x.size() / batch));
+            run_kernel(call.node.op(), problem);
+        }
+    });
 
     for (std::size_t i = 0; i < results.size(); ++i)
         std::ranges::copy(results[i], wide_results[i].begin());
