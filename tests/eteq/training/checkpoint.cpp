@@ -34,6 +34,18 @@ TEST_CASE("a resumed run continues bit for bit") {
           "w w/adam/m w/adam/steps w/adam/v ");
 }
 
+TEST_CASE("a checkpoint of format 1 continues as the run that wrote it did") {
+    // Version 0.1.0 saved the file after three of these steps, and gave the values below.
+    const Expr w = variable("w", Tensor{{1, -2}, {2}});
+    const Expr noise = random_uniform({2}, 7, DType::f64);
+    const Update train = minimize(sum(pow(w - noise, 2)), Adam{.learning_rate = 0.1});
+    Session session;
+    session.restore(CHECKPOINT_FORMAT_1, {train});
+    CHECK(session.value(w) == parse_tensor("[0.7021246798399033, -1.7011097998761011]"));
+    for (int step = 0; step < 2; ++step) session.run(train);
+    CHECK(session.value(w) == near("[0.5409062983994534, -1.503594008924963]"));
+}
+
 TEST_CASE("a damaged or mismatched checkpoint is refused, and changes nothing") {
     const ScratchFolder folder;
     const auto good = folder.path() / "good.npz";

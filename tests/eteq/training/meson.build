@@ -1,7 +1,10 @@
 suites += {
   'training': {
     'sources': files('checkpoint.cpp', 'layers.cpp', 'optimizer.cpp', 'random.cpp', 'session.cpp'),
-    'cpp_args': ['-DPYTORCH_VALUES="@0@"'.format(meson.current_source_dir() / 'pytorch_values.npz')],
+    'cpp_args': [
+      '-DPYTORCH_VALUES="@0@"'.format(meson.current_source_dir() / 'pytorch_values.npz'),
+      '-DCHECKPOINT_FORMAT_1="@0@"'.format(meson.current_source_dir() / 'format1.npz'),
+    ],
   },
 }
 
