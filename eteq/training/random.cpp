@@ -8,6 +8,7 @@
 #include <teq/random.hpp>
 
 #include "eteq/training/generator.hpp"
+#include "teq/builders/loop.hpp"
 
 namespace teq {
 namespace training {
@@ -99,7 +100,10 @@ Expr make_draw(Type type, Distribution distribution, std::uint64_t seed, bool pe
     data->distribution = distribution;
     data->seed = seed;
     data->per_example = per_example;
-    return make(Op::symbol, {}, Symbol{.name = "random", .type = std::move(type), .data = data});
+    return detail::for_each_step([&](const Shape& lengths) {
+        type.shape.insert(type.shape.begin(), lengths.begin(), lengths.end());
+        return make(Op::symbol, {}, Symbol{.name = "random", .type = type, .data = data});
+    });
 }
 
 }  // namespace training

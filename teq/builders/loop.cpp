@@ -1,6 +1,7 @@
 #include "teq/builders/loop.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -64,6 +65,22 @@ Expr close_body(std::span<const Expr> results, std::span<const Expr> symbols,
     return tuple(close(graph.roots()));
 }
 
+/// A loop whose step is being built, and the sequences that the step has asked for.
+struct OpenLoop {
+    OpenLoop(Dim steps, bool is_bounded) : length{std::move(steps)}, bounded{is_bounded} {}
+    OpenLoop(const OpenLoop&) = delete;
+    OpenLoop& operator=(const OpenLoop&) = delete;
+    ~OpenLoop() { innermost = outer; }
+
+    static inline thread_local OpenLoop* innermost = nullptr;
+
+    Dim length;
+    bool bounded;
+    /// The symbol for each one's entry, and the sequence.
+    Substitutions sequences;
+    OpenLoop* outer = std::exchange(innermost, this);
+};
+
 }  // namespace
 
 Expr tuple(std::span<const Expr> elements) { return make(Op::tuple, elements); }
@@ -72,6 +89,23 @@ Expr project(const Expr& tuple, int position) {
     if (tuple.op() == Op::tuple && position >= 0 && position < std::ssize(tuple.operands()))
         return tuple.operand(position);
     return make(Op::project, {tuple}, Position{position});
+}
+
+Expr detail::for_each_step(const std::function<Expr(Shape)>& make) {
+    std::vector<OpenLoop*> loops;
+    Shape lengths;
+    for (OpenLoop* loop = OpenLoop::innermost; loop != nullptr; loop = loop->outer) {
+        if (loop->bounded)
+            throw UnsupportedError{
+                "a loop without a fixed number of steps cannot draw at each step",
+                "draw before the loop, and pick an entry by a counter"};
+        loops.insert(loops.begin(), loop);
+        lengths.insert(lengths.begin(), loop->length);
+    }
+    Expr value = make(std::move(lengths));
+    for (OpenLoop* loop : loops)
+        value = loop->sequences.emplace_back(fresh_symbol(item_type(value)), value).first;
+    return value;
 }
 
 Expr detail::make_scan(const StepFunction& step, std::vector<Expr> starts,
@@ -84,12 +118,18 @@ Expr detail::make_scan(const StepFunction& step, std::vector<Expr> starts,
 
     // Each state can widen once in shape and twice in element type; one that goes on is growing.
     Step next;
+    OpenLoop open{options.length ? *options.length : sequences.front().dim(0), options.bounded};
     for (std::size_t attempt = 0; attempt == 0 || widen_starts(starts, next.states); ++attempt) {
         if (attempt > 3 * starts.size())
             throw ShapeError{"scan needs states that keep their shapes"};
         for (std::size_t k = 0; k < starts.size(); ++k) symbols[k] = fresh_symbol(starts[k].type());
+        open.sequences.clear();
         next = step(std::span{symbols}.first(starts.size()),
                     std::span{symbols}.subspan(starts.size()));
+    }
+    for (const auto& [item, sequence] : open.sequences) {
+        symbols.push_back(item);
+        sequences.push_back(sequence);
     }
 
     std::vector<Expr> results;
@@ -97,7 +137,7 @@ Expr detail::make_scan(const StepFunction& step, std::vector<Expr> starts,
         results.push_back(convert(next.states[k], starts[k].type()));
     results.insert(results.end(), next.outputs.begin(), next.outputs.end());
     Loop loop{{},
-              options.length ? *options.length : sequences.front().dim(0),
+              open.length,
               static_cast<int>(starts.size()),
               static_cast<int>(sequences.size()),
               options.reverse,

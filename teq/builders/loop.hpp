@@ -1,5 +1,6 @@
 #pragma once
 
+#include <teq/attribute.hpp>
 #include <teq/error.hpp>
 #include <teq/graph.hpp>
 #include <teq/loop.hpp>
@@ -16,6 +17,11 @@ Expr make_scan(const StepFunction& step, std::vector<Expr> starts, std::vector<E
 /// that spares a pass over steps that never run or keeps two loops next to each other.
 Expr make_scan_by_rows(const StepFunction& step, std::vector<Expr> starts,
                        std::span<const Expr> sequences, const ScanOptions& options);
+
+/// For what must be new at each step, such as a random draw. `make` is given the lengths of the
+/// loops whose steps this thread is building, outermost first, and returns the values for all their
+/// steps. The result is that of the current step. Throws UnsupportedError inside a bounded loop.
+Expr for_each_step(const std::function<Expr(Shape lengths)>& make);
 
 /// The options that give a loop of the same form.
 inline ScanOptions options_of(const Loop& form) {

@@ -51,6 +51,22 @@ TEST_CASE("a draw is new in each run, and the same in each session") {
     CHECK(Session{}.run(random_uniform({4}, 2)) != Session{}.run(a));
 }
 
+TEST_CASE("a draw in a loop's step is new at each step") {
+    const auto walk = [](const Expr& place, const Expr& /*time*/) {
+        return place + random_normal({4000}, 1, DType::f64);
+    };
+    const auto walks = [&](const Expr& place, const Expr& /*time*/) {
+        return scan(walk, place, zeros({3}))[-1];
+    };
+    // The variances of independent steps add up; those of equal steps would be 25 and 225.
+    CHECK(Session{}.run(mean(pow(scan(walk, 0, zeros({5}))[-1], 2))) == near(5, 0.1));
+    CHECK(Session{}.run(mean(pow(scan(walks, 0, zeros({5}))[-1], 2))) == near(15, 0.1));
+    CHECK_ERROR(
+        while_loop([](States x) { return x[0] < 1; },
+                   [](States x) { return std::vector{x[0] + random_uniform({})}; }, {Expr{0}}),
+        UnsupportedError, "cannot draw");
+}
+
 TEST_CASE("a random start depends on the seed and the variable's name alone") {
     const auto start = [](const std::string& name, std::uint64_t seed) {
         return Session{}.value(variable(name, random_normal({3}, seed)));
