@@ -200,6 +200,34 @@ std::string nearest_name_hint(std::string_view name, std::span<const std::string
     return nearest.empty() ? "" : fmt::format("did you mean {}?", nearest);
 }
 
+bool is_slip_for(std::string_view typed, std::string_view name) {
+    const auto letters = [](std::string_view word) {
+        std::string plain = lower_case(word);
+        std::erase(plain, '_');
+        plain.erase(std::unique(plain.begin(), plain.end()), plain.end());
+        return plain;
+    };
+    const std::string a = letters(typed.substr(0, longest_quotation));
+    const std::string b = letters(name.substr(0, longest_quotation));
+    constexpr std::size_t long_name = 8;
+    if (edit_distance(a, b) > 1) return false;
+    return std::ranges::is_permutation(a, b) || (b.size() >= long_name && a.size() < b.size() &&
+                                                 a.front() == b.front() && a.back() == b.back());
+}
+
+std::pair<std::string_view, std::string_view> split_subscript(std::string_view name) {
+    constexpr std::size_t nowhere = std::string_view::npos;
+    for (std::size_t at = 1; at < std::min(name.size(), longest_quotation); ++at) {
+        const std::string_view rest = name.substr(at);
+        if (is_subscript(first_character(rest).code)) return {name.substr(0, at), rest};
+        if (rest.front() != '_' || rest.size() == 1) continue;
+        const bool is_one_letter = first_character(rest.substr(1)).length + 1 == rest.size();
+        if (is_one_letter || rest.find_first_not_of("_0123456789ijkl") == nowhere)
+            return {name.substr(0, at), rest.substr(1)};
+    }
+    return {};
+}
+
 std::string lower_case(std::string_view text) {
     std::string lower{text};
     for (char& c : lower)

@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "teq/language/lexer.hpp"
 
@@ -20,6 +21,11 @@ Fault missing_operator(std::string_view source, const Token& previous, const Tok
 std::string decimal_comma_hint(std::string_view source, std::size_t offset);
 /// `did you mean NAME?` for the nearest candidate, or empty if none is near.
 std::string nearest_name_hint(std::string_view name, std::span<const std::string_view> candidates);
+/// Whether `typed` is `name` but for a slip that makes no other function's name: two letters are
+/// swapped, one is doubled, underscores differ, or a long name lacks a letter inside.
+bool is_slip_for(std::string_view typed, std::string_view name);
+/// `x` and `ij` for a name that reads as an entry: `x_ij`, `x_0`, `xᵢ`. Otherwise both are empty.
+std::pair<std::string_view, std::string_view> split_subscript(std::string_view name);
 
 std::string lower_case(std::string_view text);
 /// The text with the first `from`, if any, turned into `to`.

@@ -10,6 +10,7 @@
 #include "teq/builders/index.hpp"
 #include "teq/ir/fit.hpp"
 #include "teq/language/call.hpp"
+#include "teq/language/libraries.hpp"
 
 namespace teq::language {
 namespace {
@@ -47,7 +48,7 @@ Value extreme(const Call& call) {
     if (call.has("keepdims"))
         throw call.fault("keepdims", fmt::format("{} compares two values, or reduces one", name),
                          fmt::format("write {0}(a, {0}(b, c)), or give axis= by name", other));
-    if (name.find('.') != std::string_view::npos && !name.starts_with("Math."))
+    if (may_be_from(name, ~javascript))
         throw call.fault(
             "axis", fmt::format("the second argument of {} could be an axis or a value", name),
             fmt::format("write {0}({1}, {2}) to compare, or {3}({1}, axis={2}) to reduce", other,
@@ -150,8 +151,36 @@ Value contracted(const Call& call) {
     return {result};
 }
 
+/// The matrix that `cholesky` and `eigh` read. The language and JAX take the symmetric part, and
+/// the other libraries the lower triangle, though PyTorch derives as if it took the symmetric part.
+Expr symmetric_argument(const Call& call) {
+    Expr x = call.tensor();
+    const std::string_view name = call.typed_name();
+    if (!may_be_from(name, numpy | scipy | torch) || may_be_from(name, jax) || x.rank() < 2 ||
+        !detail::fits(x.dim(-2), x.dim(-1)) ||
+        (x.op() == Op::symbol && x.attribute<Symbol>().symmetric))
+        return x;
+    Expr mirrored = tril(x) + matrix_transpose(tril(x, -1));
+    if (may_be_from(name, numpy | scipy)) return mirrored;
+    return stop_gradient(mirrored) + (x - stop_gradient(x));
+}
+
+/// PyTorch's is NaN for a negative determinant.
+Value log_determinant(const Call& call) {
+    return {may_be_from(call.typed_name(), torch) ? log(det(call.tensor()))
+                                                  : logdet(call.tensor())};
+}
+
+/// With `axis=None`, the parts are flattened first.
+Value concatenated(const Call& call) {
+    std::vector<Expr> parts = call.tensors("parts");
+    if (call.is_none("axis"))
+        for (Expr& part : parts) part = reshape(part, {-1});
+    return {concat(parts, call.integer("axis", 0))};
+}
+
 Value eigensystem(const Call& call) {
-    const auto [values, vectors] = eigh(call.tensor());
+    const auto [values, vectors] = eigh(symmetric_argument(call));
     return tuple_value(std::array{values, vectors}, call.span());
 }
 
@@ -203,10 +232,10 @@ constexpr auto array_table = std::to_array<Builtin>({
     {"diag", "x", [](const Call& c) -> Value { return {diag(leading_square(c.tensor()))}; }},
     {"inv", "x", of_one<inv>},
     {"det", "x", of_one<det>},
-    {"logdet", "x", of_one<logdet>},
-    {"cholesky", "x", of_one<cholesky>},
+    {"logdet", "x", log_determinant},
+    {"cholesky", "x", [](const Call& c) -> Value { return {cholesky(symmetric_argument(c))}; }},
     {"eigh", "x", eigensystem},
-    {"eigvalsh", "x", [](const Call& c) -> Value { return {eigh(c.tensor()).values}; }},
+    {"eigvalsh", "x", [](const Call& c) -> Value { return {eigh(symmetric_argument(c)).values}; }},
     {"tril", "x, k=0",
      [](const Call& c) -> Value { return {tril(c.tensor(), c.integer("k", 0))}; }},
     {"triu", "x, k=0",
@@ -227,8 +256,7 @@ constexpr auto array_table = std::to_array<Builtin>({
      [](const Call& c) -> Value { return {transpose(c.tensor(), c.integers("axes"))}; }},
     {"broadcast_to", "x, shape",
      [](const Call& c) -> Value { return {broadcast_to(c.tensor(), c.shape("shape"))}; }},
-    {"concat", "parts, axis=0",
-     [](const Call& c) -> Value { return {concat(c.tensors("parts"), c.integer("axis", 0))}; }},
+    {"concat", "parts, axis=0", concatenated},
     {"stack", "parts, axis=0",
      [](const Call& c) -> Value { return {stack(c.tensors("parts"), c.integer("axis", 0))}; }},
 

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "teq/language/advice.hpp"
+#include "teq/language/libraries.hpp"
 #include "teq/language/operators.hpp"
 
 namespace teq::language {
@@ -85,7 +86,9 @@ Call::Call(Interpreter& interpreter, const Builtin& builtin, std::string_view ty
       span_{span},
       signature_{builtin.name, std::string{builtin.parameters}, read_slots(builtin.parameters)},
       arguments_{arguments},
-      matched_{match_arguments(signature_, arguments, interpreter.source(), span)} {}
+      matched_{match_arguments(signature_, arguments, interpreter.source(), span)} {
+    review_library_call(*this);
+}
 
 const std::vector<const Value*>& Call::given(std::string_view name) const {
     return matched_.at(slot_named(signature_.slots, name));
@@ -94,6 +97,8 @@ const std::vector<const Value*>& Call::given(std::string_view name) const {
 bool Call::has(std::string_view name) const {
     return !given(name).empty() && !value(name).is_none();
 }
+
+bool Call::is_none(std::string_view name) const { return !given(name).empty() && !has(name); }
 
 bool Call::is_positional(std::string_view name) const {
     return has(name) && std::ranges::any_of(arguments_, [&](const Value& argument) {

@@ -41,8 +41,11 @@ public:
 
     /// Whether the argument is given, and is not None.
     [[nodiscard]] bool has(std::string_view name) const;
+    /// Whether it is given as None, which need not be its default.
+    [[nodiscard]] bool is_none(std::string_view name) const;
     /// Whether it is given without its keyword.
     [[nodiscard]] bool is_positional(std::string_view name) const;
+    [[nodiscard]] std::size_t argument_count() const { return arguments_.size(); }
     [[nodiscard]] const Value& value(std::string_view name) const;
 
     [[nodiscard]] Expr tensor(std::string_view name = "x") const {

@@ -19,6 +19,10 @@ constexpr bool is_continuation(char byte) {
 }
 /// Whether a name may start with it: `_`, or a letter of any script.
 bool is_letter(char32_t code);
+/// Whether it is a lowered letter or digit, as in `xᵢ`.
+constexpr bool is_subscript(char32_t code) {
+    return (code >= U'ᵢ' && code <= U'ᵪ') || (code >= U'₀' && code <= U'ₜ') || code == U'ⱼ';
+}
 /// Spaces of all widths, tabs and the byte order mark, but no line end.
 bool is_blank(char32_t code);
 bool is_line_end(char32_t code);

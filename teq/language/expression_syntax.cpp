@@ -5,6 +5,7 @@
 
 #include "teq/language/advice.hpp"
 #include "teq/language/functions.hpp"
+#include "teq/language/libraries.hpp"
 #include "teq/language/syntax.hpp"
 
 namespace teq::language {
@@ -36,13 +37,6 @@ int precedence(Kind kind) {
 }
 
 bool is_attribute(std::string_view word) { return word == "T" || word == "mT" || word == "shape"; }
-
-bool is_module(std::string_view word) {
-    constexpr auto modules = std::to_array<std::string_view>(
-        {"np", "numpy", "jnp", "jax", "lax", "torch", "math", "scipy", "special", "linalg", "nn",
-         "functional", "sp", "sympy", "Math", "F"});
-    return std::ranges::find(modules, word) != modules.end();
-}
 
 /// The token for a value such as `np.pi`.
 Token module_constant(const Token& word, std::string_view whole) {
@@ -149,7 +143,8 @@ void Reader::attribute(std::uint32_t begin) {
     const std::string operand = abridged(Span{begin, previous_.span.begin}.in(source_));
     throw Fault{previous_.span.begin, "only T, mT or shape can follow a dot",
                 word.kind == Kind::name && is_function_name(word.text)
-                    ? fmt::format("write {}({}), with any further arguments", word.text, operand)
+                    ? fmt::format("write {}({}), and name any further arguments, as in axis=0",
+                                  word.text, operand)
                     : "write * for a product, or @ for a dot product"};
 }
 
@@ -205,6 +200,7 @@ void Reader::name_or_call() {
         }
     }
     if (token_.kind == Kind::open_round) {
+        review_library_name(name);
         emit(Action::call, name, begin, items(Kind::close_round, &Reader::argument));
         return;
     }

@@ -31,6 +31,12 @@ constexpr auto synonyms = std::to_array<Pair>({
 
 /// Functions that people expect, and how the language writes them.
 constexpr auto rewordings = std::to_array<Pair>({
+    {"sine", "sin(x)"},
+    {"cosine", "cos(x)"},
+    {"tangent", "tan(x)"},
+    {"inverse", "inv(A)"},
+    {"determinant", "det(A)"},
+    {"trigamma", "polygamma(1, x)"},
     {"sec", "1/cos(x)"},
     {"csc", "1/sin(x)"},
     {"cot", "1/tan(x)"},
@@ -41,9 +47,9 @@ constexpr auto rewordings = std::to_array<Pair>({
     {"factorial", "exp(lgamma(n + 1))"},
     {"exp2", "2^x"},
     {"logaddexp", "logsumexp([a, b], axis=0)"},
-    {"var", "mean((x - mean(x))^2)"},
-    {"std", "sqrt(mean((x - mean(x))^2))"},
-    {"slogdet", "logdet(a)"},
+    {"var", "mean((x - mean(x))^2), which divides by n and not n - 1"},
+    {"std", "sqrt(mean((x - mean(x))^2)), which divides by n and not n - 1"},
+    {"slogdet", "sign(det(a)) and logdet(a) for its two parts"},
     {"len", "x.shape[0]"},
     {"diff", "grad(f, x) for a derivative, or x[1:] - x[:-1]"},
 });
@@ -97,11 +103,11 @@ std::string unknown_function_hint(std::string_view name, std::vector<std::string
     if (const auto* known = std::ranges::find(rewordings, word, &Pair::first);
         known != rewordings.end())
         return fmt::format("write {}", known->second);
-    const bool short_name = word.size() <= 2;
-    if (!short_name)
-        for (const auto& [builtin, meaning] : meanings()) defined.push_back(builtin);
-    if (std::string hint = nearest_name_hint(word, defined); !hint.empty() && !short_name)
-        return hint;
+    // Names that are merely near are other functions: expm is not exp, nor is pinv inv.
+    for (const auto& [builtin, meaning] : meanings()) defined.push_back(builtin);
+    for (const std::string_view candidate : defined)
+        if (word.size() > 2 && is_slip_for(word, candidate))
+            return fmt::format("did you mean {}?", candidate);
     return fmt::format("define it first with {0}(x) = ..., or write {0}*(...) for a product",
                        abridged(name));
 }

@@ -137,7 +137,9 @@ Value Interpreter::run(const Code& code) {
         const std::span<Value> operands = std::span{stack}.subspan(base);
         Value result;
         try {
+            std::optional<Fault> doubt = powers_.before(instruction, operands);
             result = step(instruction, operands);
+            if (doubt) powers_.remember(result, std::move(*doubt));
         } catch (const Fault&) {
             throw;
         } catch (const Error& error) {
@@ -200,12 +202,30 @@ Value Interpreter::settled(const Value& value) {
 
 Expr Interpreter::variable(std::string_view name, Span span) {
     if (const Scope::Entry* entry = globals_.own(name)) return tensor(entry->value);
-    if (name == "nan") note("nan is a variable here; write 0/0 for NaN");
-    if (is_elementary_name(name))
-        note(fmt::format("{0} is a variable here; write {0}(x) to call the function", name));
+    if (name == "nan" || name == "NaN" || is_elementary_name(name))
+        throw Fault{
+            span.begin, fmt::format("{} would be a variable here", name),
+            fmt::format("write {}, or declare {}: [] for a variable",
+                        is_elementary_name(name) ? fmt::format("{}(x)", name) : "0/0", name)};
+    refuse_subscripted(name, span);
     const Expr scalar = symbol(std::string{name}, {}, dtype_);
     globals_.add(name, Role::undeclared, {scalar, span});
     return scalar;
+}
+
+/// An undeclared `x_i` beside a tensor `x` is far more likely an entry than a scalar of its own.
+void Interpreter::refuse_subscripted(std::string_view name, Span span) const {
+    const auto [stem, subscript] = split_subscript(name);
+    const Value* value = subscript.empty() ? nullptr : scope_->find(stem);
+    if (value == nullptr) return;
+    const auto* expr = value->as<Expr>();
+    if (expr != nullptr ? expr->rank() == 0 : value->group(Action::list) == nullptr) return;
+    throw Fault{span.begin,
+                fmt::format("{} would be a scalar of its own, and not an entry of {}",
+                            abridged(name), abridged(stem)),
+                fmt::format("write {0} for all entries, as in sum({0}^2), or {0}[0] for the first; "
+                            "or declare {1}: []",
+                            abridged(stem), abridged(name))};
 }
 
 Expr Interpreter::tensor(const Value& value) {
@@ -315,10 +335,13 @@ Program Interpreter::finish(const Statement& last, const Value& value) {
     for (const Definition& definition : program.definitions) values.push_back(definition.value);
     std::vector<const Scope::Entry*> variables;
     for (const Scope::Entry& entry : globals_.entries()) {
-        if (entry.role == Role::size)
+        if (entry.role == Role::size) {
             program.sizes.emplace_back(entry.name);
-        else if (entry.role != Role::defined)
+        } else if (entry.role != Role::defined) {
+            // The tensor may have been named after this variable's first use.
+            if (entry.role == Role::undeclared) refuse_subscripted(entry.name, entry.value.span);
             variables.push_back(&entry);
+        }
     }
     if (!late_sizes_.empty()) values = substitute(values, late_sizes_);
     program.root = values.front();

@@ -9,6 +9,7 @@
 #include <teq/parse.hpp>
 #include <teq/transform.hpp>
 
+#include "teq/language/powers.hpp"
 #include "teq/language/scope.hpp"
 
 namespace teq::language {
@@ -62,6 +63,7 @@ private:
     /// No expression for a function, a tuple, or a list of parts that differ in shape.
     Expr tensor_if_any(const Value& value);
     Expr variable(std::string_view name, Span span);
+    void refuse_subscripted(std::string_view name, Span span) const;
     Dim size_named(std::string_view name, Span span);
     std::optional<Dim> size_of(const Expr& expr, Span span);
 
@@ -77,6 +79,7 @@ private:
     Scope* scope_ = &globals_;
     std::vector<Value> spare_stack_;
     std::vector<std::string> notes_;
+    PowerReview powers_{*this};
     /// Undeclared scalars that turned out to be sizes, with those sizes.
     Substitutions late_sizes_;
     std::unordered_map<Expr, Expr> constant_arguments_;

@@ -64,28 +64,6 @@ Expr raised(const Expr& a, const Expr& b) {
     return pow(a, b);
 }
 
-/// Refuses or remarks on powers that mean something else in mathematics than in NumPy.
-void review_power(Interpreter& interpreter, const Instruction& sign, const Value& left,
-                  const Value& right) {
-    const Expr base = interpreter.tensor(left);
-    const std::string_view exponent = right.span.in(interpreter.source());
-    if (base.rank() > 0 && exponent == "T" && interpreter.is_undeclared(right))
-        throw Fault{sign.at, "^T would raise each entry to the power of a scalar T",
-                    fmt::format("write {0}.T for the transpose, or {0}^(T) for the power",
-                                interpreter.quote(left))};
-    if (base.op() == Op::symbol && left.span.in(interpreter.source()) == "e" &&
-        interpreter.is_undeclared(left))
-        interpreter.note("e is a variable here; write exp(x) for the exponential");
-    if (base.rank() != 2 || base.dim(0) != base.dim(1) ||
-        (exponent != "-1" && exponent != "(-1)" && exponent != "⁻¹"))
-        return;
-    const std::string hint = fmt::format(
-        "write inv({0}) for the inverse, or 1/{0} for the reciprocals", interpreter.quote(left));
-    if (sign.kind == Kind::superscript)
-        throw Fault{sign.at, "a power acts on each entry of a matrix", hint};
-    interpreter.note("^-1 acts on each entry of a matrix; " + hint);
-}
-
 std::optional<Dim> slice_bound(Interpreter& interpreter, const Value& bound) {
     return bound.is_none() ? std::nullopt : std::optional{interpreter.size(bound)};
 }
@@ -152,8 +130,6 @@ Expr apply_prefix(Kind sign, const Expr& operand) {
 
 Expr apply_infix(Interpreter& interpreter, const Instruction& sign, const Value& left,
                  const Value& right) {
-    if (sign.kind == Kind::power || sign.kind == Kind::superscript)
-        review_power(interpreter, sign, left, right);
     const auto [a, b] = alike(interpreter, sign.kind, left, right);
     switch (sign.kind) {
         case Kind::plus: return a + b;

@@ -184,7 +184,7 @@ TEST_CASE_FIXTURE(Shell, "a sparse matrix is evaluated by either back end, and t
 }
 
 TEST_CASE_FIXTURE(Shell, "notes") {
-    CHECK(holds(run("derive 'e^x' x").err, "exp(x)"));
+    CHECK(holds(run("derive 'e^2*x' x").err, "exp(x)"));
     CHECK(holds(run("derive 'x: [n]; sum(log(x))' --order 0 --at x=[1,-1]").err,
                 "NaN arose in log(x) at [1]"));
     CHECK(output("derive 'x^2' x --at x=inf") == "inf\n");

@@ -55,10 +55,9 @@ TEST_CASE("a target must be something to derive by") {
 
 TEST_CASE("only pi and inf are reserved") {
     CHECK(parse("e + E + I + lambda + gamma + int + θ + sum*sum(x₁) + π_1").symbols.size() == 10);
-    CHECK(parse("e^x + e^y").notes ==
+    CHECK(parse("e^2 + e^3").notes ==
           std::vector<std::string>{"e is a variable here; write exp(x) for the exponential"});
     CHECK(parse("e: []; e^x + exp(x)").notes.empty());
-    CHECK(parse("A: [n, n]; A^-1").notes.size() == 1);
 }
 
 TEST_CASE("any name can be quoted") {

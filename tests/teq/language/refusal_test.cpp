@@ -36,9 +36,9 @@ TEST_CASE("an error shows the line, a caret and the fix") {
           "matmul needs equal inner sizes, but A is [m, n] and r is [m]\n"
           "  A: [m, n]; r: [m]; A @ r\n"
           "                       ^ did you mean A.T @ r?");
-    CHECK(report_of("\xEF\xBB\xBFy = 1\r\n\r\nθ +\tsine(y)\r\n") ==
-          "unknown function sine\n"
-          "  line 3: θ + sine(y)\n"
+    CHECK(report_of("\xEF\xBB\xBFy = 1\r\n\r\nθ +\tsni(y)\r\n") ==
+          "unknown function sni\n"
+          "  line 3: θ + sni(y)\n"
           "              ^ did you mean sin?");
     CHECK(report_of(repeated("x + ", 1000) + "$" + repeated(" + x", 1000)).size() < 400);
 }

@@ -54,7 +54,7 @@ TEST_CASE("LaTeX for names") {
     check_latex({
         {"theta1 + θ_max + m_0 + x_hat + mass",
          R"(\theta_{1} + \theta_{\mathrm{max}} + m_{0} + \hat{x} + \mathit{mass})"},
-        {"x1 + x_1", R"(\textit{x1} + \textit{x\_1})"},
+        {"q1 + q_1", R"(\textit{q1} + \textit{q\_1})"},
     });
     CHECK(to_latex(symbol("\\end%中")) == R"(\textit{\textup{\texttt{\symbol{92}}}end\%[U+4E2D]})");
 }
