@@ -4,7 +4,21 @@
 
 #include <teq/parse.hpp>
 
+#include "teq/language/powers.hpp"
+
 namespace teq::printing {
+
+CodeWriter::CodeWriter(const Script& script)
+    : script_{script}, syntax_{script.syntax()}, in_matrix_(syntax_.size()) {
+    for (Id id = syntax_.size(); id-- > 0;) {
+        const Kind kind = syntax_.kind(id);
+        const bool marks = kind == Kind::call && syntax_.text(id) != "transpose"
+                               ? language::takes_matrices(syntax_.text(id))
+                               : kind == Kind::matmul || in_matrix_[id];
+        if (marks)
+            for (const Id child : syntax_.children(id)) in_matrix_[child] = true;
+    }
+}
 
 std::string CodeWriter::reference(Id id) {
     write(id);
@@ -112,6 +126,23 @@ void CodeWriter::write_product(Id id, bool bare_matmul) {
     }
 }
 
+/// The language refuses `A^-1`, `A^2 @ x` and `e^x`, which a reader would take for something else.
+void CodeWriter::write_power(Id id) {
+    const Id base = syntax_.child(id, 0);
+    const Id exponent = syntax_.child(id, 1);
+    const bool negative = syntax_.kind(exponent) == Kind::negate;
+    const Id magnitude = negative ? syntax_.child(exponent) : exponent;
+    const bool like_matrix_power =
+        syntax_.rank(base) >= 2 && syntax_.rank(exponent) == 0 &&
+        (in_matrix_[id] || (negative && syntax_.is(magnitude, Kind::number, "1")));
+    if (syntax_.is(base, Kind::name, "e") && syntax_.kind(magnitude) != Kind::number)
+        write_all("(", {&base, 1}, ")");
+    else
+        write(base, Binding::atom);
+    text_ += like_matrix_power ? "**" : power_sign();
+    write(exponent, Binding::sign);
+}
+
 void CodeWriter::write_form(Id id, bool bare_matmul) {
     const std::string_view text = syntax_.text(id);
     const auto parts = syntax_.children(id);
@@ -133,7 +164,7 @@ void CodeWriter::write_form(Id id, bool bare_matmul) {
         case Kind::multiply:
         case Kind::divide:
         case Kind::matmul: write_product(id, bare_matmul); break;
-        case Kind::power: infix(Binding::atom, power_sign(), Binding::sign); break;
+        case Kind::power: write_power(id); break;
         case Kind::infix: {
             const Binding own =
                 syntax_.traits(id).op == Op::logical_or ? Binding::either : Binding::both;

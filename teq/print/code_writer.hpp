@@ -24,7 +24,7 @@ enum class Binding : std::uint8_t {
 /// few words, which a subclass supplies.
 class CodeWriter {
 public:
-    explicit CodeWriter(const Script& script) : script_{script}, syntax_{script.syntax()} {}
+    explicit CodeWriter(const Script& script);
     virtual ~CodeWriter() = default;
 
     /// The term, or its name if it has one.
@@ -56,12 +56,15 @@ private:
     void write(Id id, Binding needed = Binding::any, bool bare_matmul = true);
     void write_form(Id id, bool bare_matmul);
     void write_product(Id id, bool bare_matmul);
+    void write_power(Id id);
     void write_all(std::string_view open, std::span<const Id> items, std::string_view close);
     void write_entries(Id array);
 
     const Script& script_;
     const Syntax& syntax_;
     std::string text_;
+    /// For each term, whether it is part of an operand of a matrix product or function.
+    std::vector<bool> in_matrix_;
 };
 
 }  // namespace teq::printing

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "teq/language/advice.hpp"
 #include "teq/print/layout.hpp"
 #include "teq/print/recover.hpp"
 
@@ -31,8 +32,9 @@ std::string_view suitable_stems(const Syntax& syntax, Id id) {
     return traits.rank == 1 && traits.kind == Kind::subtract ? "r d" : "t u w z";
 }
 
-/// The name without a number at its end: `t` for `t_12`.
+/// The name without a subscript or a number at its end: `t` for `t_i` and `t12`.
 std::string_view stem_of(std::string_view name) {
+    if (const auto [stem, subscript] = language::split_subscript(name); !stem.empty()) name = stem;
     return name.substr(0, name.find_last_not_of("0123456789_") + 1);
 }
 
