@@ -1,31 +1,17 @@
 #include <cmath>
 
 #include <malloc.h>
-#include <pthread.h>
 #include <sys/resource.h>
 
 #include "tests/properties/samples.hpp"
+#include "tests/support/stack.hpp"
 
 namespace teq::test {
 namespace {
 
-void run_on_small_stack(std::function<void()> job) {
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, std::size_t{1} << 20U);
-    const auto start = [](void* argument) -> void* {
-        CHECK_NOTHROW((*static_cast<std::function<void()>*>(argument))());
-        return nullptr;
-    };
-    pthread_t thread{};
-    REQUIRE(pthread_create(&thread, &attributes, start, &job) == 0);
-    pthread_join(thread, nullptr);
-    pthread_attr_destroy(&attributes);
-}
-
 TEST_CASE("a chain a million nodes deep needs 1 MB of stack and under 1 GB of memory") {
     const std::size_t nodes_before = live_node_count();
-    run_on_small_stack([] {
+    with_stack_of(1024, [] {
         const Expr x = symbol("x");
         Expr y = x;
         double value = 0.5;

@@ -1,31 +1,15 @@
 #include <cmath>
 #include <cstdlib>
-#include <functional>
-
-#include <pthread.h>
 
 #include <teq/teq.hpp>
 
 #include "tests/support/errors.hpp"
 #include "tests/support/near.hpp"
 #include "tests/support/random.hpp"
+#include "tests/support/stack.hpp"
 
 namespace teq::test {
 namespace {
-
-void with_stack_of(std::size_t kibibytes, std::function<void()> work) {
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, kibibytes << 10U);
-    const auto start = [](void* function) -> void* {
-        (*static_cast<std::function<void()>*>(function))();
-        return nullptr;
-    };
-    pthread_t thread{};
-    REQUIRE(pthread_create(&thread, &attributes, start, &work) == 0);
-    pthread_join(thread, nullptr);
-    pthread_attr_destroy(&attributes);
-}
 
 TEST_CASE("linear algebra runs in threads with small stacks") {
     for (const int n : {5, 150, 640}) {
