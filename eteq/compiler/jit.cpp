@@ -45,6 +45,20 @@ std::size_t straight_length(const Routine& routine) {
     return routine.spawned || std::ranges::any_of(routine.body, branches) ? 0 : routine.body.size();
 }
 
+/// The most routines that run within each other. Those that one calls come before it.
+std::size_t call_depth(const Program& program) {
+    std::vector<std::size_t> depths;
+    for (const Routine& routine : program.routines) {
+        std::size_t below = 0;
+        for_each_statement(routine.body, [&](const Statement& statement) {
+            if (const auto* call = std::get_if<Spawn>(&statement); call && call->tasks == 0)
+                below = std::max(below, depths[call->routine]);
+        });
+        depths.push_back(below + 1);
+    }
+    return std::ranges::max(depths);
+}
+
 /// Frames grow with the values that are live at once, as in the gradient of a long chain. LLVM
 /// tells their size in a warning, for those above this.
 constexpr std::size_t small_frame_bytes = 8 << 10;
@@ -124,7 +138,7 @@ NativeCode::NativeCode(const Program& program) : engine_{std::make_unique<Engine
             compile_routines(program, some, llvm::CodeGenOptLevel::None, stack_bytes_)));
     }
     // A large frame must leave room for the functions that its routine calls.
-    if (stack_bytes_ > 0) stack_bytes_ += 64 << 10;
+    if (stack_bytes_ > 0) stack_bytes_ = stack_bytes_ * call_depth(program) + (64 << 10);
 
     for (int k = 0; const Routine& routine : program.routines) {
         if (!routine.spawned && !routine.body.empty())

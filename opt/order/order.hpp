@@ -11,6 +11,10 @@ namespace teq::order {
 /// The number of elements of a node whose sizes are literal.
 inline std::int64_t size_of(const Expr& node) { return element_count(node.shape()).value(); }
 
+/// Computes the roots as if nothing that holds only `rarely` did, and then again in full if some
+/// such condition holds after all. Loop bodies are left alone.
+std::vector<Expr> branch_on_rare(const std::vector<Expr>& roots);
+
 /// Splits each einsum into products of two, in the order that takes the fewest operations. A named
 /// size counts as moderately large.
 std::vector<Expr> order_contractions(std::span<const Expr> roots);

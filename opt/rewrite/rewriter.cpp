@@ -213,6 +213,13 @@ Expr Rewriter::apply(const Rule& rule, const Expr& node, std::uint64_t& present)
     return after == node ? Expr{} : after;
 }
 
+bool Rewriter::assume_nonzero(const Dim& size) {
+    if ((size - 1).is_never_negative()) return true;
+    if (size.literal() || assumed_ == nullptr) return false;
+    for (const std::string& name : size.names()) assumed_->insert(name);
+    return true;
+}
+
 void Rewriter::share(const Expr& node) {
     // Views, sums and products may be taken apart even so, and then their operands are shared.
     Operands pending{node};

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <map>
+#include <set>
 #include <span>
 #include <utility>
 #include <vector>
@@ -72,6 +73,10 @@ public:
     /// Whether taking this node apart for one user would repeat work that others need.
     [[nodiscard]] bool is_shared(const Expr& node) const { return shared_.contains(node); }
     void share(const Expr& node);
+    /// Whether a rule may take a size not to be 0. Of a named one that is so only while `assumed`
+    /// is set, which then lists the names for its owner to check.
+    bool assume_nonzero(const Dim& size);
+    void note_assumptions_in(std::set<std::string>* assumed) { assumed_ = assumed; }
     SwapFacts& swap_facts() { return swap_facts_; }
 
 private:
@@ -86,6 +91,7 @@ private:
     ExprMap<Expr> settled_;
     ExprSet shared_;
     SwapFacts swap_facts_;
+    std::set<std::string>* assumed_ = nullptr;
     bool large_ = false;
     bool keeps_rounding_ = false;
     bool quiet_ = false;

@@ -53,6 +53,11 @@ bool is_plain(const Expr& node) {
     return row.integer_value || node.op() == Op::div || node.op() == Op::sqrt;
 }
 
+bool is_guard(const Expr& node, std::size_t i) {
+    return node.op() == Op::rarely || (node.op() == Op::zero_at && i == 0) ||
+           (node.op() == Op::exp_shift && i == 1);
+}
+
 Sensitivity passed_on(const Expr& node, Sensitivity own) {
     if (own == Sensitivity::unobserved || own == Sensitivity::to_rounding) return own;
     if (quantizes(node)) return Sensitivity::to_rounding;
@@ -82,8 +87,7 @@ void propagate(const Graph& graph, std::vector<Sensitivity>& found) {
         };
         const Sensitivity below = passed_on(expr, found[node]);
         for (std::size_t i = 0; i < operands.size(); ++i)
-            if (!(expr.op() == Op::zero_at && i == 0) && !(expr.op() == Op::exp_shift && i == 1))
-                raise(i, below);
+            if (!is_guard(expr, i)) raise(i, below);
         if (expr.op() != Op::scan) continue;
         const Graph body{expr.attribute<Loop>().body.operands()};
         for_each_parameter(body, sensitivities(body, found[node]), raise);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <iterator>
+#include <set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -12,6 +13,7 @@
 #include <teq/transform.hpp>
 
 #include "opt/algebra/rules.hpp"
+#include "opt/order/order.hpp"
 #include "opt/rewrite/rounding.hpp"
 #include "opt/rewrite/search.hpp"
 #include "opt/tensor/rules.hpp"
@@ -53,9 +55,9 @@ std::vector<Expr> with_types_of(std::span<const Expr> roots, std::vector<Expr> r
     return results;
 }
 
-bool has_loops(const Graph& graph) {
+bool has_op(const Graph& graph, std::initializer_list<Op> ops) {
     for (Graph::Index node = 0; node < graph.size(); ++node)
-        if (graph[node].op() == Op::scan) return true;
+        if (std::ranges::count(ops, graph[node].op()) > 0) return true;
     return false;
 }
 
@@ -69,11 +71,13 @@ public:
         if (options_.goal == Goal::length)
             if (const auto plain = detail::without_stand_ins(graph); plain != roots)
                 return run(plain);
-        if (graph.size() > Rewriter::large_graph && !has_loops(graph))
+        const bool is_plain = !has_op(graph, {Op::scan, Op::rarely});
+        if (graph.size() > Rewriter::large_graph && is_plain)
             return with_types_of(roots, rewriter_for_work().sweep(graph));
 
         std::vector<Expr> results = stabilized(roots);
-        const bool loops = has_loops(graph);
+        if (options_.goal == Goal::work) results = order::branch_on_rare(results);
+        const bool loops = !is_plain && has_op(graph, {Op::scan});
         if (loops) results = reported("prune-loops", results, prune_loops(results));
         if (results != roots) graph = Graph{results};
         results = options_.goal == Goal::work ? for_work(graph) : around_rounding(results, graph);
@@ -144,7 +148,29 @@ private:
 
     [[nodiscard]] std::vector<Expr> for_length(const std::vector<Expr>& roots, const Graph& graph) {
         if (graph.size() > Rewriter::large_graph) return for_work(graph);
+        // sum(softmax(x)) is 1 unless x is empty. That seldom matters, as then the result is too.
+        std::set<std::string> assumed;
+        std::vector<Expr> results = shortest(roots, graph, &assumed);
+        const auto holds_at_zero = [&](const std::string& name) {
+            const auto at_zero = [&](const std::vector<Expr>& exprs) {
+                std::vector<Expr> bound = bind_sizes(exprs, {{name, 0}});
+                std::erase_if(bound, [](const Expr& e) { return element_count(e.shape()) == 0; });
+                return simplify(bound);
+            };
+            try {
+                return at_zero(roots) == at_zero(results);
+            } catch (const ShapeError&) {
+                return true;
+            }
+        };
+        return std::ranges::all_of(assumed, holds_at_zero) ? results
+                                                           : shortest(roots, graph, nullptr);
+    }
+
+    [[nodiscard]] std::vector<Expr> shortest(const std::vector<Expr>& roots, const Graph& graph,
+                                             std::set<std::string>* assumed) {
         Rewriter rewriter{rules_.length, Goal::length, options_.on_step, body_simplifier()};
+        rewriter.note_assumptions_in(assumed);
         std::vector<Expr> results =
             shorten(rewriter.sweep(graph), rules_.trials, rewriter, options_.on_step);
         // Cancelling can bring forms together that have a stable spelling.

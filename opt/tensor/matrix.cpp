@@ -225,12 +225,10 @@ Expr sum_of_shares(const Expr& node, Rewriter& rewriter) {
     Term term = Term::of(node, Term::Reach::views, rewriter);
     for (auto factor = term.factors.begin(); factor != term.factors.end(); ++factor) {
         const std::vector<int> axes = normalized_axes(factor->base, rewriter);
-        // Over a named size that turns out 0 the sum is 0, which only a textbook may overlook.
         const auto is_summed_alone = [&](int axis) {
             const int label = factor->labels[axis];
-            const Dim& size = term.sizes[label];
-            return term.is_summed(label) && term.uses_of(label) == 1 && size != 0 &&
-                   (size.literal() || rewriter.for_length());
+            return term.is_summed(label) && term.uses_of(label) == 1 &&
+                   rewriter.assume_nonzero(term.sizes[label]);
         };
         if (axes.empty() || !std::ranges::all_of(axes, is_summed_alone)) continue;
         for (const int axis : axes) term.sizes[factor->labels[axis]] = 1;

@@ -226,7 +226,8 @@ Expr Term::write(Rewriter& rewriter) const {
     Term term = *this;
     reuse_unit_labels(term);
     count_unused_labels(term);
-    if (term.coefficient.sign() == 0)
+    const auto sums_nothing = [&](int label) { return sizes[label] == 0 && is_summed(label); };
+    if (term.coefficient.sign() == 0 || std::ranges::any_of(ones(sizes).output, sums_nothing))
         return einsum({0}, {{}}, ones(shape_of(output)).output, shape_of(output));
 
     std::vector<Factor> closed;

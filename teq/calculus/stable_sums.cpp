@@ -10,9 +10,14 @@
 #include "teq/calculus/stabilize.hpp"
 #include "teq/calculus/stable_forms.hpp"
 #include "teq/ir/expr_map.hpp"
+#include "teq/ops/conditions.hpp"
 
 // A sum of weighted exponentials is divided by exp(m), where m is its greatest exponent. Any m
 // would do, since it cancels; so it is held fixed in derivatives, and left out of the text.
+//
+// In W @ exp(x), the greatest exponent of a row is that of its entries whose weight is not 0. A
+// shift for each row takes an exponential for each weight, so all rows share one unless x is too
+// spread.
 namespace teq::stable {
 namespace {
 
@@ -44,13 +49,17 @@ Exponentials exponential(const Expr& exponent) {
     return {exponent, [=](const Expr& shift) { return exp(minus_shift(exponent, shift)); }};
 }
 
+/// Whether some entry, but for those that are -inf, would underflow beside the greatest.
+Expr is_too_spread(const Expr& exponents) {
+    const Expr least = min(where(exponents > -infinity(), exponents, infinity()));
+    return max(exponents) - least > (exponents.dtype() == DType::f64 ? 600 : 60);
+}
+
 /// Where the weight is 0, a term must neither set the shift nor overflow.
 Exponentials unless_zero(const Expr& weight, const Exponentials& term) {
     if (weight.op() == Op::constant && !is_zero(weight)) return term;
     const Expr is_absent = equal(weight, 0);
     const Expr peak = where(is_absent, -infinity(), term.peak);
-    // A larger shape would take more exponentials.
-    if (term.peak.has_inputs() && peak.shape() != term.peak.shape()) return term;
     const Expr least = term.peak - (peak.dtype() == DType::f64 ? 700 : 80);
     return {peak, [=](const Expr& shift) {
                 return term.lowered(where(is_absent & (shift < least), least, shift));
@@ -74,23 +83,29 @@ Expr aligned_with_result(const Expr& x, const Contraction& form, std::size_t i) 
     return einsum({x}, {from}, to, shape);
 }
 
-/// Operand i is lowered by its greatest exponent along the summed axes.
-Exponentials contracted(const Expr& node, std::size_t i, Exponentials terms) {
-    const auto& form = node.attribute<Contraction>();
-    const Labels& labels = form.inputs[i];
-    for (std::size_t k = 0; k < form.inputs.size(); ++k)
-        if (k != i && form.inputs[k] == labels) terms = unless_zero(node.operand(k), terms);
+/// Operand i, with these labels, is lowered by its greatest exponent along the summed axes.
+Exponentials contracted(const Expr& node, std::size_t i, const Labels& labels,
+                        const Exponentials& terms) {
+    Contraction form = node.attribute<Contraction>();
+    form.inputs[i] = labels;
+    const auto with_terms = [=](const Expr& lowered) {
+        std::vector<Expr> operands{node.operands().begin(), node.operands().end()};
+        Shape shape;
+        for (const int label : labels) shape.push_back(form.sizes[label]);
+        operands[i] = broadcast_to(lowered, shape);
+        return einsum(operands, form.inputs, form.output, node.shape());
+    };
     std::vector<int> summed;
     for (int axis = 0; axis < std::ssize(labels); ++axis)
         if (std::ranges::count(form.output, labels[axis]) == 0) summed.push_back(axis);
-    Expr greatest =
-        expand_dims(terms.peak, detail::consecutive(node.operand(i).rank() - terms.peak.rank()));
+    Expr greatest = expand_dims(
+        terms.peak, detail::consecutive(static_cast<int>(labels.size()) - terms.peak.rank()));
     if (!summed.empty()) greatest = max(greatest, summed, true);
 
     const Expr peak = aligned_with_result(greatest, form, i);
     return {peak, [=](const Expr& shift) {
-                if (shift.rank() == 0) return with_operand(node, i, terms.lowered(shift));
-                const Expr total = with_operand(node, i, terms.lowered(shift_for(greatest)));
+                if (shift.rank() == 0) return with_terms(terms.lowered(shift));
+                const Expr total = with_terms(terms.lowered(shift_for(greatest)));
                 const Expr own = shift_for(peak);
                 return shift == own ? total : total * exp(minus_shift(0, shift - own));
             }};
@@ -104,12 +119,31 @@ bool repeats(Labels labels) {
 /// Reads an expression as a sum of weighted exponentials.
 class SumReader {
 public:
-    std::optional<Exponentials> read(const Expr& x) && {
+    explicit SumReader(bool by_row) : by_row_{by_row} {}
+
+    std::optional<Exponentials> read(const Expr& x) {
+        visits_left_ = max_visits;
         std::optional<Exponentials> sum = visit(x);
         return is_shifted_ ? std::nullopt : sum;
     }
 
+    /// Where the shifts that rows have shared are not good enough; undefined if they shared none.
+    [[nodiscard]] const Expr& too_spread() const { return too_spread_; }
+
 private:
+    /// Whether the weights are passed over, since they have rows that the exponents lack.
+    bool shares_shift(const Exponentials& term) {
+        if (by_row_ || !term.peak.has_inputs()) return false;
+        if (term.peak.rank() > 0)
+            too_spread_ = detail::either(too_spread_, is_too_spread(term.peak));
+        return true;
+    }
+
+    Exponentials weighted(const Expr& weight, const Exponentials& term) {
+        Exponentials own = unless_zero(weight, term);
+        return own.peak.shape() != term.peak.shape() && shares_shift(term) ? term : own;
+    }
+
     std::optional<Exponentials> visit(const Expr& x) {
         if (--visits_left_ < 0 || !x.has_inputs()) return {};
         switch (x.op()) {
@@ -163,7 +197,7 @@ private:
             std::optional<Exponentials> term = visit(factors[i]);
             if (!term) continue;
             for (std::size_t k = 0; k < factors.size(); ++k)
-                if (k != i) term = unless_zero(factors[k], *term);
+                if (k != i) term = weighted(factors[k], *term);
             return Exponentials{term->peak, [=](const Expr& shift) {
                                     return with_operand(x, i, term->lowered(shift));
                                 }};
@@ -186,14 +220,42 @@ private:
         for (std::size_t i = 0; i < form.inputs.size(); ++i)
             if (const auto terms = visit(x.operand(i)))
                 if (!repeats(form.inputs[i]) && !repeats(form.output))
-                    return contracted(x, i, *terms);
+                    return weighted_contraction(x, i, *terms);
         return {};
     }
 
+    Exponentials weighted_contraction(const Expr& x, std::size_t i, Exponentials terms) {
+        const auto& form = x.attribute<Contraction>();
+        Labels labels = form.inputs[i];
+        for (std::size_t k = 0; k < form.inputs.size(); ++k) {
+            const Labels& own = form.inputs[k];
+            Labels rows = own;
+            std::erase_if(rows, [&](int label) { return std::ranges::count(labels, label) > 0; });
+            if (k == i || rows.size() == own.size() || repeats(own)) continue;
+            if (!rows.empty() && shares_shift(terms)) continue;
+            labels = detail::joined(rows, labels);
+            const Expr weight = einsum({x.operand(k)}, {own}, labels, Shape(labels.size(), 1));
+            terms = weighted(weight, terms);
+        }
+        return contracted(x, i, labels, terms);
+    }
+
+    bool by_row_;
+    Expr too_spread_;
     int visits_left_ = max_visits;
     /// Whether the sum is stable already.
     bool is_shifted_ = false;
 };
+
+/// The form with shared shifts, or with one for each row where that is needed.
+template <class Form>
+Expr shifted_form(const Form& form) {
+    SumReader shared{false};
+    Expr quick = form(shared);
+    if (!quick.defined() || !shared.too_spread().defined()) return quick;
+    SumReader by_row{true};
+    return where(make(Op::rarely, {shared.too_spread()}), form(by_row), quick);
+}
 
 /// Whether x holds, a few steps down, a function that overflows at moderate arguments.
 bool grows_fast(const Expr& x, int depth = 3) {
@@ -220,18 +282,22 @@ bool grows_fast(const Expr& x, int depth = 3) {
 }  // namespace
 
 Expr log_of_exponentials(const Expr& x) {
-    const auto sum = SumReader{}.read(x);
-    if (!sum) return {};
-    const Expr shift = shift_for(sum->peak);
-    return minus_shift(log(sum->lowered(shift)), -shift);
+    return shifted_form([&](SumReader& reader) -> Expr {
+        const auto sum = reader.read(x);
+        if (!sum) return {};
+        const Expr shift = shift_for(sum->peak);
+        return minus_shift(log(sum->lowered(shift)), -shift);
+    });
 }
 
 Expr ratio_of_exponentials(const Expr& top, const Expr& bottom) {
-    const auto below = top.has_inputs() ? SumReader{}.read(bottom) : std::nullopt;
-    const auto above = below ? SumReader{}.read(top) : std::nullopt;
-    if (!above) return {};
-    const Expr shift = shift_for(below->peak);
-    return above->lowered(shift) / below->lowered(shift);
+    return shifted_form([&](SumReader& reader) -> Expr {
+        const auto below = top.has_inputs() ? reader.read(bottom) : std::nullopt;
+        const auto above = below ? reader.read(top) : std::nullopt;
+        if (!above) return {};
+        const Expr shift = shift_for(below->peak);
+        return above->lowered(shift) / below->lowered(shift);
+    });
 }
 
 // Without the mark, the chain rule would multiply that 0 by an infinite slope. As a shift, the

@@ -71,7 +71,10 @@ Id Notation::size_factor(const Dim::Factor& factor) {
 
 Id Notation::size(const Dim& dim) {
     if (const auto value = dim.literal()) {
-        const Id digits = make({Kind::number}, std::to_string(*value).substr(*value < 0 ? 1 : 0));
+        // The least integer has no magnitude that is one.
+        if (*value == std::numeric_limits<std::int64_t>::min())
+            return plain(binary(Kind::subtract, size(dim + 1), number(1)));
+        const Id digits = make({Kind::number}, std::to_string(std::abs(*value)));
         return plain(with_sign(digits, *value < 0));
     }
     if (const auto extreme = detail::as_extreme(dim))

@@ -65,6 +65,28 @@ TEST_CASE("a constant that keeps a product in range stays where it is") {
     routes.add("1e-15*x*y", "x=1e160; y=1e160", "1e305");
 }
 
+// These values are the exact ones.
+TEST_CASE("each row of weighted exponentials has its own shift") {
+    Routes routes;
+    const std::string declared = "W: [2, 2]; x: [2]; ";
+    const std::string weights = "W=[[1, 0], [0.5, 0.5]]; ";
+    for (const char* sums : {"W @ exp(x)", "sum(W*exp(x), axis=1)", "exp(x) @ W.T"}) {
+        const std::string logs = "log(" + std::string{sums} + ")";
+        routes.add(declared + logs, weights + "x=[-372, 372]", "[-372, 371.30685281944005]");
+        routes.add(declared + logs, weights + "x=[-2000, 3000]", "[-2000, 2999.30685281944]");
+        routes.add(declared + logs, weights + "x=[0, 0]", "[0, 0]");
+        routes.add(declared + "jacobian(" + logs + ", x)", weights + "x=[-2000, 3000]",
+                   "[[1, 0], [0, 1]]");
+    }
+    routes.add(declared + "(W @ (x*exp(x)))/(W @ exp(x))", weights + "x=[-2000, 3000]",
+               "[-2000, 3000]");
+    routes.add(declared + "log(W @ exp(x))", weights + "x=[-60, 60]", "[-60, 59.306854]", 1e-6,
+               DType::f32);
+    routes.add(declared + "f(h, u) = log(W @ exp(h)) + u*x; scan(f, x, ones(3))[-1]",
+               weights + "x=[-300, 300]", "[-1200, 1197.9205584583202]");
+    CHECK(to_string(simplify(parse(declared + "log(W @ exp(x))").root)) == "log(W @ exp(x))");
+}
+
 TEST_CASE("the logarithm of a negative determinant is NaN, however small that is") {
     Routes routes;
     const char* program = "S: [n, n]; log(det(S))";

@@ -188,6 +188,15 @@ TEST_CASE("sizes that agree unless a slice is cut short are checked when they ar
           5);
 }
 
+TEST_CASE("shares add up to 1 only where it does not matter that there may be none") {
+    const auto shortest = [](std::string_view program) {
+        return to_string(simplify(parse(program).root));
+    };
+    CHECK(shortest("x: [n]; sum(softmax(x))") == "sum(softmax(x))");
+    CHECK(shortest("x: [n + 1]; sum(softmax(x))") == "1");
+    CHECK(shortest("x: [n]; x*sum(softmax(x))") == "x");
+}
+
 TEST_CASE("an axis too short for a stencil adds nothing to the gradient") {
     const Program program = parse("x: [n]; t = log(x); sum(t[1:]*t[:-1])");
     const Expr gradient = derive(program.root, program.target("x"));

@@ -8,8 +8,8 @@ namespace {
 
 /// A node of a pointwise row on scalar symbols, with comparisons where it needs conditions.
 Expr instance_of(const OpInfo& row) {
-    const bool logical =
-        row.op == Op::logical_and || row.op == Op::logical_or || row.op == Op::logical_not;
+    const bool logical = row.op == Op::logical_and || row.op == Op::logical_or ||
+                         row.op == Op::logical_not || row.op == Op::rarely;
     std::vector<Expr> operands;
     for (int i = 0; i < (row.arity != OpInfo::variadic ? row.arity : row.definition ? 2 : 3); ++i) {
         const Expr x = symbol(std::string{"abc"[i]});
@@ -73,7 +73,7 @@ TEST_CASE("every pointwise definition equals the value, at the corners too") {
 
 TEST_CASE("every pointwise textbook form equals the value at ordinary points") {
     for_each_pointwise_row([](const OpInfo& row, const Expr& node) {
-        if (!row.textbook || row.op == Op::zero_at) return;
+        if (!row.textbook || row.op == Op::zero_at || row.op == Op::rarely) return;
         for (const double a : {-1.7, 0.4, 2.2})
             CHECK(evaluate(row.textbook(node), {{"a", a}, {"b", 0.6}}) ==
                   near(evaluate(node, {{"a", a}, {"b", 0.6}})));

@@ -86,7 +86,8 @@ enum class Op : std::uint8_t {
     log1m_exp,  // log(1 - exp(x))
     log_erfc,
     log_given_magnitude,  // log(x), given log(abs(x)) and an x whose sign alone is right
-    exp_shift,            // x - m, for an m that cancels in the whole formula: text shows x alone
+    rarely,     // the condition, which holds only near a corner: text takes it to be false
+    exp_shift,  // x - m, for an m that cancels in the whole formula: text shows x alone
 
     einsum,  // one or more operands; Contraction
 

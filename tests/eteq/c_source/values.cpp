@@ -88,7 +88,7 @@ TEST_CASE("C code reads a loop's state before it is replaced") {
 TEST_CASE("C code for a long formula is cut into parts, which share one array") {
     const Expr table = symbol("table", {2});
     const Expr place = symbol("place", {}, DType::i64);
-    const Expr x = gather(table, place);
+    const Expr x = abs(gather(table, place));
     Expr chain = x;
     for (int k = 0; k < 250; ++k) chain = sin(chain * x + k) + x;
     const std::vector roots{chain, derive(chain, x)};

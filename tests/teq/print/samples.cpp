@@ -24,7 +24,8 @@ constexpr auto differentiable_programs = std::to_array<std::string_view>({
     "(x > 0.5) + (x > 0.6) - (x < y) + -(x > y) + exp(x > y) + (A > 0.5)[0] @ (x > 0.5)",
     "x*stop_gradient(x) + x[cast(x*4, \"i64\")] + arange(n)/n + cast(x, \"f32\")",
     "prod(A) + prod(A, axis=1) + max(A, axis=1) + min(A) + norm(A, axis=1) + logsumexp(A, axis=1)",
-    "sqrt(x^2 + 2*y^2 + 1) + log(cosh(x)) + log(erfc(x)) + log(det(Q)) + log(sum(y^2*exp(x)))",
+    "sqrt(x^2 + 2*y^2 + 1) + log(cosh(x)) + log(erfc(x)) + log(det(Q)) + sum(log(A^2 @ exp(x))) + "
+    "log(sum(y^2*exp(x)))",
     "log(exp(x^2 + 1) - 1) + log(1 - exp(-x^2 - 1))",
     "prod(T, axis=(0, 2)) + argmax(A, axis=1) + argmin(d) + mean(A, axis=1)",
     "softmax(A)*log_softmax(A, axis=0) + cumsum(A, axis=0)^2 + A/sum(A, axis=1, keepdims=True)",
