@@ -65,22 +65,6 @@ Expr close_body(std::span<const Expr> results, std::span<const Expr> symbols,
     return tuple(close(graph.roots()));
 }
 
-/// A loop whose step is being built, and the sequences that the step has asked for.
-struct OpenLoop {
-    OpenLoop(Dim steps, bool is_bounded) : length{std::move(steps)}, bounded{is_bounded} {}
-    OpenLoop(const OpenLoop&) = delete;
-    OpenLoop& operator=(const OpenLoop&) = delete;
-    ~OpenLoop() { innermost = outer; }
-
-    static inline thread_local OpenLoop* innermost = nullptr;
-
-    Dim length;
-    bool bounded;
-    /// The symbol for each one's entry, and the sequence.
-    Substitutions sequences;
-    OpenLoop* outer = std::exchange(innermost, this);
-};
-
 }  // namespace
 
 Expr tuple(std::span<const Expr> elements) { return make(Op::tuple, elements); }

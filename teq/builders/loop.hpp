@@ -1,9 +1,12 @@
 #pragma once
 
+#include <utility>
+
 #include <teq/attribute.hpp>
 #include <teq/error.hpp>
 #include <teq/graph.hpp>
 #include <teq/loop.hpp>
+#include <teq/transform.hpp>
 
 #include "teq/ir/expr_map.hpp"
 
@@ -17,6 +20,22 @@ Expr make_scan(const StepFunction& step, std::vector<Expr> starts, std::vector<E
 /// that spares a pass over steps that never run or keeps two loops next to each other.
 Expr make_scan_by_rows(const StepFunction& step, std::vector<Expr> starts,
                        std::span<const Expr> sequences, const ScanOptions& options);
+
+/// A loop or `vmap` whose step is being built, and the sequences that the step has asked for.
+struct OpenLoop {
+    OpenLoop(Dim steps, bool is_bounded) : length{std::move(steps)}, bounded{is_bounded} {}
+    OpenLoop(const OpenLoop&) = delete;
+    OpenLoop& operator=(const OpenLoop&) = delete;
+    ~OpenLoop() { innermost = outer; }
+
+    static inline thread_local OpenLoop* innermost = nullptr;
+
+    Dim length;
+    bool bounded;
+    /// The symbol for each one's entry, and the sequence.
+    Substitutions sequences;
+    OpenLoop* outer = std::exchange(innermost, this);
+};
 
 /// For what must be new at each step, such as a random draw. `make` is given the lengths of the
 /// loops whose steps this thread is building, outermost first, and returns the values for all their

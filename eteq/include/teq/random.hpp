@@ -6,7 +6,7 @@
 
 // A draw has one value throughout a run of a `Session`, and a new one in the next. Draws are
 // independent of each other, even with equal seeds, and every new session repeats them. One that
-// is made in the step of a `scan` is new at each step.
+// is made in the step of a `scan` or `vmap` is new at each step.
 namespace teq {
 
 /// Uniform on [0, 1).

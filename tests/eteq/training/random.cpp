@@ -61,6 +61,8 @@ TEST_CASE("a draw in a loop's step is new at each step") {
     // The variances of independent steps add up; those of equal steps would be 25 and 225.
     CHECK(Session{}.run(mean(pow(scan(walk, 0, zeros({5}))[-1], 2))) == near(5, 0.1));
     CHECK(Session{}.run(mean(pow(scan(walks, 0, zeros({5}))[-1], 2))) == near(15, 0.1));
+    const Expr rows = vmap([&](const Expr& place) { return walk(place, 0); }, zeros({5}));
+    CHECK(Session{}.run(mean(pow(sum(rows, 0), 2))) == near(5, 0.1));
     CHECK_ERROR(
         while_loop([](States x) { return x[0] < 1; },
                    [](States x) { return std::vector{x[0] + random_uniform({})}; }, {Expr{0}}),
