@@ -41,7 +41,7 @@ struct Program {
     std::vector<std::string> sizes;
     /// The named tensors in order of first definition, each with its last value.
     std::vector<Definition> definitions;
-    /// Remarks on what is valid but may not be what was meant, such as `e^x`.
+    /// Remarks on what is valid but may not be what was meant.
     std::vector<std::string> notes;
 
     /// The variable or named tensor; throws ValueError, suggesting the nearest name.
