@@ -41,9 +41,11 @@ double own_cost(const Expr& node) {
     return op_cost(node.info()) * (node.info().arity == OpInfo::variadic ? operands : 1);
 }
 
-/// What one element of each node costs to compute afresh, taking the dear ones below it as stored.
+/// What one element of each node costs to compute afresh. A dear operand that others use too is
+/// taken as stored. One that it alone uses is not, as the node might as well be stored instead.
 std::vector<double> recomputation_costs(const Graph& graph) {
     constexpr double dear = 8;
+    const std::vector<Graph::Index> uses = graph.use_counts();
     std::vector<double> costs(graph.size(), load_cost);
     for (Graph::Index node = 0; node < graph.size(); ++node) {
         if (method_of(graph[node]) != Method::formula) continue;
@@ -51,7 +53,7 @@ std::vector<double> recomputation_costs(const Graph& graph) {
         double cost = own_cost(graph[node]);
         std::optional<Graph::Index> previous;
         for (const Graph::Index operand : graph.operands(node)) {
-            const bool loaded = own_cost(graph[operand]) >= dear ||
+            const bool loaded = (own_cost(graph[operand]) >= dear && uses[operand] > 1) ||
                                 size_of(graph[operand]) * 2 <= size_of(graph[node]);
             if (std::exchange(previous, operand) != operand)
                 cost += repeats * (loaded ? std::min(load_cost, costs[operand]) : costs[operand]);
