@@ -138,8 +138,8 @@ ValueId Builder::simplified(Op op, DType dtype, const Few<ValueId>& operands) {
     }
 }
 
-// A fused sum would round one of two products and not the other, so x*x - y*y would miss 0 at x =
-// y.
+// A fused sum would round one of two products and not the other. Then x*x - y*y would not be 0
+// where x equals y.
 bool Builder::may_cancel_products(Op op, const Few<ValueId>& operands) const {
     bool only_adds_squares = op == Op::add;
     for (ValueId operand : operands) {

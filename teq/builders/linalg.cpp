@@ -109,14 +109,14 @@ Expr det(const Expr& a) { return make(Op::det, {square(a)}); }
 Expr logdet(const Expr& a) { return make(Op::logdet, {square(a)}); }
 Expr cholesky(const Expr& a) { return make(Op::cholesky, {square(a)}); }
 
-Expr solve(const Expr& matrix, const Expr& right) {
-    const Expr a = square(matrix);
-    const Expr b = a.rank() < 2 ? right : detail::fitted(right, inner_axis(right), a.dim(-1));
+Expr solve(const Expr& a, const Expr& b) {
+    const Expr matrix = square(a);
+    const Expr right = a.rank() < 2 ? b : detail::fitted(b, inner_axis(b), matrix.dim(-1));
     if (a.rank() < 2 || b.rank() == 0 || (a.rank() == 2 && b.rank() <= 2))
-        return make(Op::solve, {a, b});
+        return make(Op::solve, {matrix, right});
     const int core = std::min(b.rank(), 2);
-    const Shape batch = common_batch("solve", a, 2, b, core);
-    return make(Op::solve, {with_batch(a, 2, batch), with_batch(b, core, batch)});
+    const Shape batch = common_batch("solve", matrix, 2, right, core);
+    return make(Op::solve, {with_batch(matrix, 2, batch), with_batch(right, core, batch)});
 }
 
 Eigensystem eigh(const Expr& a) {

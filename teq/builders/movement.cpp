@@ -90,9 +90,9 @@ Expr move_axis(const Expr& x, int from, int to) {
     return transpose(x, std::move(order));
 }
 
-Expr broadcast_to(const Expr& given, const Shape& shape) {
-    if (given.shape() == shape) return given;
-    const Expr x = detail::fitted(given, shape);
+Expr broadcast_to(const Expr& x, const Shape& shape) {
+    if (x.shape() == shape) return x;
+    const Expr fitting = detail::fitted(x, shape);
     const int rank = static_cast<int>(shape.size());
     const auto refuse = [&] {
         return detail::misfit("broadcast_to", "a shape that stretches to " + to_string(shape),
@@ -101,12 +101,12 @@ Expr broadcast_to(const Expr& given, const Shape& shape) {
     if (x.rank() > rank) throw refuse();
     Labels input = detail::consecutive(x.rank(), rank - x.rank());
     for (int axis = 0; int& label : input) {
-        const Dim& size = x.dim(axis++);
+        const Dim& size = fitting.dim(axis++);
         if (size == shape[label]) continue;
         if (size != 1) throw refuse();
         label += rank;
     }
-    return einsum({x}, {input}, detail::consecutive(rank), shape);
+    return einsum({fitting}, {input}, detail::consecutive(rank), shape);
 }
 
 Expr convert(const Expr& x, const Type& type) {

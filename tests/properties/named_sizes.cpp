@@ -14,7 +14,8 @@ namespace {
 /// Builds the same random program for the same seed, whether n and k are names or numbers.
 class SizedProgram {
 public:
-    SizedProgram(std::uint64_t seed, Dim n, Dim k) : random_{seed}, n_{n}, k_{k} {}
+    SizedProgram(std::uint64_t seed, Dim n, Dim k)
+        : random_{seed}, n_{std::move(n)}, k_{std::move(k)} {}
 
     [[nodiscard]] Expr x() const { return symbol("x", {n_}); }
     [[nodiscard]] Expr w() const { return symbol("w", {k_}); }
