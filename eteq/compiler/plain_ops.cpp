@@ -11,6 +11,7 @@
 #include "eteq/compiler/storage.hpp"
 #include "eteq/compiler/zeros.hpp"
 #include "teq/builders/labels.hpp"
+#include "teq/builders/loop.hpp"
 #include "teq/ir/expr_map.hpp"
 
 namespace teq::compiler {
@@ -38,10 +39,12 @@ Expr plain_power(const Expr& node) {
     return broadcast_to(power_by_squaring(*halves < 0 ? 1 / root : root, times), node.shape());
 }
 
-/// The type in which to add `count` terms one by one. An f32 total would stall over many.
+constexpr std::int64_t many_terms = 1024;
+
+/// The type in which to add `count` terms one by one. An f32 total would stall over many, and an
+/// untyped one may turn out to be f32.
 DType total_dtype(const Expr& node, const Dim& count) {
-    constexpr std::int64_t many_terms = 1024;
-    return node.dtype() == DType::f32 && count.value() > many_terms ? DType::f64 : node.dtype();
+    return is_real(node.dtype()) && count.value() > many_terms ? DType::f64 : node.dtype();
 }
 
 Expr running_sum(const Expr& node) {
@@ -144,6 +147,25 @@ Expr in_plain_op(const Expr& node) {
 }
 
 }  // namespace
+
+std::vector<Expr> widen_loop_totals(std::span<const Expr> roots) {
+    return transform_everywhere(roots, [](const Expr& node) {
+        if (node.op() == Op::project)
+            return project(node.operand(0), node.attribute<Position>().value);
+        if (node.op() != Op::scan || node.attribute<Loop>().length.value() <= many_terms)
+            return node;
+        const Loop form = detail::with_wide_totals(node.attribute<Loop>());
+        if (form == node.attribute<Loop>()) return node;
+        Operands operands(node.operands().begin(), node.operands().end());
+        for (int k = 0; k < form.states; ++k)
+            operands[k] = cast(operands[k], form.body.operand(k).dtype());
+        const Expr loop = make(Op::scan, operands, form);
+        std::vector<Expr> elements;
+        for (int k = 0; const Type& type : node.type().elements)
+            elements.push_back(cast(project(loop, k++), type.dtype));
+        return tuple(elements);
+    });
+}
 
 std::vector<Expr> in_plain_ops(std::span<const Expr> roots) {
     const auto is_native = [](const Expr& node) {

@@ -71,7 +71,7 @@ Source prepare(const Source& function, const CompileOptions& options, const Targ
     simplify_outputs(true);
     if (ops.contains(Op::scan)) {
         if (options.simplify) outputs = prune_loops(order::fuse_loops(outputs));
-        outputs = order::checkpoint_loops(outputs, options.checkpoint_above);
+        outputs = order::checkpoint_loops(widen_loop_totals(outputs), options.checkpoint_above);
         if (options.simplify && target.vector_bytes > 0)
             outputs = order::move_out_of_loops(outputs);
         simplify_outputs(false);

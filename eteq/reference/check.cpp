@@ -65,8 +65,6 @@ private:
     bool settled_ = false;
 };
 
-Numbers copy_of(const Value& value) { return {value.numbers().begin(), value.numbers().end()}; }
-
 /// Checks one derivative after another at one point, and keeps the worst entry.
 class Checker {
 public:

@@ -15,13 +15,16 @@
 namespace teq::reference {
 namespace {
 
-/// The entries as the node's type has them.
-Value rounded(const Call& call, Numbers numbers) {
-    const DType dtype = call.context.precision(call.node.dtype());
+Value rounded_to(DType dtype, Numbers numbers) {
     if (dtype == DType::i64) return Value{std::move(numbers)}.as<Integer>();
     if (dtype != DType::f64)
         for (double& number : numbers) number = round_to(dtype, number);
     return numbers;
+}
+
+/// The entries as the node's type has them.
+Value rounded(const Call& call, Numbers numbers) {
+    return rounded_to(call.context.precision(call.node.dtype()), std::move(numbers));
 }
 
 Value rounded(const Call& call, Integers integers) {
@@ -236,7 +239,8 @@ Interpreter& Interpreter::nested(const Expr& node) {
     const bool is_loop = node.op() == Op::scan;
     if (!is_loop && !node.info().definition)
         throw UnsupportedError{fmt::format("{} has no way to compute its value", node.info().name)};
-    const Expr root = is_loop ? node.attribute<Loop>().body : node.info().definition(node);
+    const Expr root = is_loop ? detail::with_wide_totals(node.attribute<Loop>()).body
+                              : node.info().definition(node);
     interpreter = std::make_unique<Interpreter>(std::span{&root, 1}, [&](const Expr& expr) {
         return !is_loop && std::ranges::count(node.operands(), expr) > 0;
     });
@@ -313,6 +317,11 @@ Value Interpreter::compute_loop(const Call& call) {
     if (loop.bounded) parameters[0] = step;
     for (auto& stack : stacks)
         std::visit([&](auto& rows) { parameters.emplace_back(std::move(rows)); }, stack);
+    // The body has kept its totals in f64.
+    for (std::size_t i = 0; i < states; ++i) {
+        const DType dtype = call.context.precision(call.node.type().elements[i].dtype);
+        if (dtype == DType::f32) parameters[i] = rounded_to(dtype, copy_of(parameters[i]));
+    }
     return Value{std::move(parameters)};
 }
 

@@ -61,4 +61,8 @@ private:
     std::variant<double, Integer, Shared<double>, Shared<Integer>, Shared<Value>> content_;
 };
 
+inline Numbers copy_of(const Value& value) {
+    return {value.numbers().begin(), value.numbers().end()};
+}
+
 }  // namespace teq::reference

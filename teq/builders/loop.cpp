@@ -76,9 +76,9 @@ Expr project(const Expr& tuple, int position) {
 }
 
 Expr detail::for_each_step(const std::function<Expr(Shape)>& make) {
-    std::vector<OpenLoop*> loops;
+    std::vector<LoopInProgress*> loops;
     Shape lengths;
-    for (OpenLoop* loop = OpenLoop::innermost; loop != nullptr; loop = loop->outer) {
+    for (LoopInProgress* loop = LoopInProgress::innermost; loop != nullptr; loop = loop->outer) {
         if (loop->bounded)
             throw UnsupportedError{
                 "a loop without a fixed number of steps cannot draw at each step",
@@ -87,7 +87,7 @@ Expr detail::for_each_step(const std::function<Expr(Shape)>& make) {
         lengths.insert(lengths.begin(), loop->length);
     }
     Expr value = make(std::move(lengths));
-    for (OpenLoop* loop : loops)
+    for (LoopInProgress* loop : loops)
         value = loop->sequences.emplace_back(fresh_symbol(item_type(value)), value).first;
     return value;
 }
@@ -102,7 +102,8 @@ Expr detail::make_scan(const StepFunction& step, std::vector<Expr> starts,
 
     // Each state can widen once in shape and twice in element type; one that goes on is growing.
     Step next;
-    OpenLoop open{options.length ? *options.length : sequences.front().dim(0), options.bounded};
+    LoopInProgress open{options.length ? *options.length : sequences.front().dim(0),
+                        options.bounded};
     for (std::size_t attempt = 0; attempt == 0 || widen_starts(starts, next.states); ++attempt) {
         if (attempt > 3 * starts.size())
             throw ShapeError{"scan needs states that keep their shapes"};
@@ -211,6 +212,25 @@ Step detail::run_step(const Expr& loop, std::span<const Expr> states, std::span<
     std::vector<Expr> arguments{loop.operands().begin(), loop.operands().end()};
     std::ranges::copy(items, std::ranges::copy(states, arguments.begin()).out);
     return apply_body(loop, arguments);
+}
+
+Loop detail::with_wide_totals(Loop form) {
+    const Graph body{form.body};
+    const std::vector<Graph::Index> uses = body.use_counts();
+    std::vector<Expr> results{form.body.operands().begin(), form.body.operands().end()};
+    for (int k = 0; k < form.states; ++k) {
+        const Expr next = results[k];
+        if (!is_real(next.dtype()) || (next.op() != Op::add && next.op() != Op::sub)) continue;
+        const Expr total = make(Op::parameter, {}, Parameter{k, next.type()});
+        Operands terms(next.operands().begin(), next.operands().end());
+        const auto own = std::ranges::find(terms, total);
+        if (own == terms.end() || uses[*body.find(total)] > 1 || uses[*body.find(next)] > 1)
+            continue;
+        *own = make(Op::parameter, {}, Parameter{k, {DType::f64, next.shape()}});
+        results[k] = rebuild(next, terms);
+    }
+    form.body = tuple(results);
+    return form;
 }
 
 Step apply_body(const Expr& loop, std::span<const Expr> arguments) {

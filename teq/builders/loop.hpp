@@ -22,19 +22,19 @@ Expr make_scan_by_rows(const StepFunction& step, std::vector<Expr> starts,
                        std::span<const Expr> sequences, const ScanOptions& options);
 
 /// A loop or `vmap` whose step is being built, and the sequences that the step has asked for.
-struct OpenLoop {
-    OpenLoop(Dim steps, bool is_bounded) : length{std::move(steps)}, bounded{is_bounded} {}
-    OpenLoop(const OpenLoop&) = delete;
-    OpenLoop& operator=(const OpenLoop&) = delete;
-    ~OpenLoop() { innermost = outer; }
+struct LoopInProgress {
+    LoopInProgress(Dim steps, bool is_bounded) : length{std::move(steps)}, bounded{is_bounded} {}
+    LoopInProgress(const LoopInProgress&) = delete;
+    LoopInProgress& operator=(const LoopInProgress&) = delete;
+    ~LoopInProgress() { innermost = outer; }
 
-    static inline thread_local OpenLoop* innermost = nullptr;
+    static inline thread_local LoopInProgress* innermost = nullptr;
 
     Dim length;
     bool bounded;
     /// The symbol for each one's entry, and the sequence.
     Substitutions sequences;
-    OpenLoop* outer = std::exchange(innermost, this);
+    LoopInProgress* outer = std::exchange(innermost, this);
 };
 
 /// For what must be new at each step, such as a random draw. `make` is given the lengths of the
@@ -52,6 +52,10 @@ std::vector<Type> parameter_types(const Expr& loop);
 
 /// One step of a scan node on its own captures.
 Step run_step(const Expr& loop, std::span<const Expr> states, std::span<const Expr> items);
+
+/// The same loop with f64 for each state that only adds up terms, as the gradient of a capture
+/// does. In f32 such a total would stop growing after many steps.
+Loop with_wide_totals(Loop form);
 
 /// Whether a bounded loop's number of steps is settled before it starts.
 bool has_fixed_bound(const Loop& form);

@@ -322,7 +322,7 @@ std::vector<Expr> vmap(std::span<const Expr> roots, const Substitutions& batches
 Expr vmap(const std::function<Expr(const Expr&)>& f, const Expr& xs) {
     if (xs.rank() == 0) throw detail::misfit("vmap", "an axis to map over", {&xs, 1});
     const Expr x = fresh_symbol({xs.dtype(), detail::splice(xs.shape(), 0, 1)});
-    detail::OpenLoop open{xs.dim(0), false};
+    detail::LoopInProgress open{xs.dim(0), false};
     const Expr y = f(x);
     open.sequences.emplace_back(x, xs);
     return vmap({&y, 1}, open.sequences).front();

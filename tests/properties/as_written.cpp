@@ -109,10 +109,12 @@ TEST_CASE("a long sum in f32 does not stall") {
     std::ranges::fill(tenths.data<float>(), 0.1F);
     at.set(x, std::move(tenths));
 
+    const Expr untyped = cumsum(broadcast_to(0.1, terms.shape()))[-1] / 3'000'000;
+
     Exported exported;
     for (const Expr& average : {mean(terms), mean(columns, 0)[3], cumsum(terms)[-1] / 3'000'000,
-                                scatter_add(terms, bins, 2)[0] / 1'500'000, mean(x),
-                                mean(reshape(x, {-1, 1000}), 0)[7]}) {
+                                (untyped + a) / 2, scatter_add(terms, bins, 2)[0] / 1'500'000,
+                                mean(x), mean(reshape(x, {-1, 1000}), 0)[7]}) {
         INFO(to_string(average));
         const auto check = [](const auto& results) {
             CHECK(results[0] == relatively_near(0.1, 5e-6));
@@ -120,6 +122,22 @@ TEST_CASE("a long sum in f32 does not stall") {
         check(run_native({average}, at));
         exported.add(to_string(average), {average}, at, check);
     }
+    exported.run("-O1");
+}
+
+TEST_CASE("a gradient in f32 does not stall over the steps of a long loop") {
+    const Expr w = symbol("w", {}, DType::f32);
+    const Expr a = symbol("a", {}, DType::f32);
+    const auto mean_slope = [&](int steps) {
+        const auto step = [&](const Expr& h, const Expr& u) { return 1e-9 * tanh(h) + w * u; };
+        return derive(sum(scan(step, 0, broadcast_to(a, {steps}))), w) / steps;
+    };
+    const Bindings at{{w, 1}, {a, 0.1}};
+    const auto check = [](const auto& results) { CHECK(results[0] == relatively_near(0.1, 1e-6)); };
+    check(evaluate(std::vector{mean_slope(5'000)}, at));
+    check(run_native({mean_slope(1'000'000)}, at));
+    Exported exported;
+    exported.add("loop", {mean_slope(1'000'000)}, at, check);
     exported.run("-O1");
 }
 
