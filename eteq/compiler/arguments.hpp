@@ -5,7 +5,7 @@
 
 #include <teq/compile.hpp>
 
-#include "eteq/compiler/passes.hpp"
+#include "eteq/compiler/lower/prepare.hpp"
 
 namespace teq::compiler {
 

@@ -9,11 +9,11 @@
 #include <teq/transform.hpp>
 
 #include "eteq/compiler/arguments.hpp"
-#include "eteq/compiler/blas_threads.hpp"
-#include "eteq/compiler/jit.hpp"
-#include "eteq/compiler/passes.hpp"
-#include "eteq/compiler/scratch_pool.hpp"
-#include "eteq/compiler/workers.hpp"
+#include "eteq/compiler/native/jit.hpp"
+#include "eteq/compiler/pipeline.hpp"
+#include "eteq/compiler/runtime/blas_threads.hpp"
+#include "eteq/compiler/runtime/scratch_pool.hpp"
+#include "eteq/compiler/runtime/workers.hpp"
 #include "eteq/tensor/stack.hpp"
 
 namespace teq {
@@ -153,7 +153,7 @@ Executable Function::State::executable(Variant variant) {
                                .simplify = options.simplify,
                                .checkpoint_above = options.checkpoint_above},
                               target);
-        compiler::Program program = compiler::build_program(prepared, target);
+        compiler::Program program = compiler::build_program(prepared, target, options.on_stage);
         executable.state_ = std::make_shared<const Executable::State>(
             std::move(prepared), std::move(program), compiler::usable_threads(options.threads));
     });

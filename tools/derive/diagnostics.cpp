@@ -38,6 +38,10 @@ void report_step(std::string_view rule, const teq::Expr& before, const teq::Expr
     print_remark(fmt::format("{}: {}  ->  {}", rule, brief(before), brief(after)));
 }
 
+void report_stage(std::string_view stage, std::string_view listing) {
+    print_remark(fmt::format("== {}\n{}", stage, listing));
+}
+
 void report_non_finite(Job& job) {
     if (std::ranges::all_of(job.values(), is_finite)) return;
     // At order 0 the formula as it was written, which the user knows, is searched first.

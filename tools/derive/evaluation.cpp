@@ -6,6 +6,8 @@
 #include <teq/graph.hpp>
 #include <teq/op_table.hpp>
 
+#include "diagnostics.hpp"
+
 namespace command {
 namespace {
 
@@ -81,10 +83,10 @@ std::vector<teq::Tensor> run_reference(Job& job, const std::vector<teq::Expr>& r
 std::vector<teq::Tensor> run_native(Job& job, const std::vector<teq::Expr>& roots) {
     const Request& request = job.request();
     const std::vector<teq::Expr> symbols = teq::free_symbols(roots);
-    const teq::Executable executable = job.stopwatch().time(Phase::compile, [&] {
-        return teq::compile(symbols, roots, {job.inputs().sizes, request.threads, !request.raw})
-            .executable();
-    });
+    teq::CompileOptions options{job.inputs().sizes, request.threads, !request.raw};
+    if (request.stages) options.on_stage = report_stage;
+    const teq::Executable executable = job.stopwatch().time(
+        Phase::compile, [&] { return teq::compile(symbols, roots, options).executable(); });
     if (!request.raw)
         job.stopwatch().move(executable.simplify_seconds(), Phase::compile, Phase::simplify);
 

@@ -90,6 +90,7 @@ void add_options(CLI::App& app, Request& request) {
         ->option_text("FORWARD BACKWARD");
     app.add_flag("--raw", request.raw, "Do not simplify");
     app.add_flag("--steps", request.steps, "Show each rewrite, on standard error");
+    app.add_flag("--stages", request.stages, "Show the compiler's stages, on standard error");
     app.add_flag("--check", request.check, "Compare with finite differences");
     app.add_flag("--time", request.time, "Report the seconds of each phase, on standard error");
     app.set_version_flag("--version", "derive " TEQ_VERSION, "Show the version");
@@ -143,6 +144,9 @@ void check_ranges(const CLI::App& app, const Request& request) {
                               ", which is the limit"};
     if (app.count("--threads") != 0 && request.threads < 1)
         throw teq::ValueError{"--threads must be at least 1"};
+    if (request.stages && (app.count("--at") == 0 || request.backend == Backend::reference))
+        throw teq::ValueError{"--stages shows how values are compiled",
+                              "give values with --at, and leave out --backend reference"};
     if (!request.split.empty() && (!request.output.empty() || !request.format.empty()))
         throw teq::ValueError{"--split names the files to write, so it takes no -o or --format"};
     if (std::ranges::count(request.split, "-") > 0)
@@ -181,6 +185,7 @@ std::optional<Request> read_request(std::span<char* const> arguments) {
         throw teq::Error{error.what(), "derive --help lists the options"};
     }
     check_ranges(app, request);
+    if (request.stages) request.backend = Backend::native;
     request.with_value |= request.order == 0;
     if (request.output == "-") request.output.clear();
     if (!request.file.empty()) return request;

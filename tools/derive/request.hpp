@@ -42,6 +42,7 @@ struct Request {
 
     bool raw = false;
     bool steps = false;
+    bool stages = false;
     bool check = false;
     bool time = false;
 };

@@ -2,14 +2,19 @@
 
 #include <concepts>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include <teq/expr.hpp>
 #include <teq/view.hpp>
 
 namespace teq {
+
+/// Takes the name of one of the compiler's stages, and the program after it as text for reading.
+using StageListener = std::function<void(std::string_view stage, std::string_view listing)>;
 
 struct CompileOptions {
     /// Values for named sizes. Those left open are taken from the tensors of each call.
@@ -23,6 +28,8 @@ struct CompileOptions {
     /// A loop whose steps would take more bytes than this to record keeps checkpoints instead, and
     /// the steps between two of them are run again when they are needed.
     std::size_t checkpoint_above = std::size_t{256} << 20;
+    /// Told of each stage that changes the program. It must not call the function being compiled.
+    StageListener on_stage{};
 };
 
 /// Native code for fixed sizes. It may be called from many threads at once, and copies share it.

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "eteq/compiler/emit/builder.hpp"
+
+namespace teq::compiler {
+
+/// What a plan's variable is at the place being written, and the values that it can have there.
+struct Binding {
+    Affine value{};
+    Interval interval{0, 0};
+};
+using Scope = std::vector<Binding>;
+
+/// The index in terms of the loop IR's values.
+Affine bound(const Affine& index, const Scope& scope);
+
+/// Writes a kernel as a nest of loops over tiles or, if `unrolled`, point by point in scalars.
+void emit_kernel(const Plan& plan, Kernel kernel, bool unrolled, Scope& scope, Builder& builder);
+
+}  // namespace teq::compiler

@@ -1,0 +1,233 @@
+// Turns a graph into a plan. Each stored node gets a buffer and the steps that fill it: a fused
+// kernel, a library call or a loop. A root is computed straight into its destination. A*sin(x)
+// gives
+//
+//     for i0 < 50:
+//       t3[i0] = sin(x[i0])
+//     for i1 < 100, i2 < 50:
+//       out0[i1, i2] = A[i1, i2] * t3[i2]
+
+#include "eteq/compiler/lower/lower.hpp"
+
+#include <teq/evaluate.hpp>
+#include <teq/loop.hpp>
+
+#include "eteq/compiler/lower/fusion.hpp"
+#include "eteq/compiler/lower/library_calls.hpp"
+#include "eteq/compiler/lower/storage.hpp"
+#include "opt/rewrite/rounding.hpp"
+#include "teq/builders/loop.hpp"
+
+namespace teq::compiler {
+namespace {
+
+/// Lowers one graph, a whole function's or a loop body's, to steps.
+class Lowering {
+public:
+    Lowering(Plan& plan, std::span<const Expr> roots, Given given, bool sensitive)
+        : plan_{plan},
+          graph_{roots},
+          given_{std::move(given)},
+          places_(graph_.size()),
+          stored_{choose_stored(graph_)},
+          sensitive_{opt::find_sensitive(graph_, sensitive)},
+          uses_{graph_.use_counts()},
+          triangles_{used_triangles(graph_)},
+          library_{plan, steps_,
+                   [this](const Expr& node, DType dtype) { return dense(node, dtype); }} {}
+
+    /// The steps that leave each root at its destination.
+    std::vector<Step> run(std::span<const Access> destinations) && {
+        for (std::size_t k = 0; k < destinations.size(); ++k) {
+            const Expr& root = graph_[graph_.roots()[k]];
+            if (plan_.buffers[destinations[k].buffer].dtype == plan_.concrete(root.dtype()))
+                destine(root, destinations[k]);
+        }
+        for (Graph::Index node = 0; node < graph_.size(); ++node) note_use(node);
+        for (Graph::Index node = 0; node < graph_.size(); ++node)
+            if (stored_[node]) places_[node] = store(node);
+        for (std::size_t k = 0; k < destinations.size(); ++k) {
+            const Access& place = places_[graph_.roots()[k]];
+            const bool is_there = plan_.buffers[place.buffer].kind == Buffer::Kind::view
+                                      ? plan_.storage(place.buffer) == destinations[k].buffer
+                                      : place.buffer == destinations[k].buffer &&
+                                            place.index == destinations[k].index;
+            if (!is_there) write(graph_.roots()[k], destinations[k]);
+        }
+        return std::move(steps_);
+    }
+
+private:
+    /// What an output only reshapes is computed in the output's memory.
+    void destine(const Expr& root, const Access& place) {
+        destined_.emplace(root, place);
+        if (root.op() == Op::reshape && plan_.buffers[place.buffer].kind == Buffer::Kind::output)
+            destined_.emplace(root.operand(0), view_as(root.operand(0), place.buffer));
+    }
+
+    Access view_as(const Expr& node, BufferId whole) {
+        return fixed_buffer(plan_.new_buffer(node.dtype(), extents(node.shape()), node),
+                            Buffer::Kind::view, whole);
+    }
+
+    void note_use(Graph::Index node) {
+        const Expr& expr = graph_[node];
+        if (expr.op() == Op::project) projected_.insert(expr);
+        // Unslices in a row, as the gradient of a pool has, make one scatter.
+        if (is_strided_unslice(expr) && is_strided_unslice(expr.operand(0)) &&
+            uses_[graph_.operands(node)[0]] == 1)
+            stored_[graph_.operands(node)[0]] = false;
+    }
+
+    static bool is_strided_unslice(const Expr& node) {
+        return node.op() == Op::unslice && method_of(node) == Method::scatter;
+    }
+
+    Fusion fusion() { return {plan_, graph_, places_, sensitive_}; }
+
+    void write(Graph::Index node, const Access& place) {
+        if (size_of(graph_[node]) > 0) steps_.emplace_back(fusion().copy(node, place));
+    }
+
+    Access store(Graph::Index node) {
+        const Expr& expr = graph_[node];
+        switch (expr.op()) {
+            case Op::symbol:
+            case Op::parameter: return given_(expr);
+            case Op::literal:
+                return fixed_buffer(plan_.new_buffer(expr.dtype(), extents(expr.shape()), expr),
+                                    Buffer::Kind::constant, none);
+            case Op::project: return tuples_.at(expr.operand(0))[expr.attribute<Position>().value];
+            case Op::reshape:
+                return view_as(expr, plan_.storage(dense(expr.operand(0), expr.dtype()).buffer));
+            case Op::scan: tuples_[expr] = loop(node); return {};
+            default: break;
+        }
+        if (method_of(expr) == Method::whole) return (tuples_[expr] = library_.call(expr)).front();
+
+        const auto destined = destined_.find(expr);
+        const Access place = destined != destined_.end()
+                                 ? destined->second
+                                 : plan_.new_buffer(expr.dtype(), extents(expr.shape()), expr);
+        if (size_of(expr) > 0) compute(node, place);
+        return place;
+    }
+
+    Access fixed_buffer(Access place, Buffer::Kind kind, int source) {
+        Buffer& buffer = plan_.buffers[place.buffer];
+        buffer.kind = kind;
+        buffer.source = source;
+        buffer.lay_out_row_major();
+        return place;
+    }
+
+    void compute(Graph::Index node, const Access& place) {
+        const Expr& expr = graph_[node];
+        const Method method = method_of(expr);
+        if (method == Method::parts) {
+            write_parts(node, place);
+            return;
+        }
+        std::vector<Graph::Index> chain{node};
+        while (method == Method::scatter && !stored_[graph_.operands(chain.back())[0]] &&
+               is_strided_unslice(graph_[chain.back()].operand(0)))
+            chain.push_back(graph_.operands(chain.back())[0]);
+
+        bool sparse = method == Method::scatter && size_of(graph_[chain.back()].operand(0)) == 0;
+        std::optional<Kernel> kernel;
+        if (!sparse)
+            kernel = method == Method::scatter
+                         ? fusion().scatter(chain, place)
+                         : fusion().compute(node, place, triangles_[node], sparse);
+        if (sparse || kernel->accumulates)
+            steps_.emplace_back(plan_.fill(place, extents(expr.shape()), 0));
+        if (kernel) steps_.emplace_back(std::move(*kernel));
+    }
+
+    void write_parts(Graph::Index node, const Access& place) {
+        const Expr& expr = graph_[node];
+        const int axis = expr.attribute<Along>().axes[0];
+        Index start(expr.rank());
+        for (const Graph::Index part : graph_.operands(node)) {
+            if (size_of(graph_[part]) == 0) continue;
+            Kernel kernel = fusion().copy(part, {place.buffer, Index(graph_[part].rank())});
+            Index index = kernel.output.index;
+            if (expr.op() == Op::stack) index.insert(index.begin() + axis, Affine{});
+            kernel.output = place.at(start).at(index);
+            steps_.emplace_back(std::move(kernel));
+            start[axis] =
+                start[axis] + (expr.op() == Op::stack ? 1 : graph_[part].dim(axis).value());
+        }
+    }
+
+    Access dense(const Expr& expr, DType dtype) {
+        const Graph::Index node = *graph_.find(expr);
+        Access place = places_[node];
+        const auto is_whole = [&](const Buffer& buffer) {
+            return buffer.dtype == plan_.concrete(dtype) && buffer.extents == extents(expr.shape());
+        };
+        if (place.buffer == none || !is_whole(plan_.buffers[place.buffer])) {
+            place = plan_.new_buffer(dtype, extents(expr.shape()), expr);
+            write(node, place);
+        }
+        plan_.buffers[place.buffer].lay_out_row_major();
+        return place;
+    }
+
+    std::vector<Access> loop(Graph::Index node) {
+        const std::span<const Graph::Index> operands = graph_.operands(node);
+        return lower_loop(
+            graph_[node], plan_, steps_,
+            {.projected = projected_,
+             .passed = passed_,
+             .sensitive = sensitive_[node],
+             .place_of = [&](int k) { return places_[operands[k]]; },
+             .write = [&](int k, const Access& place) { write(operands[k], place); }});
+    }
+
+    Plan& plan_;
+    Graph graph_;
+    Given given_;
+    std::vector<Access> places_;
+    std::vector<bool> stored_;
+    std::vector<bool> sensitive_;
+    std::vector<Graph::Index> uses_;
+    std::vector<std::optional<Triangle>> triangles_;
+    std::vector<Step> steps_;
+    Library library_;
+    ExprMap<Access> destined_;
+    ExprMap<std::vector<Access>> tuples_;
+    ExprSet projected_;
+    ExprSet passed_{detail::passed_stacks(graph_)};
+};
+
+}  // namespace
+
+std::vector<Step> lower_graph(Plan& plan, std::span<const Expr> roots, Given given,
+                              std::span<const Access> destinations, bool sensitive) {
+    return Lowering{plan, roots, std::move(given), sensitive}.run(destinations);
+}
+
+Plan lower(const Source& source, const Target& target) {
+    Plan plan{target, untyped_dtype(source.inputs)};
+    const auto declare = [&](const std::vector<Expr>& nodes, Buffer::Kind kind) {
+        std::vector<Access> places;
+        for (const Expr& node : nodes) {
+            places.push_back(plan.new_buffer(node.dtype(), extents(node.shape()), node));
+            Buffer& buffer = plan.buffers.back();
+            buffer.kind = kind;
+            buffer.source = static_cast<int>(places.size()) - 1;
+            buffer.lay_out_row_major();
+        }
+        return places;
+    };
+    ExprMap<Access> inputs;
+    for (const Access& place : declare(source.inputs, Buffer::Kind::input))
+        inputs.emplace(plan.buffers[place.buffer].origin, place);
+    const std::vector<Access> outputs = declare(source.outputs, Buffer::Kind::output);
+    plan.steps = lower_graph(
+        plan, source.outputs, [&](const Expr& input) { return inputs.at(input); }, outputs);
+    return plan;
+}
+
+}  // namespace teq::compiler

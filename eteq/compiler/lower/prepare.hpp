@@ -1,0 +1,22 @@
+#pragma once
+
+#include <teq/compile.hpp>
+
+#include "eteq/compiler/ir/plan.hpp"
+
+namespace teq::compiler {
+
+/// A function whose inputs are symbols.
+struct Source {
+    std::vector<Expr> inputs;
+    std::vector<Expr> outputs;
+    double simplify_seconds = 0;
+};
+
+/// Puts symbols in place of the inputs that are none, and checks that the outputs need no others.
+Source make_source(std::vector<Expr> inputs, std::vector<Expr> outputs);
+
+/// Binds the sizes, simplifies if asked, and leaves only the ops that `lower` knows.
+Source prepare(const Source& function, const CompileOptions& options, const Target& target);
+
+}  // namespace teq::compiler

@@ -1,0 +1,165 @@
+#include "eteq/compiler/native/jit.hpp"
+
+#include <llvm/ExecutionEngine/Orc/CompileUtils.h>
+#include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/TargetParser/Host.h>
+
+#include <teq/error.hpp>
+
+#include "eteq/compiler/native/llvm_routine.hpp"
+#include "eteq/compiler/schedule/passes.hpp"
+
+namespace teq::compiler {
+namespace {
+
+void require_success(llvm::Error error) {
+    if (error)
+        throw UnsupportedError{"native code could not be made: " +
+                               llvm::toString(std::move(error))};
+}
+
+template <class T>
+T required(llvm::Expected<T> result) {
+    require_success(result.takeError());
+    return std::move(*result);
+}
+
+const llvm::orc::JITTargetMachineBuilder& host_machine() {
+    static const auto machine = [] {
+        llvm::InitializeNativeTarget();
+        llvm::InitializeNativeTargetAsmPrinter();
+        auto host = required(llvm::orc::JITTargetMachineBuilder::detectHost());
+        host.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
+        return host;
+    }();
+    return machine;
+}
+
+/// The number of statements in a routine that has neither loops nor tasks; otherwise 0.
+std::size_t straight_length(const Routine& routine) {
+    const auto branches = [](const Statement& statement) {
+        return std::holds_alternative<ForLoop>(statement) ||
+               std::holds_alternative<Spawn>(statement);
+    };
+    return routine.spawned || std::ranges::any_of(routine.body, branches) ? 0 : routine.body.size();
+}
+
+/// The most routines that run within each other. Those that one calls come before it.
+std::size_t call_depth(const Program& program) {
+    std::vector<std::size_t> depths;
+    for (const Routine& routine : program.routines) {
+        std::size_t below = 0;
+        for_each_statement(routine.body, [&](const Statement& statement) {
+            if (const auto* call = std::get_if<Spawn>(&statement); call && call->tasks == 0)
+                below = std::max(below, depths[call->routine]);
+        });
+        depths.push_back(below + 1);
+    }
+    return std::ranges::max(depths);
+}
+
+/// Frames grow with the values that are live at once, as in the gradient of a long chain. LLVM
+/// tells their size in a warning, for those above this.
+constexpr std::size_t small_frame_bytes = 8 << 10;
+
+struct FrameMeter : llvm::DiagnosticHandler {
+    explicit FrameMeter(std::size_t& bytes) : largest{bytes} {}
+
+    bool handleDiagnostics(const llvm::DiagnosticInfo& info) override {
+        const auto* frame = llvm::dyn_cast<llvm::DiagnosticInfoStackSize>(&info);
+        if (frame != nullptr) largest = std::max<std::size_t>(largest, frame->getStackSize());
+        return frame != nullptr;
+    }
+
+    std::size_t& largest;
+};
+
+std::unique_ptr<llvm::MemoryBuffer> compile_routines(const Program& program,
+                                                     std::span<const int> routines,
+                                                     llvm::CodeGenOptLevel level,
+                                                     std::size_t& largest_frame) {
+    auto builder = host_machine();
+    const auto machine = required(builder.setCodeGenOptLevel(level).createTargetMachine());
+    llvm::LLVMContext context;
+    context.setDiscardValueNames(true);
+    context.setDiagnosticHandler(std::make_unique<FrameMeter>(largest_frame));
+    llvm::Module module{"teq", context};
+    module.setDataLayout(machine->createDataLayout());
+    for (const int routine : routines) write_routine(program, routine, module);
+    for (llvm::Function& function : module)
+        function.addFnAttr("warn-stack-size", std::to_string(small_frame_bytes));
+    return required(llvm::orc::SimpleCompiler{*machine}(module));
+}
+
+}  // namespace
+
+Target host_target() {
+    static constexpr std::array passes{Pass{"recompute", recompute_operands},
+                                       Pass{"vectorise", choose_layouts},
+                                       Pass{"block", block_for_cache}, Pass{"pack", pack_panels},
+                                       Pass{"in place", compute_in_outputs}};
+    static const Target target = [] {
+        const auto features = llvm::sys::getHostCPUFeatures();
+        const bool has_avx512 = features.lookup("avx512f");
+        const bool has_avx2 = features.lookup("avx2") && features.lookup("fma");
+        return Target{.passes = passes,
+                      .vector_bytes = has_avx512 ? 64
+                                      : has_avx2 ? 32
+                                                 : 16,
+                      .vector_registers = has_avx512 || features.lookup("neon") ? 32 : 16,
+                      .hoists_from_loops = true,
+                      .skips_zeros = true,
+                      .unrolls = true,
+                      .outlines = true};
+    }();
+    return target;
+}
+
+struct NativeCode::Engine {
+    std::unique_ptr<llvm::orc::LLJIT> jit;
+};
+
+NativeCode::NativeCode(const Program& program) : engine_{std::make_unique<Engine>()} {
+    engine_->jit = required(llvm::orc::LLJITBuilder{}
+                                .setJITTargetMachineBuilder(host_machine())
+                                .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
+                                .create());
+
+    // Optimising takes ten times as long, and does little for code that runs once from top to
+    // bottom.
+    constexpr std::size_t max_optimised = 20'000;
+    std::size_t straight = 0;
+    for (const Routine& routine : program.routines) straight += straight_length(routine);
+    std::vector<int> optimised;
+    std::vector<int> hurried;
+    for (int k = 0; const Routine& routine : program.routines) {
+        if (routine.spawned || !routine.body.empty())
+            (straight > max_optimised && straight_length(routine) > 0 ? hurried : optimised)
+                .push_back(k);
+        ++k;
+    }
+    if (!optimised.empty())
+        require_success(engine_->jit->addObjectFile(
+            compile_routines(program, optimised, llvm::CodeGenOptLevel::Default, stack_bytes_)));
+    constexpr std::size_t per_module = 32;
+    for (std::size_t first = 0; first < hurried.size(); first += per_module) {
+        const auto some =
+            std::span{hurried}.subspan(first, std::min(per_module, hurried.size() - first));
+        require_success(engine_->jit->addObjectFile(
+            compile_routines(program, some, llvm::CodeGenOptLevel::None, stack_bytes_)));
+    }
+    // A large frame must leave room for the functions that its routine calls.
+    if (stack_bytes_ > 0) stack_bytes_ = stack_bytes_ * call_depth(program) + (64 << 10);
+
+    for (int k = 0; const Routine& routine : program.routines) {
+        if (!routine.spawned && !routine.body.empty())
+            entries_.push_back(required(engine_->jit->lookup(routine_name(k))).toPtr<Entry>());
+        ++k;
+    }
+}
+
+NativeCode::~NativeCode() = default;
+
+}  // namespace teq::compiler

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+
+#include "eteq/compiler/ir/loop_ir.hpp"
+#include "eteq/compiler/runtime/frame.hpp"
+
+namespace teq::compiler {
+
+/// The fastest code for the processor that this process runs on.
+Target host_target();
+
+/// A program as machine code for the host.
+class NativeCode {
+public:
+    explicit NativeCode(const Program& program);
+    NativeCode(const NativeCode&) = delete;
+    NativeCode& operator=(const NativeCode&) = delete;
+    ~NativeCode();
+
+    /// The routines to run, in order.
+    [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
+    /// The stack that a routine or a task needs, or 0 if any thread has that much.
+    [[nodiscard]] std::size_t stack_bytes() const { return stack_bytes_; }
+
+private:
+    struct Engine;
+
+    std::unique_ptr<Engine> engine_;
+    std::vector<Entry> entries_;
+    std::size_t stack_bytes_ = 0;
+};
+
+}  // namespace teq::compiler

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <exception>
+
+#include "eteq/compiler/ir/plan.hpp"
+
+namespace teq::compiler {
+
+class Workers;
+
+/// The state of one running call. Native code reads the first three fields, and hands the frame
+/// back to the functions that it calls.
+struct Frame {
+    const void* const* inputs;
+    void* const* outputs;
+    std::byte* shared;
+
+    std::byte* per_thread;
+    std::size_t per_thread_bytes;
+    const Buffer* buffers;
+    Workers* workers;
+    std::size_t task_stack_bytes;
+
+    std::atomic_flag failed{};
+    std::exception_ptr failure{};
+
+    /// Exceptions cannot pass through native code, so the first is kept until the call returns.
+    template <class Action>
+    void guard(const Action& action) noexcept {
+        try {
+            action();
+        } catch (...) {
+            if (!failed.test_and_set()) failure = std::current_exception();
+        }
+    }
+};
+
+using Entry = void (*)(Frame* frame, std::byte* per_thread, std::int64_t task);
+
+// What native code calls, besides libraries.
+void spawn_tasks(Frame* frame, Entry routine, std::int64_t tasks) noexcept;
+void report_bad_index(Frame* frame, std::int64_t index, std::int64_t size) noexcept;
+void report_limit(Frame* frame, std::int64_t limit) noexcept;
+double apply_by_table(Frame* frame, const OpInfo* op, const double* operands) noexcept;
+
+}  // namespace teq::compiler
