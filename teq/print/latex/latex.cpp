@@ -5,7 +5,7 @@
 
 #include <teq/print.hpp>
 
-#include "teq/print/latex_writer.hpp"
+#include "teq/print/latex/writer.hpp"
 
 namespace teq {
 namespace printing {

@@ -8,7 +8,7 @@
 
 #include <teq/op_table.hpp>
 
-#include "teq/print/latex_writer.hpp"
+#include "teq/print/latex/writer.hpp"
 
 namespace teq::printing {
 

@@ -1,6 +1,6 @@
 // Operators, names and brackets. Functions are in latex_calls.cpp.
 
-#include "teq/print/latex_writer.hpp"
+#include "teq/print/latex/writer.hpp"
 
 #include <algorithm>
 #include <utility>

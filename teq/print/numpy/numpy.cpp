@@ -13,7 +13,7 @@
 
 #include "teq/print/characters.hpp"
 #include "teq/print/code_writer.hpp"
-#include "teq/print/numpy_helpers.hpp"
+#include "teq/print/numpy/helpers.hpp"
 
 namespace teq {
 namespace printing {

@@ -1,4 +1,4 @@
-#include "teq/print/numpy_helpers.hpp"
+#include "teq/print/numpy/helpers.hpp"
 
 #include <array>
 

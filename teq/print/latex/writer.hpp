@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "teq/print/latex_names.hpp"
+#include "teq/print/latex/names.hpp"
 #include "teq/print/script.hpp"
 
 namespace teq::printing {

@@ -1,4 +1,4 @@
-#include "teq/print/latex_names.hpp"
+#include "teq/print/latex/names.hpp"
 
 #include <algorithm>
 #include <array>
