@@ -1,7 +1,12 @@
 project(
   'teq',
   'cpp',
-  version: '0.1.0',
+  version: run_command(
+    'awk',
+    '/^#define TEQ_VERSION_/ { printf "%s%s", dot, $3; dot = "." }',
+    'teq/include/teq/version.hpp',
+    check: true,
+  ).stdout(),
   license: 'MIT',
   meson_version: '>=1.0',
   default_options: [

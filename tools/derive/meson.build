@@ -16,7 +16,6 @@ derive = executable(
     'stopwatch.cpp',
     'streams.cpp',
   ),
-  cpp_args: '-DTEQ_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [
     layers['eteq'],
     dependency('CLI11', include_type: 'system'),

@@ -4,8 +4,10 @@
 #include <cctype>
 
 #include <CLI/CLI.hpp>
+#include <fmt/format.h>
 
 #include <teq/error.hpp>
+#include <teq/version.hpp>
 
 #include "formats.hpp"
 #include "streams.hpp"
@@ -93,7 +95,10 @@ void add_options(CLI::App& app, Request& request) {
     app.add_flag("--stages", request.stages, "Show the compiler's stages, on standard error");
     app.add_flag("--check", request.check, "Compare with finite differences");
     app.add_flag("--time", request.time, "Report the seconds of each phase, on standard error");
-    app.set_version_flag("--version", "derive " TEQ_VERSION, "Show the version");
+    app.set_version_flag(
+        "--version",
+        fmt::format("derive {}.{}.{}", TEQ_VERSION_MAJOR, TEQ_VERSION_MINOR, TEQ_VERSION_PATCH),
+        "Show the version");
 }
 
 /// Whether this is meant as an option, known or not. `-x^2` and `--x` are programs.

@@ -30,4 +30,5 @@
 #include <teq/tensor.hpp>
 #include <teq/transform.hpp>
 #include <teq/variable.hpp>
+#include <teq/version.hpp>
 #include <teq/view.hpp>
