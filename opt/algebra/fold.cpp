@@ -164,20 +164,6 @@ bool nonnegative_within(const Expr& e, int depth) {
     };
     switch (e.op()) {
         case Op::size: return e.attribute<Dim>().is_never_negative();
-        case Op::pi:
-        case Op::abs:
-        case Op::sqrt:
-        case Op::exp:
-        case Op::cosh:
-        case Op::hypot:
-        case Op::root_of_squares:
-        case Op::sigmoid:
-        case Op::sigmoid_slope:
-        case Op::tanh_slope:
-        case Op::softplus:
-        case Op::relu:
-        case Op::norm:
-        case Op::softmax: return true;
         case Op::pow: {
             const Number* exponent = finite_constant(e.operand(1));
             return (exponent != nullptr && (is_even(*exponent) || !exponent->is_integer())) ||
@@ -190,7 +176,7 @@ bool nonnegative_within(const Expr& e, int depth) {
         case Op::div:
         case Op::einsum:
             return e.operands().size() <= 8 && std::ranges::all_of(e.operands(), holds);
-        default: return false;
+        default: return e.info().facts.never_negative;
     }
 }
 

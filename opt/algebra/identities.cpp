@@ -120,7 +120,7 @@ std::vector<Rule> logistic_identities() {
 std::vector<Rule> parity_identities() {
     std::vector<Rule> rules;
     for (const OpInfo& row : op_table()) {
-        const int sign = parity_of_function(row.op);
+        const int sign = row.facts.parity;
         if (sign == 0) continue;
         const auto equation = [op = row.op, sign](Expr x) {
             return becomes(make(op, {-x}), sign * make(op, {x}));
@@ -133,13 +133,6 @@ std::vector<Rule> parity_identities() {
 }
 
 }  // namespace
-
-int parity_of_function(Op op) {
-    constexpr std::array odd{Op::sin,   Op::tan,   Op::asin, Op::atan, Op::sinh, Op::tanh,
-                             Op::asinh, Op::atanh, Op::erf,  Op::sign, Op::cbrt};
-    constexpr std::array even{Op::cos, Op::cosh, Op::abs, Op::tanh_slope, Op::sigmoid_slope};
-    return static_cast<int>(std::ranges::count(even, op) - std::ranges::count(odd, op));
-}
 
 std::vector<Rule> identity_rules() {
     std::vector<Rule> rules;

@@ -241,7 +241,7 @@ Expr negated_within(const Expr& expr, int depth) {
             break;
         }
         default:
-            if (parity_of_function(expr.op()) >= 0) return {};
+            if (expr.info().facts.parity >= 0) return {};
     }
     for (std::size_t i = first; i < end; ++i) {
         std::vector<Expr> operands{expr.operands().begin(), expr.operands().end()};

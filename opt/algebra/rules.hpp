@@ -19,9 +19,6 @@ std::vector<Rule> identity_rules();
 /// Expanding, factoring and cancelling.
 std::vector<Rule> rearranging_rules();
 
-/// -1 if f(-x) = -f(x), 1 if f(-x) = f(x); else 0.
-int parity_of_function(Op op);
-
 std::vector<Op> pointwise_ops();
 
 }  // namespace teq::opt

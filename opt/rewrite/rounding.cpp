@@ -24,26 +24,11 @@ enum class Sensitivity : std::uint8_t {
 };
 
 bool has_threshold(const Expr& node) {
-    switch (node.op()) {
-        case Op::sqrt:
-        case Op::log:
-        case Op::log2:
-        case Op::log10: return !is_nonnegative(node.operand(0));
-        case Op::pow: {
-            const Number* exponent = finite_constant(node.operand(1));
-            return (exponent == nullptr || !exponent->is_integer()) &&
-                   !is_nonnegative(node.operand(0));
-        }
-        case Op::sign:
-        case Op::log1p:
-        case Op::asin:
-        case Op::acos:
-        case Op::acosh:
-        case Op::atanh:
-        case Op::argmax:
-        case Op::argmin: return true;
-        default: return node.dtype() == DType::boolean;
-    }
+    const Edge edge = node.info().facts.edge;
+    const Number* exponent = node.op() == Op::pow ? finite_constant(node.operand(1)) : nullptr;
+    const bool is_root = node.op() == Op::pow && (exponent == nullptr || !exponent->is_integer());
+    if (is_root || edge == Edge::at_zero) return !is_nonnegative(node.operand(0));
+    return edge == Edge::at_threshold || node.dtype() == DType::boolean;
 }
 
 /// Whether the op is exact on simple numbers, unlike exp or a factorisation.
@@ -113,9 +98,8 @@ std::vector<Sensitivity> sensitivities(const Graph& graph, Sensitivity of_roots)
 }  // namespace
 
 bool quantizes(const Expr& node) {
-    const Op op = node.op();
-    return op == Op::floor || op == Op::ceil || op == Op::round || op == Op::floor_divide ||
-           op == Op::mod || (op == Op::cast && node.dtype() == DType::i64);
+    return node.info().facts.edge == Edge::at_whole_numbers ||
+           (node.op() == Op::cast && node.dtype() == DType::i64);
 }
 
 std::vector<bool> find_sensitive(const Graph& graph, bool roots_too) {

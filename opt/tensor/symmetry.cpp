@@ -68,7 +68,7 @@ private:
             return exponent == nullptr || !exponent->is_integer() ? 0 : is_even(*exponent) ? 1 : -1;
         }
         if (e.op() == Op::zero_at) return parity(operands[0], a, b) > 0 ? -1 : 0;
-        return parity_of_function(e.op());
+        return e.info().facts.parity;
     }
 
     int parity_of_einsum(const Expr& e, int a, int b) {

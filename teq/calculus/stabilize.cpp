@@ -74,9 +74,7 @@ std::vector<Expr> roots_of(const Graph& graph) {
     return roots;
 }
 
-bool is_stand_in(const Expr& node) {
-    return node.op() >= Op::root_of_squares && node.op() <= Op::exp_shift;
-}
+bool is_stand_in(const Expr& node) { return node.info().facts.is_stand_in; }
 
 }  // namespace
 

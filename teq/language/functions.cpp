@@ -67,7 +67,9 @@ const std::map<std::string_view, Meaning>& meanings() {
         for (const auto group : {array_functions(), higher_functions(), primitive_functions()})
             for (const Builtin& builtin : group) all[builtin.name].builtin = &builtin;
         for (const OpInfo& row : op_table()) {
-            if (row.family != Family::pointwise || row.arity == OpInfo::variadic) continue;
+            if (row.family != Family::pointwise || row.arity == OpInfo::variadic ||
+                row.facts.is_stand_in)
+                continue;
             if (row.spelling.infix.empty()) all.try_emplace(row.name, Meaning{&row});
             if (!row.spelling.numpy.empty())
                 all.try_emplace(last_word(row.spelling.numpy), Meaning{&row});

@@ -12,7 +12,8 @@ CustomOp::CustomOp(OpInfo row) {
 
 CustomOp CustomOp::pointwise(std::string name, int arity, decltype(OpInfo::value) value,
                              decltype(OpInfo::slope) slope) {
-    OpInfo row = detail::pointwise_info(Op::custom, {}, arity, {}, detail::real_dtype);
+    OpInfo row =
+        detail::pointwise_info(detail::Unary{.op = Op::custom, .name = {}, .value = {}}, arity);
     row.name = std::move(name);
     row.value = std::move(value);
     row.slope = std::move(slope);

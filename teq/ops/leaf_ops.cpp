@@ -6,13 +6,16 @@
 namespace teq::detail {
 namespace {
 
-OpInfo leaf_row(Op op, std::string name, Type (*type)(const Attribute&), Spelling spelling = {}) {
-    return {op,
-            std::move(name),
-            Family::leaf,
-            0,
-            spelling,
-            [type](const OpInfo&, Args, const Attribute& attribute) { return type(attribute); }};
+OpInfo leaf_row(Op op, std::string name, Type (*type)(const Attribute&), Spelling spelling = {},
+                Facts facts = {}) {
+    return {
+        .op = op,
+        .name = std::move(name),
+        .family = Family::leaf,
+        .arity = 0,
+        .spelling = spelling,
+        .type = [type](const OpInfo&, Args, const Attribute& attribute) { return type(attribute); },
+        .facts = facts};
 }
 
 template <class Held>
@@ -53,7 +56,8 @@ std::vector<OpInfo> leaf_rows() {
             Op::iota, "arange",
             [](const Attribute& attribute) { return Type{DType::i64, {std::get<Dim>(attribute)}}; },
             {.numpy = "np.arange"}),
-        leaf_row(Op::pi, "pi", untyped_scalar<std::monostate>, {.numpy = "np.pi", .latex = "\\pi"}),
+        leaf_row(Op::pi, "pi", untyped_scalar<std::monostate>, {.numpy = "np.pi", .latex = "\\pi"},
+                 {.never_negative = true}),
     };
 }
 

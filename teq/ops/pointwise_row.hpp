@@ -22,6 +22,7 @@ struct Unary {
     Op op;
     std::string_view name;
     Spelling spelling{};
+    Facts facts{};
     DTypeRule dtype = real_dtype;
     double (*value)(double x);
     Integer (*integer_value)(Integer x) = nullptr;
@@ -35,6 +36,7 @@ struct Binary {
     Op op;
     std::string_view name;
     Spelling spelling{};
+    Facts facts{};
     DTypeRule dtype = real_dtype;
     double (*value)(double a, double b);
     Integer (*integer_value)(Integer a, Integer b) = nullptr;
@@ -50,6 +52,7 @@ struct Nary {
     std::string_view name;
     int arity = OpInfo::variadic;
     Spelling spelling{};
+    Facts facts{};
     DTypeRule dtype = arithmetic_dtype;
     double (*value)(std::span<const double> x);
     Integer (*integer_value)(std::span<const Integer> x) = nullptr;
@@ -58,17 +61,19 @@ struct Nary {
     Expr (*textbook)(In y) = nullptr;
 };
 
-inline OpInfo pointwise_info(Op op, std::string_view name, int arity, Spelling spelling,
-                             DTypeRule dtype) {
-    const auto type = [dtype](const OpInfo& row, Args operands, const Attribute&) {
-        const std::string_view shown = row.spelling.infix.empty() ? row.name : row.spelling.infix;
+/// The fields that all kinds of row have.
+OpInfo pointwise_info(const auto& row, int arity) {
+    const auto type = [dtype = row.dtype](const OpInfo& op, Args operands, const Attribute&) {
+        const std::string_view shown = op.spelling.infix.empty() ? op.name : op.spelling.infix;
         return Type{dtype(operands), broadcast_shape(shown, operands)};
     };
-    return {op, std::string{name}, Family::pointwise, arity, spelling, type};
+    OpInfo info{row.op, std::string{row.name}, Family::pointwise, arity, row.spelling, type};
+    info.facts = row.facts;
+    return info;
 }
 
 inline OpInfo to_info(const Unary& row) {
-    OpInfo info = pointwise_info(row.op, row.name, 1, row.spelling, row.dtype);
+    OpInfo info = pointwise_info(row, 1);
     info.value = [f = row.value](std::span<const double> x) { return f(x[0]); };
     if (row.integer_value) info.integer_value = [f = row.integer_value](auto x) { return f(x[0]); };
     info.slope = [f = row.slope](In y, std::size_t) { return f ? f(y.operand(0), y) : Expr{0}; };
@@ -78,7 +83,7 @@ inline OpInfo to_info(const Unary& row) {
 }
 
 inline OpInfo to_info(const Binary& row) {
-    OpInfo info = pointwise_info(row.op, row.name, 2, row.spelling, row.dtype);
+    OpInfo info = pointwise_info(row, 2);
     info.value = [f = row.value](std::span<const double> x) { return f(x[0], x[1]); };
     if (row.integer_value)
         info.integer_value = [f = row.integer_value](auto x) { return f(x[0], x[1]); };
@@ -94,7 +99,7 @@ inline OpInfo to_info(const Binary& row) {
 }
 
 inline OpInfo to_info(const Nary& row) {
-    OpInfo info = pointwise_info(row.op, row.name, row.arity, row.spelling, row.dtype);
+    OpInfo info = pointwise_info(row, row.arity);
     info.value = row.value;
     info.integer_value = row.integer_value;
     info.slope = row.slope;

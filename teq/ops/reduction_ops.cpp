@@ -19,6 +19,7 @@ struct AxisOp {
     Op op;
     std::string_view name;
     Spelling spelling{};
+    Facts facts{};
     DType (*dtype)(Args) = real_dtype;
     bool single_axis = false;
     /// For an op that drops the axes. In `y` they are back, with size 1.
@@ -47,6 +48,7 @@ OpInfo axis_info(const AxisOp& op) {
         }
         return type;
     };
+    row.facts = op.facts;
     if (!reduces) row.pullback = op.pullback;
     if (op.slope)
         row.slope = [f = op.slope](const Expr& y, std::size_t) {
@@ -135,11 +137,13 @@ std::vector<OpInfo> reduction_rows() {
         {.op = Op::argmax,
          .name = "argmax",
          .spelling = {.numpy = "np.argmax", .onnx = "ArgMax"},
+         .facts = {.edge = Edge::at_threshold},
          .dtype = position_dtype,
          .single_axis = true},
         {.op = Op::argmin,
          .name = "argmin",
          .spelling = {.numpy = "np.argmin", .onnx = "ArgMin"},
+         .facts = {.edge = Edge::at_threshold},
          .dtype = position_dtype,
          .single_axis = true},
         {.op = Op::logsumexp,
@@ -153,11 +157,13 @@ std::vector<OpInfo> reduction_rows() {
         {.op = Op::norm,
          .name = "norm",
          .spelling = {.onnx = "ReduceL2"},
+         .facts = {.never_negative = true},
          .slope = [](In x, In y, On) { return zero_at(equal(y, 0), x / y); },
          .definition = scaled_norm},
         {.op = Op::softmax,
          .name = "softmax",
          .spelling = {.numpy = "special.softmax", .onnx = "Softmax"},
+         .facts = {.never_negative = true},
          .pullback = [](In y, In u, std::size_t) { return y * (u - sum(u * y, axes_of(y), true)); },
          .definition =
              [](In x, On axes) {

@@ -121,6 +121,7 @@ Expr log_given_magnitude_definition(In magnitude, In x) {
 constexpr auto stable_ops = boost::hana::make_tuple(
     Nary{.op = Op::root_of_squares,
          .name = "root_of_squares",
+         .facts = {.never_negative = true},
          .dtype = real_dtype,
          .value = root_of_squares_value,
          .slope = root_of_squares_slope,
@@ -186,6 +187,10 @@ Expr range_scale(const Expr& size, int power, int direction) {
     return where(size > two_to(safe), two_to(-jump), where(size < two_to(-safe), two_to(jump), 1));
 }
 
-std::vector<OpInfo> stable_rows() { return rows_of(stable_ops); }
+std::vector<OpInfo> stable_rows() {
+    std::vector<OpInfo> rows = rows_of(stable_ops);
+    for (OpInfo& row : rows) row.facts.is_stand_in = true;
+    return rows;
+}
 
 }  // namespace teq::detail

@@ -48,7 +48,7 @@ private:
         if (kernel.points() == 1) return true;
         if (!plan_.target.unrolls || !is_tiny(kernel)) return false;
         const auto calls_function = [](const Term& term) {
-            return term.op != nullptr && op_cost(*term.op) >= function_cost;
+            return term.op != nullptr && term.op->facts.cost >= Facts::function_cost;
         };
         if (std::ranges::any_of(kernel.terms, calls_function)) return false;
         const auto at_hand = [&](const Access* load) {

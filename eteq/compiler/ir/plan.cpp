@@ -115,7 +115,7 @@ bool Kernel::is_product() const {
 double Kernel::point_cost() const {
     double cost = 1;
     for (const Term& term : terms)
-        if (term.kind == Term::Kind::apply) cost += op_cost(*term.op);
+        if (term.kind == Term::Kind::apply) cost += term.op->facts.cost;
     return cost;
 }
 
@@ -258,25 +258,6 @@ double identity_of(Op combine, DType dtype) {
     if (combine == Op::maximum) return -largest;
     if (combine == Op::minimum) return largest;
     return combine == Op::mul ? 1 : 0;
-}
-
-double op_cost(const OpInfo& op) {
-    switch (op.op) {
-        case Op::div:
-        case Op::sqrt: return 8;
-        case Op::abs:
-        case Op::floor:
-        case Op::ceil:
-        case Op::round:
-        case Op::where:
-        case Op::maximum:
-        case Op::minimum:
-        case Op::cast: return 1;
-        case Op::pow:
-        case Op::floor_divide:
-        case Op::mod: return 4 * function_cost;
-        default: return op.spelling.infix.empty() ? function_cost : 1;
-    }
 }
 
 }  // namespace teq::compiler

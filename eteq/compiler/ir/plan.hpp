@@ -263,9 +263,5 @@ struct Plan {
 std::int64_t volume(const Extents& extents);
 /// The number that leaves any other unchanged under add, mul, maximum or minimum.
 double identity_of(Op combine, DType dtype);
-/// The arithmetic of one pointwise op, in additions.
-double op_cost(const OpInfo& op);
-/// Ops that cost this much are calls into a maths library, or as long as one.
-inline constexpr double function_cost = 20;
 
 }  // namespace teq::compiler

@@ -43,7 +43,7 @@ double own_cost(const Expr& node) {
     const double operands = std::max(static_cast<double>(node.operands().size()) - 1, 1.0);
     if (node.info().family != Family::pointwise)
         return static_cast<double>(reduced_size(node)) * operands;
-    return op_cost(node.info()) * (node.info().arity == OpInfo::variadic ? operands : 1);
+    return node.info().facts.cost * (node.info().arity == OpInfo::variadic ? operands : 1);
 }
 
 /// What one element of each node costs to compute afresh. A dear operand that others use too is
@@ -196,7 +196,10 @@ Method method_of(const Expr& node) {
         case Op::tril:
         case Op::triu:
         case Op::gather: return Method::formula;
-        default: return node.info().family <= Family::pointwise ? Method::formula : Method::whole;
+        default:
+            return node.info().family == Family::leaf || node.info().family == Family::pointwise
+                       ? Method::formula
+                       : Method::whole;
     }
 }
 

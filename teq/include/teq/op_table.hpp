@@ -35,6 +35,33 @@ struct Spelling {
     std::string_view onnx{};
 };
 
+/// Where the last bit of an operand can change an op's result by far more than rounding.
+enum class Edge : std::uint8_t {
+    nowhere,
+    /// At 0, below which the op is not defined.
+    at_zero,
+    /// At a jump, or at some other end of its domain.
+    at_threshold,
+    /// At each step of a rounding to whole numbers.
+    at_whole_numbers,
+};
+
+/// What rewriting and scheduling may assume of an op. The defaults assume nothing.
+struct Facts {
+    /// What a call into a maths library costs, in additions.
+    static constexpr int function_cost = 20;
+
+    /// 1 if f(-x) = f(x), and -1 if f(-x) = -f(x).
+    int parity = 0;
+    /// Whether no result is below 0, whatever the operands are.
+    bool never_negative = false;
+    Edge edge = Edge::nowhere;
+    /// The time for one element of a pointwise op in native code, in additions.
+    int cost = function_cost;
+    /// Whether only `stabilize` puts it in, for its `textbook` form. Formulas cannot name it.
+    bool is_stand_in = false;
+};
+
 /// One row of the op table. In the functions, `y` is a node of this op.
 struct OpInfo {
     static constexpr int variadic = -1;
@@ -65,6 +92,8 @@ struct OpInfo {
     std::function<Expr(const Expr& y)> definition{};
     /// What a textbook writes for y: equal at ordinary points, but singular or inexact at some.
     std::function<Expr(const Expr& y)> textbook{};
+
+    Facts facts{};
 };
 
 /// The rows of all built-in ops, in the order of `Op`.

@@ -117,7 +117,7 @@ TEST_CASE_FIXTURE(Declared, "what people paste is read as they meant it") {
 TEST_CASE("every pointwise row without an operator is a function") {
     for (const OpInfo& row : op_table()) {
         if (row.family != Family::pointwise || !row.spelling.infix.empty() || row.op == Op::cast ||
-            row.arity == OpInfo::variadic)
+            row.arity == OpInfo::variadic || row.facts.is_stand_in)
             continue;
         CAPTURE(row.name);
         std::string text =
