@@ -24,6 +24,7 @@ parts += {
   'compiler': {
     'sources': files(
       'arguments.cpp',
+      'break_even.cpp',
       'function.cpp',
       'pipeline.cpp',
       'ir/listing.cpp',

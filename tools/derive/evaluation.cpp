@@ -1,69 +1,12 @@
 #include "evaluation.hpp"
 
-#include <algorithm>
-
 #include <teq/compile.hpp>
 #include <teq/graph.hpp>
-#include <teq/op_table.hpp>
 
 #include "diagnostics.hpp"
 
 namespace command {
 namespace {
-
-/// What compiling costs, as a number of the reference evaluator's steps: once, for each scalar
-/// node, and for each node that needs a loop.
-constexpr double compile_steps = 2'000'000;
-constexpr double compile_steps_per_scalar = 1'000;
-constexpr double compile_steps_per_tensor = 25'000;
-
-double entry_count(const teq::Shape& shape, const teq::Sizes& sizes) {
-    double count = 1;
-    for (const teq::Dim& size : shape)
-        count *= static_cast<double>(size.bind(sizes).literal().value_or(1));
-    return count;
-}
-
-/// Roughly how many steps plain loops need for a graph.
-double reference_steps(const teq::Graph& graph, const teq::Sizes& sizes) {
-    constexpr double steps_per_node = 20;
-    double steps = 0;
-    for (teq::Graph::Index index = 0; index < graph.size(); ++index) {
-        const teq::Expr& node = graph[index];
-        steps += steps_per_node + entry_count(node.shape(), sizes);
-        if (node.op() == teq::Op::einsum) {
-            steps += entry_count(node.attribute<teq::Contraction>().sizes, sizes);
-        } else if (node.op() == teq::Op::scan) {
-            const auto& loop = node.attribute<teq::Loop>();
-            steps +=
-                entry_count({loop.length}, sizes) * reference_steps(teq::Graph{loop.body}, sizes);
-        } else if (node.op() == teq::Op::conv) {
-            const auto& form = node.attribute<teq::Convolution>();
-            steps += entry_count(form.input, sizes) * entry_count(form.filter, sizes) /
-                     std::max(entry_count({form.input[1]}, sizes), 1.0);
-        } else if (node.info().family == teq::Family::linear_algebra) {
-            steps += entry_count(node.operand(0).shape(), sizes) *
-                     entry_count({node.operand(0).dim(-1)}, sizes);
-        }
-    }
-    return steps;
-}
-
-double compiler_steps(const teq::Graph& graph) {
-    double steps = 0;
-    for (teq::Graph::Index index = 0; index < graph.size(); ++index) {
-        const teq::Expr& node = graph[index];
-        steps += node.rank() == 0 ? compile_steps_per_scalar : compile_steps_per_tensor;
-        if (node.op() == teq::Op::scan)
-            steps += compiler_steps(teq::Graph{node.attribute<teq::Loop>().body});
-    }
-    return steps;
-}
-
-bool is_worth_compiling(const std::vector<teq::Expr>& roots, const teq::Sizes& sizes) {
-    const teq::Graph graph{roots};
-    return reference_steps(graph, sizes) > compile_steps + compiler_steps(graph);
-}
 
 void require_sizes(const teq::Shape& shape) {
     for (const teq::Dim& size : shape)
@@ -123,7 +66,7 @@ std::vector<teq::Tensor> run_either(Job& job, const std::vector<teq::Expr>& raw,
 
     const Backend backend = job.request().backend;
     const bool native = backend == Backend::automatic
-                            ? is_worth_compiling(roots, job.inputs().sizes)
+                            ? teq::is_worth_compiling(roots, job.inputs().sizes)
                             : backend == Backend::native;
     std::vector<teq::Tensor> results =
         native ? run_native(job, roots) : run_reference(job, simplify_first ? roots : simplified());
