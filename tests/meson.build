@@ -9,6 +9,8 @@ doctest = declare_dependency(
 test_main = static_library('test-main', 'main.cpp', dependencies: doctest)
 
 suites = {}
+# The suites that cannot be built here, each with what it lacks.
+left_out = ipopt.found() ? {} : {'ipopt': 'the feature ipopt'}
 support = []
 foreach folder : [
   'support',
@@ -46,4 +48,10 @@ foreach name, suite : suites
     override_options: ['optimization=0'],
   )
   test(name, program, depends: suite.get('depends', []), timeout: 300)
+endforeach
+
+# The line is that of support/skip.cpp, and Meson takes the status 77 for a skip.
+foreach name, need : left_out
+  script = 'echo "[skipped] without @0@: the suite @1@"; exit 77'.format(need, name)
+  test(name, find_program('sh'), args: ['-c', script])
 endforeach

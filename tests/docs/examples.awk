@@ -26,7 +26,8 @@ FNR == 1 {
 /^#include/ {
     includes = includes $0 "\n"
     # ONNX files are optional. MPI's example is only compiled, as it needs mpirun.
-    $0 = /onnx/ ? "if (teq::onnx::has_file_support()) {" : /mpi/ ? "if constexpr (false) {" : ""
+    if_onnx = "if (!teq::test::skipped_without(teq::test::Need::onnx_files)) {"
+    $0 = /onnx/ ? if_onnx : /mpi/ ? "if constexpr (false) {" : ""
     if ($0 != "") ending = "}\n"
 }
 /^ *fmt::print.*; +\/\/ / {

@@ -6,6 +6,7 @@
 #include <teq/teq.hpp>
 
 #include "tests/support/scratch.hpp"
+#include "tests/support/skip.hpp"
 
 /// The manual's examples write files under plain names.
 class InScratchFolder : public teq::test::ScratchFolder {

@@ -1,9 +1,12 @@
+#include <tuple>
+
 #include <doctest/doctest.h>
 
 #include <teq/error.hpp>
 
 #include "tests/fuzz/target.hpp"
 #include "tests/support/scratch.hpp"
+#include "tests/support/skip.hpp"
 
 namespace teq::test {
 namespace {
@@ -16,6 +19,8 @@ TEST_CASE_FIXTURE(ScratchFolder,
             CHECK_NOTHROW(target.read(file("seed", seed)));
             ++number;
         }
+    // The seeds that are model files were left out above if they cannot be written.
+    std::ignore = skipped_without(Need::onnx_files);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@ support = declare_dependency(
       'random_expr.cpp',
       'routes.cpp',
       'scratch.cpp',
+      'skip.cpp',
     ),
     include_directories: private_headers,
     dependencies: [layers['eteq'], doctest, dependency('dl')],

@@ -8,6 +8,7 @@
 
 #include "tests/eteq/compiler/agree.hpp"
 #include "tests/support/near.hpp"
+#include "tests/support/skip.hpp"
 
 namespace teq::test {
 namespace {
@@ -74,11 +75,7 @@ void Routes::add(const std::string& program, std::string_view at, std::string_vi
 }
 
 void Routes::run_numpy() const {
-    static const bool has_scipy = succeeds("python3 -c 'import scipy' 2>/dev/null");
-    if (!has_scipy) {
-        MESSAGE("the NumPy output is not run, since python3 lacks SciPy");
-        return;
-    }
+    if (skipped_without(Need::scipy)) return;
     REQUIRE(
         succeeds(fmt::format("python3 -B '{}'", folder_.file("run.py", numpy_runner).string())));
     for (std::size_t k = 0; k < numpy_checks_.size(); ++k) {

@@ -8,6 +8,7 @@
 #include <teq/parse.hpp>
 
 #include "tests/support/near.hpp"
+#include "tests/support/skip.hpp"
 #include "tests/tools/shell.hpp"
 
 namespace teq::test {
@@ -146,7 +147,7 @@ TEST_CASE_FIXTURE(Shell, "C takes the variables in byte order, and needs every s
 
 TEST_CASE_FIXTURE(Shell, "pictures go through Graphviz") {
     check_refusal("PATH=. " DERIVE_PATH " x -o g.svg", "Graphviz");
-    if (run("command -v dot").status != 0) return;
+    if (skipped_without(Need::graphviz)) return;
     CHECK(holds(output("derive 'sin(x)' x -o 'a b.svg' && cat 'a b.svg'"), "<svg"));
     CHECK(output("derive 'sin(x)' x -o g.png && cat g.png").starts_with("\x89PNG"));
 }

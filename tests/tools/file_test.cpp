@@ -3,6 +3,7 @@
 #include <teq/io.hpp>
 
 #include "tests/eteq/onnx/models.hpp"
+#include "tests/support/skip.hpp"
 #include "tests/tools/shell.hpp"
 
 namespace teq::test {
@@ -57,8 +58,8 @@ TEST_CASE_FIXTURE(Shell, "-o does not overwrite what the call reads") {
         output("derive x^3 -o f.teq < f.teq && derive -f /dev/stdin -o /dev/null < f.teq").empty());
 }
 
-TEST_CASE_FIXTURE(Shell, "neither a model nor its external data is overwritten" *
-                             doctest::skip(!onnx::has_file_support())) {
+TEST_CASE_FIXTURE(Shell, "neither a model nor its external data is overwritten") {
+    if (skipped_without(Need::onnx_files)) return;
     // In the wire format, one more initializer: a double `c` that is stored in g.onnx.data.
     const std::string external =
         "\x3a\x22\x2a\x20\x42\x01"

@@ -1,12 +1,14 @@
 #include <teq/io.hpp>
 
 #include "tests/eteq/onnx/models.hpp"
+#include "tests/support/skip.hpp"
 #include "tests/tools/shell.hpp"
 
 namespace teq::test {
 namespace {
 
-TEST_CASE_FIXTURE(Shell, "gradients of a model" * doctest::skip(!onnx::has_file_support())) {
+TEST_CASE_FIXTURE(Shell, "gradients of a model") {
+    if (skipped_without(Need::onnx_files)) return;
     onnx::write_model(path() / "m.onnx", small_model());
     const auto outputs_of = [&](const char* name) {
         return names_of(onnx::read_model(path() / name).graph.outputs);
@@ -29,8 +31,8 @@ TEST_CASE_FIXTURE(Shell, "gradients of a model" * doctest::skip(!onnx::has_file_
     check_refusal("derive x --training", "need a model");
 }
 
-TEST_CASE_FIXTURE(Shell, "--split replaces both files or neither" *
-                             doctest::skip(!onnx::has_file_support())) {
+TEST_CASE_FIXTURE(Shell, "--split replaces both files or neither") {
+    if (skipped_without(Need::onnx_files)) return;
     onnx::write_model(path() / "m.onnx", small_model());
     const auto forward = file("f.onnx", "old");
     check_refusal("derive -f m.onnx --split f.onnx /dev/full", "No space left");
@@ -40,7 +42,8 @@ TEST_CASE_FIXTURE(Shell, "--split replaces both files or neither" *
     CHECK(output("LC_ALL=C ls -A") == ".err\n.out\nf.onnx\nm.onnx\n");
 }
 
-TEST_CASE_FIXTURE(Shell, "a size without a name" * doctest::skip(!onnx::has_file_support())) {
+TEST_CASE_FIXTURE(Shell, "a size without a name") {
+    if (skipped_without(Need::onnx_files)) return;
     onnx::Model model = small_model();
     model.graph.inputs[0].shape = Shape{-1, 2};
     onnx::write_model(path() / "m.onnx", model);
@@ -50,7 +53,8 @@ TEST_CASE_FIXTURE(Shell, "a size without a name" * doctest::skip(!onnx::has_file
     CHECK(read_npz(path() / "out.npz").at(1).second == near("[2]"));
 }
 
-TEST_CASE_FIXTURE(Shell, "a formula as a model" * doctest::skip(!onnx::has_file_support())) {
+TEST_CASE_FIXTURE(Shell, "a formula as a model") {
+    if (skipped_without(Need::onnx_files)) return;
     CHECK(output("derive 'x: [n]; mean(x^3)' x -o f.onnx").empty());
     CHECK(run_model(onnx::read_model(path() / "f.onnx"), {{"x", Tensor{{1, 2}, {2}}}})
               .at("grad_out@x") == near("[1.5, 6]"));

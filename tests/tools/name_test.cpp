@@ -5,6 +5,7 @@
 #include <teq/io.hpp>
 #include <teq/parse.hpp>
 
+#include "tests/support/skip.hpp"
 #include "tests/tools/shell.hpp"
 
 namespace teq::test {
@@ -29,7 +30,7 @@ TEST_CASE_FIXTURE(Shell, "names stay text in every format, as its own tool reads
     CHECK(output("for e in json py c svg; do derive -f f.teq -o f.$e; done").empty());
     CHECK(output("cc -std=c99 -pedantic -Wall -Werror -fsyntax-only f.c").empty());
 
-    if (run("python3 -c 'import numpy'").status != 0) return;
+    if (skipped_without(Need::scipy)) return;
     std::ignore = file("check.py", R"(import json, numpy, xml.dom.minidom, f
 names = sorted(numpy.load("out.npz"), key=str.encode)
 assert [result["target"] for result in json.load(open("f.json", "rb"))["results"]] == names

@@ -15,14 +15,13 @@
 #include <teq/reduce.hpp>
 
 #include "models.hpp"
+#include "tests/support/skip.hpp"
 
-// ONNX's own node tests, read where Debian's libonnx-testdata installs them.
+// ONNX's own node tests.
 namespace teq::test {
 namespace {
 
 namespace fs = std::filesystem;
-
-const fs::path node_tests = "/usr/share/libonnx-testdata/data/node";
 
 /// The tolerance of ONNX's own runner.
 bool conforms(const Tensor& actual, const Tensor& expected) {
@@ -88,9 +87,10 @@ void run_node_test(const fs::path& folder, Tally& tally) {
     tally.derived += check_gradients(whole, inputs) ? 1 : 0;
 }
 
-TEST_CASE("ONNX's node tests are right or refused" * doctest::skip(!fs::exists(node_tests))) {
+TEST_CASE("ONNX's node tests are right or refused") {
+    if (skipped_without(Need::onnx_test_data)) return;
     Tally tally;
-    for (const fs::path& folder : std::set<fs::path>{fs::directory_iterator{node_tests}, {}}) {
+    for (const fs::path& folder : std::set<fs::path>{fs::directory_iterator{onnx_node_tests}, {}}) {
         const std::string name = folder.filename();
         // The data of these have another type or shape than their models declare.
         if (name.find("BFLOAT16") != std::string::npos) continue;

@@ -13,4 +13,6 @@ if has_onnx
       'cpp_args': ['-DSOURCE_ROOT="@0@"'.format(meson.project_source_root())],
     },
   }
+else
+  left_out += {'onnx': 'the feature onnx'}
 endif

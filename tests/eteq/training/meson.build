@@ -35,4 +35,6 @@ if teq_mpi.found() and mpirun.found()
     },
     timeout: 300,
   )
+else
+  left_out += {'ranks': 'the feature mpi and mpirun'}
 endif

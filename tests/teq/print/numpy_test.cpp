@@ -1,6 +1,5 @@
 #include <array>
 #include <cstdio>
-#include <cstdlib>
 
 #include <doctest/doctest.h>
 #include <fmt/format.h>
@@ -15,6 +14,7 @@
 #include <teq/print.hpp>
 
 #include "tests/support/random_expr.hpp"
+#include "tests/support/skip.hpp"
 #include "tests/teq/print/samples.hpp"
 
 namespace teq {
@@ -103,11 +103,8 @@ def check(source, arguments, sizes, expected):
 )";
 };
 
-bool has_scipy() noexcept {
-    return std::system("python3 -c 'import scipy' 2>/dev/null") == 0;  // NOLINT(cert-env33-c)
-}
-
-TEST_CASE("NumPy output gives the reference evaluator's values" * doctest::skip(!has_scipy())) {
+TEST_CASE("NumPy output gives the reference evaluator's values") {
+    if (test::skipped_without(test::Need::scipy)) return;
     PythonCheck check;
     for (const auto& roots : {samples::every_op(), samples::random_einsums(500)})
         for (const Expr& root : roots) check.add(root, samples::values_for(root));
