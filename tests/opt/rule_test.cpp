@@ -114,6 +114,7 @@ TEST_CASE("every rule preserves value, at negatives and zeros too") {
     Random random{3};
     const auto signed_or_zero = [&] { return random.one_in(6) ? 0 : random.uniform(-2, 2); };
     const auto positive = [&] { return random.uniform(0.1, 0.9); };
+    int compared = 0;
     for (const Rule& rule : all_rules()) {
         CAPTURE(rule.name());
         int finite = 0;
@@ -124,7 +125,9 @@ TEST_CASE("every rule preserves value, at negatives and zeros too") {
                 finite += check_same_value(before, after, inputs_for({before}, signed_or_zero));
         }
         CHECK_MESSAGE(finite > 0, "the rule needs an example");
+        compared += finite;
     }
+    CHECK(compared >= 17'000);
 }
 
 TEST_CASE("rules have distinct names") {

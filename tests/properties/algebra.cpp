@@ -93,9 +93,8 @@ bool check_where_ordinary(const Expr& raw, const Bindings& at) {
 TEST_CASE("scalar identities hold at negative numbers and zeros") {
     const Expr x = symbol("x");
     const Expr y = symbol("y");
-    std::size_t compared = 0;
-    const auto trials = seeds(200);
-    for (const std::uint64_t seed : trials) {
+    int compared = 0;
+    for (const std::uint64_t seed : seeds(200)) {
         Random random{~seed};
         const double x_value = random.uniform(-2, 2);
         const double y_value = random.one_in(5) ? 0 : random.uniform(-2, 2);
@@ -106,7 +105,7 @@ TEST_CASE("scalar identities hold at negative numbers and zeros") {
         for (const Expr& raw : {f, derive(f, x), hessian(f, x)})
             if (check_where_ordinary(raw, {{x, x_value}, {y, y_value}})) ++compared;
     }
-    CHECK(compared > trials.size());
+    CHECK(compared >= floor_of(430));
 }
 
 TEST_CASE("matrix identities hold for matrices that do not commute") {
@@ -115,9 +114,8 @@ TEST_CASE("matrix identities hold for matrices that do not commute") {
     const Expr b = symbol("B", {n, n});
     const Expr s = symmetric_symbol("S", n);
     const Expr v = symbol("v", {n});
-    std::size_t compared = 0;
-    const auto trials = seeds(100);
-    for (const std::uint64_t seed : trials) {
+    int compared = 0;
+    for (const std::uint64_t seed : seeds(100)) {
         CAPTURE(seed);
         Random random{~seed};
         Bindings at{
@@ -131,7 +129,7 @@ TEST_CASE("matrix identities hold for matrices that do not commute") {
         for (const Expr& raw : {f, derive(y, a), derive(y, s), hessian(y, v)})
             if (check_where_ordinary(raw, at)) ++compared;
     }
-    CHECK(compared > trials.size());
+    CHECK(compared >= floor_of(330));
 }
 
 }  // namespace

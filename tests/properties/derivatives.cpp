@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "tests/properties/samples.hpp"
@@ -19,6 +21,18 @@ Expr along(const Expr& derivative, const Expr& v) {
     std::vector<int> axes(v.rank());
     std::iota(axes.begin(), axes.end(), derivative.rank() - v.rank());
     return sum(derivative * v, axes);
+}
+
+// NaN matches NaN and empty matches empty, so without this a property could hold of nothing.
+TEST_CASE("samples are finite, and most have a gradient that is not 0") {
+    int sloped = 0;
+    for_each_trial(200, {}, [&](Trial& trial) {
+        const std::vector<double> slopes = trial.evaluate(derive(trial.root, trial.x)).values();
+        for (const std::vector<double>& values : {trial.evaluate(trial.root).values(), slopes})
+            CHECK(std::ranges::all_of(values, [](double x) { return std::isfinite(x); }));
+        if (std::ranges::any_of(slopes, [](double x) { return x != 0; })) ++sloped;
+    });
+    CHECK(sloped >= floor_of(155));
 }
 
 TEST_CASE("a gradient equals finite differences") {
@@ -50,7 +64,8 @@ TEST_CASE("one sweep gives the gradient of every input") {
 }
 
 TEST_CASE("a gradient by an intermediate equals finite differences") {
-    for_each_trial(150, {}, [](Trial& trial) {
+    int compared = 0;
+    for_each_trial(150, {}, [&](Trial& trial) {
         const Graph graph{trial.root};
         const Expr& target = graph[trial.random.below(graph.size())];
         if (target.dtype() != DType::f64 || !target.has_inputs()) return;
@@ -60,7 +75,9 @@ TEST_CASE("a gradient by an intermediate equals finite differences") {
                              {.sizes = trial.sizes, .max_directions = 6});
         INFO(to_string(check));
         CHECK((check.passed || check.compared == 0));
+        if (check.compared > 0) ++compared;
     });
+    CHECK(compared >= floor_of(110));
 }
 
 TEST_CASE("a Jacobian equals finite differences") {

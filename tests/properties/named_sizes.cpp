@@ -144,7 +144,7 @@ TEST_CASE("clamped sizes have their values, and what is proved of them holds") {
                 if (proved) REQUIRE(value(n, k) >= 0);
             }
     }
-    CHECK(proofs > 30);
+    CHECK(proofs >= floor_of(85));
 }
 
 TEST_CASE("slices of the same length have the same size") {

@@ -32,7 +32,8 @@ void for_each_pointwise_row(const std::function<void(const OpInfo&, const Expr&)
 }
 
 TEST_CASE("every pointwise slope equals finite differences, up to the second order") {
-    for_each_pointwise_row([](const OpInfo& /*row*/, const Expr& node) {
+    int compared = 0;
+    for_each_pointwise_row([&](const OpInfo& /*row*/, const Expr& node) {
         if (!is_real(node.dtype())) return;
         int points = 0;
         for (const std::uint64_t seed : seeds(16)) {
@@ -49,8 +50,10 @@ TEST_CASE("every pointwise slope equals finite differences, up to the second ord
                 CHECK(check.passed);
             }
         }
-        CHECK(points >= 3);
+        CHECK(points >= floor_of(3));
+        compared += points;
     });
+    CHECK(compared >= floor_of(800));
 }
 
 TEST_CASE("every pointwise definition equals the value, at the corners too") {

@@ -16,30 +16,37 @@ std::string declarations_for(const Trial& trial) {
     return text;
 }
 
-/// Text shows the textbook form, so that is the value which it must have.
-void check_round_trip(const Trial& trial, const Expr& expr) {
+/// Text shows the textbook form, so that is the value which it must have. Returns how many
+/// values were compared, which is 0 if that form is not finite.
+int check_round_trip(const Trial& trial, const Expr& expr) {
     const std::string text = declarations_for(trial) + to_string(expr);
     INFO(text);
     const Tensor expected = trial.evaluate(textbook_form({&expr, 1}).front());
-    if (std::ranges::any_of(expected.values(), [](double x) { return !std::isfinite(x); })) return;
+    if (std::ranges::any_of(expected.values(), [](double x) { return !std::isfinite(x); }))
+        return 0;
     Expr read;
     CHECK_NOTHROW(read = parse(text).root);
-    if (!read.defined()) return;
+    if (!read.defined()) return 0;
     CHECK(trial.evaluate(read) == near(expected));
+    return 1;
 }
 
 TEST_CASE("printed text reads back with the same value") {
-    for_each_trial(300, {}, [](Trial& trial) {
+    int compared = 0;
+    for_each_trial(300, {}, [&](Trial& trial) {
         for (const Expr& expr : {trial.root, derive(trial.root, trial.x)})
-            check_round_trip(trial, expr);
+            compared += check_round_trip(trial, expr);
     });
+    CHECK(compared >= floor_of(570));
 }
 
 TEST_CASE("printed higher derivatives read back with the same value") {
-    for_each_trial(100, {.depth = 2, .max_size = 3}, [](Trial& trial) {
-        check_round_trip(trial, jacobian(trial.root, trial.x));
-        check_round_trip(trial, hessian(sum(trial.root), trial.x));
+    int compared = 0;
+    for_each_trial(100, {.depth = 2, .max_size = 3}, [&](Trial& trial) {
+        compared += check_round_trip(trial, jacobian(trial.root, trial.x));
+        compared += check_round_trip(trial, hessian(sum(trial.root), trial.x));
     });
+    CHECK(compared >= floor_of(190));
 }
 
 TEST_CASE("every format can show every expression") {

@@ -45,4 +45,8 @@ std::vector<std::uint64_t> seeds(std::uint64_t count) {
     return result;
 }
 
+int floor_of(int comparisons) {
+    return std::getenv("TEQ_SEEDS") == nullptr ? comparisons : 0;  // NOLINT(concurrency-mt-unsafe)
+}
+
 }  // namespace teq::test

@@ -34,5 +34,8 @@ private:
 
 /// The seeds 0, 1, ..., count - 1; or those from A up to B, if the environment has TEQ_SEEDS=A:B.
 std::vector<std::uint64_t> seeds(std::uint64_t count);
+/// The least number of comparisons that a test which passes over some cases must make, as in
+/// `CHECK(compared >= floor_of(90))`. It is 0 under TEQ_SEEDS, which may name a single seed.
+int floor_of(int comparisons);
 
 }  // namespace teq::test

@@ -38,7 +38,7 @@ TEST_CASE("random expressions and their gradients survive export and import") {
                 CHECK(error.what() == doctest::Contains("ONNX has no op for"));
             }
     }
-    CHECK(written > 200);
+    CHECK(written >= floor_of(260));
 }
 
 TEST_CASE("ops that ONNX lacks are right at their corners") {

@@ -130,7 +130,6 @@ std::optional<std::pair<Bindings, Values>> fixed_run(const onnx::Model& model,
 
 TEST_CASE("a model with named sizes equals the one with fixed sizes") {
     int compared = 0;
-    int tried = 0;
     for (const auto seed : seeds(60)) {
         CAPTURE(seed);
         const onnx::Model model = RandomModel{seed}.build(seed % 3 == 0 ? 2 : 1);
@@ -138,7 +137,6 @@ TEST_CASE("a model with named sizes equals the one with fixed sizes") {
         for (const Extents& sizes : std::vector<Extents>{
                  {2, 2, 0}, {0, 2, 3}, {1, 2, 1}, {3, 2, 2}, {2, 2, 5}, {1, 2, 10}}) {
             CAPTURE(to_string(sizes));
-            ++tried;
             const auto fixed = fixed_run(model, Random{seed}.tensor(sizes));
             if (!fixed) continue;
             if (!routes) CHECK_NOTHROW(routes.emplace(model));
@@ -148,7 +146,7 @@ TEST_CASE("a model with named sizes equals the one with fixed sizes") {
             ++compared;
         }
     }
-    CHECK(compared > tried / 2);
+    CHECK(compared >= floor_of(230));
 }
 
 }  // namespace

@@ -59,16 +59,22 @@ std::string mutated(std::string_view original, std::mt19937_64& random) {
 TEST_CASE("a damaged program is read, or refused with a ParseError") {
     for (const std::string_view original : originals)
         CHECK_NOTHROW(parse(std::string{preamble}.append(original)));
+    int read = 0;
+    int refused = 0;
     for (const auto seed : test::seeds(3000)) {
         std::mt19937_64 random{seed};
         const std::string text = mutated(originals[seed % originals.size()], random);
         CAPTURE(text);
         try {
             CHECK(parse(text).root.defined());
+            ++read;
         } catch (const ParseError& error) {
             CHECK(error.report().starts_with(error.what()));
+            ++refused;
         }
     }
+    CHECK(read >= test::floor_of(90));
+    CHECK(refused >= test::floor_of(2500));
 }
 
 }  // namespace
