@@ -52,7 +52,9 @@ void check_slope(const Sample& sample, const Expr& x, const Tensor& gradient, Ra
     const double above = total_at(step);
     const double difference = (above - total_at(-step)) / (2 * step);
     INFO("finite differences");
-    CHECK(Tensor{slope} == near(difference, 1e-5 + 1e-8 * std::abs(above)));
+    // The difference has the rounding error of the totals, divided by the step.
+    const double tolerance = 1e-5 + 1e-8 * std::abs(above);
+    CHECK(Tensor{slope} == near(difference, tolerance).or_within(tolerance));
 }
 
 /// Samples with symbols of their own and literal sizes, as one function.
@@ -81,7 +83,7 @@ struct Batch {
             const std::vector<Tensor> results = evaluate(simple, sample.values, sample.sizes);
             for (const std::size_t k : {0U, 1U}) {
                 CHECK((simple[k].type() == given[k].type()));
-                CHECK(results[k] == near(reference[k]));
+                CHECK(results[k] == near_or_noise(reference[k]));
             }
         }
 
@@ -101,7 +103,7 @@ struct Batch {
     void check(const std::string& route, const std::vector<Tensor>& results) const {
         for (std::size_t k = 0; k < roots.size(); ++k) {
             INFO(route, ", seed := ", seed_of[k]);
-            CHECK(results[k] == near(expected[k]));
+            CHECK(results[k] == near_or_noise(expected[k]));
         }
     }
 };

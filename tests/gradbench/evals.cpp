@@ -6,6 +6,7 @@
 #include <doctest/doctest.h>
 
 #include "tests/gradbench/client.hpp"
+#include "tests/support/near.hpp"
 
 namespace {
 
@@ -30,8 +31,8 @@ Json output(const char* module, const char* function, const Json& input) {
 void check_near(const Json& actual, const Numbers& expected, double tolerance = 1e-12) {
     const Numbers numbers = numbers_in(actual);
     REQUIRE(numbers.size() == expected.size());
-    for (std::size_t i = 0; i < numbers.size(); ++i)
-        CHECK(numbers[i] == doctest::Approx(expected[i]).epsilon(tolerance));
+    const teq::Extents extents{std::ssize(numbers)};
+    CHECK(teq::Tensor{numbers, extents} == teq::test::near({expected, extents}, tolerance));
 }
 
 Json random_rows(int rows, int columns) {

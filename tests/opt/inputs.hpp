@@ -66,7 +66,8 @@ inline int check_same_value(const Expr& before, const Expr& after, const Binding
     for (std::size_t i = 0; i < expected.size(); ++i) {
         if (!std::isfinite(expected[i])) continue;
         ++finite;
-        if (std::abs(actual[i] - expected[i]) <= 1e-8 * (1 + std::abs(expected[i]))) continue;
+        // Where terms near 1 cancel, their rounding errors are all that is left.
+        if (std::abs(actual[i] - expected[i]) <= 1e-8 * std::abs(expected[i]) + 1e-13) continue;
         if (passes_through_infinity(before, inputs)) return 0;
         FAIL_CHECK(to_string(before), " is ", expected[i], ", but ", to_string(after), " is ",
                    actual[i]);

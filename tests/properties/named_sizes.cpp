@@ -72,12 +72,12 @@ TEST_CASE("a program with named sizes equals the one with fixed sizes") {
                 const Bindings at{{"x", random.tensor({n})}, {"w", random.tensor({k})}};
                 const std::vector<Tensor> fixed =
                     evaluate(value_and_gradient({seed, n, k}, depth), at);
-                CHECK(evaluate(shortest, at, sizes) == near(fixed[0]));
+                CHECK(evaluate(shortest, at, sizes) == near_or_noise(fixed[0]));
                 std::vector routes{evaluate(named, at, sizes), evaluate(for_work, at, sizes)};
                 if (random.one_in(20)) routes.push_back(run_native(named, at, {.sizes = sizes}));
                 for (const std::vector<Tensor>& results : routes)
                     for (std::size_t i = 0; i < results.size(); ++i)
-                        CHECK(results[i] == near(fixed[i]));
+                        CHECK(results[i] == near_or_noise(fixed[i]));
             }
     }
 }
@@ -93,7 +93,7 @@ TEST_CASE("a printed slice takes the same entries at every size") {
                 INFO("n = ", n, ", k = ", k, ": ", text);
                 const Sizes sizes{{"n", n}, {"k", k}};
                 const Bindings at{{"x", random.tensor({n})}, {"w", random.tensor({k})}};
-                CHECK(evaluate(read, at, sizes) == near(evaluate(named, at, sizes)));
+                CHECK(evaluate(read, at, sizes) == near_or_noise(evaluate(named, at, sizes)));
             }
     }
 }

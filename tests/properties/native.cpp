@@ -12,7 +12,7 @@ void check_native(const Trial& trial, const std::vector<Expr>& roots, bool simpl
     for (std::size_t i = 0; i < roots.size(); ++i) {
         INFO("simplify ", simplify, ": ", to_string(roots[i]));
         CHECK(actual[i].dtype() == expected[i].dtype());
-        CHECK(actual[i] == near(expected[i]));
+        CHECK(actual[i] == near_or_noise(expected[i]));
     }
 }
 

@@ -14,7 +14,7 @@ inline void check_simplified(const Expr& raw, const Bindings& at, const Sizes& s
         CHECK_NOTHROW(simple = simplify(raw, {.goal = goal}));
         INFO("became ", to_string(simple));
         CHECK((simple.type() == raw.type()));
-        CHECK(evaluate(simple, at, sizes) == near(expected, tolerance));
+        CHECK(evaluate(simple, at, sizes) == near_or_noise(expected, tolerance));
     }
 }
 

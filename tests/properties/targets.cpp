@@ -42,7 +42,7 @@ TEST_CASE("derivatives by selected entries equal those entries of the full deriv
         const Expr y = sum(sin(trial.root));
         const Expr full = reshape(hessian(y, trial.x), {flat.dim(0), flat.dim(0)});
         const Tensor expected = trial.evaluate(index(full, {some, some}));
-        CHECK(trial.evaluate(hessian(y, target)) == near(expected));
+        CHECK(trial.evaluate(hessian(y, target)) == near_or_noise(expected));
         CHECK(check_derivative(y, target, derive(y, target), trial.values).passed);
 
         const SparseMatrix sparse = sparse_hessian(y, target);
@@ -52,7 +52,7 @@ TEST_CASE("derivatives by selected entries equal those entries of the full deriv
         for (std::size_t k = 0; k < rows.size(); ++k)
             dense.data<double>()[rows[k] * sparse.pattern.columns + sparse.pattern.indices[k]] =
                 values.data<double>()[k];
-        CHECK(dense == near(expected));
+        CHECK(dense == near_or_noise(expected));
     });
 }
 

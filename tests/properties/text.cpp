@@ -27,7 +27,7 @@ int check_round_trip(const Trial& trial, const Expr& expr) {
     Expr read;
     CHECK_NOTHROW(read = parse(text).root);
     if (!read.defined()) return 0;
-    CHECK(trial.evaluate(read) == near(expected));
+    CHECK(trial.evaluate(read) == near_or_noise(expected));
     return 1;
 }
 

@@ -55,7 +55,8 @@ void Exported::add(std::string label, const std::vector<Expr>& roots, const Bind
 void Exported::compare(std::string label, const std::vector<Expr>& roots, const Bindings& values,
                        const CSourceOptions& options) {
     const auto check = [expected = evaluate(roots, values, options.sizes)](const auto& results) {
-        for (std::size_t k = 0; k < results.size(); ++k) CHECK(results[k] == near(expected[k]));
+        for (std::size_t k = 0; k < results.size(); ++k)
+            CHECK(results[k] == near_or_noise(expected[k]));
     };
     add(std::move(label), roots, values, check, options);
 }

@@ -32,7 +32,7 @@ TEST_CASE("random expressions and their gradients survive export and import") {
         const Sample sample = random_sample(seed, {.dtype = dtype, .named_sizes = false});
         for (const Expr& root : {sample.root, derive(sample.root, sample.inputs[0])}) try {
                 CHECK(through_onnx(root, sample.values) ==
-                      near(sample.evaluate(root), dtype == DType::f64 ? 1e-7 : 1e-3));
+                      near_or_noise(sample.evaluate(root), dtype == DType::f64 ? 1e-7 : 1e-3));
                 ++written;
             } catch (const UnsupportedError& error) {
                 CHECK(error.what() == doctest::Contains("ONNX has no op for"));

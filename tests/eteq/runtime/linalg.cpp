@@ -202,7 +202,7 @@ TEST_CASE("cofactors and their derivatives are right at every rank") {
             for (int k = 0; k <= n; ++k, operands.push_back(whole_numbers(random, {n, n})))
                 if (k == 0 || k >= n - 2)
                     CHECK(evaluate(make(Op::cofactor, operands)) ==
-                          near(mixed_difference(by_minors, x, operands), 1e-8));
+                          near(mixed_difference(by_minors, x, operands), 1e-8).or_within(1e-12));
         }
     }
 }

@@ -8,6 +8,15 @@
 namespace teq::test {
 namespace {
 
+TEST_CASE("the tests' matcher tells a wrong small entry from rounding") {
+    CHECK_FALSE(parse_tensor("2e-20") == near("1e-20"));
+    CHECK_FALSE(parse_tensor("[1, 2e-11]") == near("[1, 1e-11]"));
+    CHECK_FALSE(parse_tensor("1e-16") == near("0"));
+    CHECK(parse_tensor("[1, 1e-16]") == near("[1, 0]"));
+    CHECK(parse_tensor("1e-16") == near_or_noise(0.0));
+    CHECK_FALSE(parse_tensor("1e-12") == near_or_noise(0.0));
+}
+
 TEST_CASE("a new tensor is aligned zeros") {
     const Tensor tensor{DType::f32, {2, 3}};
     CHECK(tensor.values() == std::vector<double>(6, 0.0));

@@ -60,7 +60,7 @@ TEST_CASE("sparse derivatives of random expressions equal the dense ones") {
         const Expr dense = reshape(hessian(y, x), {n, n});
         check_against(sparse_hessian(y, x), dense, sample.values);
         CHECK(sample.evaluate(hessian_diagonal(y, x)) ==
-              near(sample.evaluate(reshape(diag(dense), x.shape())), 1e-7));
+              near_or_noise(sample.evaluate(reshape(diag(dense), x.shape())), 1e-7));
     }
 }
 

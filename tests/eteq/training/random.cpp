@@ -36,7 +36,8 @@ TEST_CASE("draws have their distributions, and are independent even with equal s
         const Expr neighbours = slice(z, 0, {.start = 1}) * slice(z, 0, {.stop = -1});
         const Expr statistics = stack({min(u), max(u), mean(u), mean(u * u), mean(z), mean(z * z),
                                        mean(abs(z)), mean(z * other), mean(neighbours)});
-        CHECK(Session{}.run(statistics) == near("[0, 1, 0.5, 0.333, 0, 1, 0.798, 0, 0]", 0.015));
+        CHECK(Session{}.run(statistics) ==
+              near("[0, 1, 0.5, 0.333, 0, 1, 0.798, 0, 0]").or_within(0.015));
     }
     CHECK_ERROR(random_normal({2}, 0, DType::i64), ShapeError, "f32 or f64");
 }

@@ -54,7 +54,7 @@ TEST_CASE("the text of a random expression or its derivative reads back to the s
             Expr again;
             REQUIRE_NOTHROW(again = parse(text).root);
             const Tensor expected = sample.evaluate(textbook_form(std::span{&root, 1}).front());
-            CHECK(sample.evaluate(again) == test::near(expected, 1e-6));
+            CHECK(sample.evaluate(again) == test::near_or_noise(expected, 1e-6));
         }
     }
 }
