@@ -8,6 +8,7 @@ if has_onnx
         'gradient.cpp',
         'limits.cpp',
         'named_sizes.cpp',
+        'onnx_runtime.cpp',
         'random_models.cpp',
       ),
       'cpp_args': ['-DSOURCE_ROOT="@0@"'.format(meson.project_source_root())],

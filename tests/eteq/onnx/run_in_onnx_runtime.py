@@ -1,0 +1,38 @@
+"""Runs each NAME.onnx of a folder on NAME.in.npz, and writes NAME.out.npz or else NAME.error."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from onnxruntime.capi.onnxruntime_pybind11_state import Fail
+
+
+def load(model):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4  # Errors arrive as exceptions.
+    cpu = ["CPUExecutionProvider"]
+    try:
+        return onnxruntime.InferenceSession(model, options, cpu)
+    except Fail as error:
+        # ONNX Runtime 1.24 can lose a folded constant when it inlines an If with a fixed condition.
+        if "HasExternalDataInMemory" not in str(error):
+            raise
+    unfolded = ["ConstantFolding"]
+    return onnxruntime.InferenceSession(model, options, cpu, disabled_optimizers=unfolded)
+
+
+def run(model):
+    session = load(model)
+    given = np.load(model.with_suffix(".in.npz"))
+    results = session.run(None, {value.name: given[value.name] for value in session.get_inputs()})
+    names = [value.name for value in session.get_outputs()]
+    np.savez(model.with_suffix(".out.npz"), **dict(zip(names, results, strict=True)))
+
+
+for model in sorted(Path(sys.argv[1]).glob("*.onnx")):
+    try:
+        run(model)
+    except Exception as error:  # noqa: BLE001 (ONNX Runtime's errors have no other common base)
+        model.with_suffix(".error").write_text(str(error))
