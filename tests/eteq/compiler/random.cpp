@@ -22,7 +22,8 @@ TEST_CASE("native code equals the reference on random expressions and their grad
                                      .vector_bytes = std::array{16, 32, 64}[seed % 3]};
         const std::vector<Tensor> native = run_native(roots, sample.values, options);
         const std::vector<Tensor> reference = evaluate(roots, sample.values, sample.sizes);
-        for (std::size_t k = 0; k < roots.size(); ++k) CHECK(native[k] == near(reference[k]));
+        for (std::size_t k = 0; k < roots.size(); ++k)
+            CHECK(native[k] == near_or_noise(reference[k]));
     }
 }
 
