@@ -78,16 +78,25 @@ std::vector<Exporter::Name> Exporter::add_unless_empty(const Dim& count, Node no
     while (node.outputs.size() < types.size()) node.outputs.push_back(fresh_name(node.op));
     if ((count - 1).is_never_negative()) return nodes_.emplace_back(std::move(node)).outputs;
 
+    const auto empty_results = [&](Exporter& out) {
+        std::vector<Name> results;
+        results.reserve(types.size());
+        for (int k = 0; k < std::ssize(types); ++k)
+            results.push_back(k < states ? out.add("Identity", {node.inputs[k]})
+                                         : out.zero_filled(types[k].shape, types[k].dtype));
+        return results;
+    };
+    // ONNX Runtime can fail to load an If whose condition is a constant.
+    if (count == 0) return empty_results(*this);
+
     NodeGraph some{.name = fresh_name("some")};
     NodeGraph none{.name = fresh_name("none")};
     Exporter empty{none.nodes, *this};
     Node choice{"If", {value(cast(count, DType::i64) > 0)}};
-    for (int k = 0; k < std::ssize(types); ++k) {
+    for (std::size_t k = 0; const Name& result : empty_results(empty)) {
         const ElementType element = to_element(stored(types[k].dtype));
-        some.outputs.push_back({node.outputs[k], element});
-        none.outputs.push_back({k < states ? empty.add("Identity", {node.inputs[k]})
-                                           : empty.zero_filled(types[k].shape, types[k].dtype),
-                                element});
+        some.outputs.push_back({node.outputs[k++], element});
+        none.outputs.push_back({result, element});
         choice.outputs.push_back(fresh_name("If"));
     }
     some.nodes.push_back(std::move(node));

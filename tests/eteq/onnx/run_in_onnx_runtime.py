@@ -5,22 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from onnxruntime.capi.onnxruntime_pybind11_state import Fail
 
 
 def load(model):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4  # Errors arrive as exceptions.
-    cpu = ["CPUExecutionProvider"]
-    try:
-        return onnxruntime.InferenceSession(model, options, cpu)
-    except Fail as error:
-        # ONNX Runtime 1.24 can lose a folded constant when it inlines an If with a fixed condition.
-        if "HasExternalDataInMemory" not in str(error):
-            raise
-    unfolded = ["ConstantFolding"]
-    return onnxruntime.InferenceSession(model, options, cpu, disabled_optimizers=unfolded)
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
 
 def run(model):
