@@ -152,6 +152,14 @@ TEST_CASE_FIXTURE(Shell, "pictures go through Graphviz") {
     CHECK(output("derive 'sin(x)' x -o g.png && cat g.png").starts_with("\x89PNG"));
 }
 
+TEST_CASE_FIXTURE(Shell, "--stages lists the compiled program, and needs values") {
+    const Outcome listed = run("derive 'x^3' x --at x=2 --stages");
+    CHECK(listed.out == "12\n");
+    CHECK(listed.err.starts_with("== lower\nout0 = "));
+    CHECK(holds(listed.err, "== emit\nroutine 0:"));
+    CHECK(run("derive 'x^3' x --stages").status == 2);
+}
+
 TEST_CASE_FIXTURE(Shell, "--check, --steps and --time report on standard error") {
     const Outcome checked =
         run("derive 'A: [n, n] symmetric; x: [n]; x @ solve(A, x)' x --order 2 --check");
