@@ -2,6 +2,7 @@ parts += {
   'rewrite': {
     'sources': files(
       'grouping.cpp',
+      'kinds.cpp',
       'match.cpp',
       'order.cpp',
       'product.cpp',
