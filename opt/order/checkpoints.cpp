@@ -1,3 +1,10 @@
+// Trades time for memory in the gradient of a long loop. A loop of 1,000,000 steps becomes 1,000
+// segments of 1,000 steps, and records its states only where a segment starts. The backward loop
+// runs each segment forward again just before it needs that segment's states.
+//
+// Loops that pass recorded states to each other form a chain, which is longer for higher
+// derivatives. All loops of a chain are cut into the same segments.
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -13,9 +20,6 @@
 #include "teq/builders/loop.hpp"
 #include "teq/ops/type_rules.hpp"
 
-// Loops that pass stacks to each other form a chain. Each loop of a long chain becomes an outer
-// loop over segments, which records its states, around an inner loop over a segment's steps. An
-// outer step first runs the same segment of the loops that it reads from, from their records.
 namespace teq::order {
 namespace {
 

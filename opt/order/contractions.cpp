@@ -1,3 +1,8 @@
+// Splits each einsum into products of two factors, in the cheapest order, as opt_einsum does. So
+// A @ B @ x becomes A @ (B @ x). Up to eight factors, every order is tried by dynamic programming
+// over subsets; beyond that, the cheapest pairs are joined first. Of a large symmetric result such
+// as X.T @ X, only the lower half is computed.
+
 #include <algorithm>
 #include <bit>
 #include <limits>

@@ -1,3 +1,7 @@
+// Moves work across a gather, to the side that has fewer rows. exp(table[index]) becomes
+// exp(table)[index] when the index is much longer than the table. (A @ B)[index] becomes
+// A[index] @ B when it is much shorter. Any op may move whose rows do not depend on each other.
+
 #include <algorithm>
 
 #include <teq/movement.hpp>

@@ -1,3 +1,7 @@
+// Joins two loops where each step of the second reads only what the same step of the first gave.
+// The forward derivative of a scan is such a pair: one loop records the states, and another carries
+// the tangents along them. Joined, they carry both, and nothing is recorded.
+
 #include <algorithm>
 
 #include <teq/transform.hpp>

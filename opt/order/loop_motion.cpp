@@ -1,3 +1,8 @@
+// Takes out of a loop the work that does not belong to its recurrence, and does it for all steps at
+// once. In h = tanh(W @ h + U @ x), the product U @ x needs no state, so it becomes one product of
+// matrices before the loop. In the gradient, the total for W only adds up outer products, so it
+// becomes one product after the loop.
+
 #include <algorithm>
 
 #include <teq/movement.hpp>

@@ -32,8 +32,8 @@ std::vector<Expr> fuse_loops(std::span<const Expr> roots);
 /// of the n steps, and runs the steps between again when they are needed. Sizes must be literal.
 std::vector<Expr> checkpoint_loops(std::span<const Expr> roots, std::size_t above);
 
-/// Does the work on the rows of a table before they are gathered, or after, where that side has
-/// far fewer rows. Sizes must be literal.
+/// Rewrites `f(table[index])` as `f(table)[index]` when the table has far fewer rows than the
+/// index, and the other way round when it has far more. Sizes must be literal.
 std::vector<Expr> move_across_gathers(std::span<const Expr> roots);
 
 }  // namespace teq::order
