@@ -7,6 +7,7 @@
 
 #include "opt/algebra/rules.hpp"
 #include "opt/rewrite/product.hpp"
+#include "opt/rewrite/rewriter.hpp"
 
 namespace teq::opt {
 namespace {

@@ -2,6 +2,7 @@
 #include <array>
 #include <utility>
 
+#include <teq/op_table.hpp>
 #include <teq/pointwise.hpp>
 
 #include "opt/algebra/rational.hpp"

@@ -4,6 +4,7 @@
 
 #include <teq/linalg.hpp>
 #include <teq/movement.hpp>
+#include <teq/pointwise.hpp>
 #include <teq/transform.hpp>
 
 #include "teq/builders/labels.hpp"
