@@ -114,8 +114,7 @@ private:
     void settle_bound(const Expr& bound) {
         steps_ =
             clip(bound, step_count(0), step_count(length_)) + zero_within_limit(bound, length_);
-        // The half keeps the quotient away from whole numbers, however it is rounded.
-        segments_ = cast((cast(steps_, DType::f64) + size_ - Number{1, 2}) / size_, DType::i64);
+        segments_ = floor_divide(steps_ + (size_ - 1), size_);
     }
 
     [[nodiscard]] Expr steps_left(const Expr& bound, const Expr& position) const {

@@ -16,7 +16,6 @@
 #include "eteq/compiler/lower/storage.hpp"
 #include "teq/builders/labels.hpp"
 #include "teq/builders/loop.hpp"
-#include "teq/ir/expr_map.hpp"
 
 namespace teq::compiler {
 namespace {
