@@ -11,29 +11,9 @@ test_main = static_library('test-main', 'main.cpp', dependencies: doctest)
 suites = {}
 # The suites that cannot be built here, each with what it lacks.
 left_out = ipopt.found() ? {} : {'ipopt': 'the feature ipopt'}
-support = []
-foreach folder : [
-  'support',
-  'teq/core',
-  'teq/language',
-  'teq/print',
-  'opt',
-  'eteq/runtime',
-  'eteq/compiler',
-  'eteq/views',
-  'eteq/c_source',
-  'eteq/loops',
-  'eteq/onnx',
-  'eteq/training',
-  'properties',
-  'campaign',
-  'eteq/sparse',
-  'stress',
-  'fuzz',
-  'gradbench',
-  'docs',
-  'tools',
-]
+subdir('support')
+# The first four folders mirror the sources. The others cross the whole product.
+foreach folder : ['teq', 'opt', 'eteq', 'tools', 'properties', 'campaign', 'stress', 'fuzz', 'docs']
   subdir(folder)
 endforeach
 

@@ -6,8 +6,8 @@
 
 #include <teq/teq.hpp>
 
-#include "tests/eteq/compiler/agree.hpp"
 #include "tests/support/exported.hpp"
+#include "tests/support/native.hpp"
 #include "tests/support/near.hpp"
 #include "tests/support/random_expr.hpp"
 

@@ -8,14 +8,14 @@ fuzz_targets = static_library(
     'models.cpp',
     'target.cpp',
   ),
-  cpp_args: '-DTEQ_ARRAY_FILES="@0@"'.format(meson.current_source_dir() / '../eteq/runtime/arrays'),
+  cpp_args: '-DTEQ_ARRAY_FILES="@0@"'.format(meson.current_source_dir() / '../eteq/io/arrays'),
   include_directories: private_headers,
   dependencies: layers['eteq'],
   override_options: ['optimization=0'],
 )
 suites += {
   'fuzz': {
-    'sources': files('seed_test.cpp'),
+    'sources': files('seeds.cpp'),
     'dependencies': [declare_dependency(link_with: fuzz_targets)],
   },
 }

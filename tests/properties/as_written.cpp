@@ -1,8 +1,8 @@
 // No rewrite may make a result worse than the formula as it is written. Unless a comment says
 // otherwise, the expected values are what NumPy gives for the same text.
 
-#include "tests/eteq/compiler/agree.hpp"
 #include "tests/properties/samples.hpp"
+#include "tests/support/native.hpp"
 #include "tests/support/routes.hpp"
 
 namespace teq::test {

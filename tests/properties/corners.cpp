@@ -1,6 +1,6 @@
-#include "tests/eteq/compiler/agree.hpp"
 #include "tests/properties/corner_cases.hpp"
 #include "tests/properties/samples.hpp"
+#include "tests/support/native.hpp"
 
 namespace teq::test {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <limits>
 
-#include "tests/eteq/compiler/agree.hpp"
 #include "tests/properties/samples.hpp"
+#include "tests/support/native.hpp"
 #include "tests/support/routes.hpp"
 
 namespace teq::test {

@@ -7,6 +7,7 @@ suites += {
       'custom.cpp',
       'derivatives.cpp',
       'integers.cpp',
+      'loops.cpp',
       'masks.cpp',
       'named_sizes.cpp',
       'native.cpp',

@@ -4,8 +4,11 @@
 
 #include <fmt/format.h>
 
-#include "tests/eteq/compiler/agree.hpp"
+#include <teq/teq.hpp>
+
 #include "tests/support/errors.hpp"
+#include "tests/support/native.hpp"
+#include "tests/support/near.hpp"
 #include "tests/support/random.hpp"
 
 namespace teq::test {

@@ -1,4 +1,5 @@
-#include "tests/eteq/compiler/agree.hpp"
+#include "tests/support/native.hpp"
+
 #include "tests/properties/custom_ops.hpp"
 #include "tests/properties/samples.hpp"
 

@@ -6,7 +6,7 @@
 
 #include <teq/teq.hpp>
 
-#include "tests/eteq/compiler/agree.hpp"
+#include "tests/support/native.hpp"
 #include "tests/support/near.hpp"
 #include "tests/support/skip.hpp"
 

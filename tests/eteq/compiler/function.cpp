@@ -4,8 +4,8 @@
 #include <teq/custom.hpp>
 #include <teq/teq.hpp>
 
-#include "tests/eteq/compiler/agree.hpp"
 #include "tests/support/errors.hpp"
+#include "tests/support/native.hpp"
 #include "tests/support/near.hpp"
 #include "tests/support/random.hpp"
 

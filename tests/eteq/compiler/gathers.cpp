@@ -4,7 +4,7 @@
 #include <teq/movement.hpp>
 #include <teq/pointwise.hpp>
 
-#include "tests/eteq/compiler/agree.hpp"
+#include "tests/support/native.hpp"
 #include "tests/support/near.hpp"
 #include "tests/support/random.hpp"
 

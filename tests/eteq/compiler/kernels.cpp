@@ -3,7 +3,7 @@
 #include <teq/simplify.hpp>
 #include <teq/transform.hpp>
 
-#include "tests/eteq/compiler/agree.hpp"
+#include "tests/support/native.hpp"
 #include "tests/support/near.hpp"
 #include "tests/support/random.hpp"
 

@@ -3,7 +3,7 @@
 #include <teq/derive.hpp>
 #include <teq/print.hpp>
 
-#include "tests/eteq/compiler/agree.hpp"
+#include "tests/support/native.hpp"
 #include "tests/support/near.hpp"
 #include "tests/support/random_expr.hpp"
 

@@ -1,6 +1,7 @@
+#include "tests/eteq/onnx/models.hpp"
+
 #include <teq/io.hpp>
 
-#include "tests/eteq/onnx/models.hpp"
 #include "tests/support/skip.hpp"
 #include "tests/tools/shell.hpp"
 

@@ -1,9 +1,10 @@
+#include "eteq/linalg/kernels.hpp"
+
 #include <algorithm>
 #include <cmath>
 
 #include <teq/teq.hpp>
 
-#include "eteq/linalg/kernels.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/near.hpp"
 #include "tests/support/random.hpp"

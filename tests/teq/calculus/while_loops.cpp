@@ -3,8 +3,8 @@
 
 #include <teq/check.hpp>
 
-#include "tests/eteq/loops/loops.hpp"
 #include "tests/support/exported.hpp"
+#include "tests/support/loops.hpp"
 
 namespace teq::test {
 

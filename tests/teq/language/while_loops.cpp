@@ -3,7 +3,7 @@
 #include <teq/simplify.hpp>
 #include <teq/sparse.hpp>
 
-#include "tests/eteq/loops/loops.hpp"
+#include "tests/support/loops.hpp"
 
 namespace teq::test {
 

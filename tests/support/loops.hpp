@@ -8,8 +8,8 @@
 #include <teq/pointwise.hpp>
 #include <teq/transform.hpp>
 
-#include "tests/eteq/compiler/agree.hpp"
 #include "tests/support/errors.hpp"
+#include "tests/support/native.hpp"
 #include "tests/support/near.hpp"
 
 namespace teq::test {

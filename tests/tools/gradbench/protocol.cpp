@@ -2,7 +2,7 @@
 
 #include <teq/error.hpp>
 
-#include "tests/gradbench/client.hpp"
+#include "tests/tools/gradbench/client.hpp"
 
 TEST_CASE("each message gets one line with its id, whatever the line endings") {
     CHECK(client::transcript("{\"id\": 0, \"kind\": \"start\"}\r\n\r\n"

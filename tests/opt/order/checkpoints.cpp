@@ -1,4 +1,4 @@
-#include "tests/eteq/loops/loops.hpp"
+#include "tests/support/loops.hpp"
 #include "tests/support/random.hpp"
 
 namespace teq::test {

@@ -5,8 +5,8 @@
 
 #include <doctest/doctest.h>
 
-#include "tests/gradbench/client.hpp"
 #include "tests/support/near.hpp"
+#include "tests/tools/gradbench/client.hpp"
 
 namespace {
 

@@ -1,7 +1,7 @@
-#include "tests/support/random.hpp"
+#include "tests/support/loops.hpp"
 
-#include "tests/eteq/loops/loops.hpp"
 #include "tests/support/exported.hpp"
+#include "tests/support/random.hpp"
 
 namespace teq::test {
 namespace {

@@ -1,3 +1,0 @@
-suites += {
-  'loops': {'sources': files('bounded.cpp', 'checkpoints.cpp', 'forms.cpp', 'random.cpp')},
-}

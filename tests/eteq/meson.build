@@ -1,0 +1,39 @@
+suites += {
+  'eteq': {
+    'sources': files(
+      'tensor/inputs.cpp',
+      'tensor/tensor.cpp',
+      'tensor/view.cpp',
+      'linalg/kernels.cpp',
+      'reference/check.cpp',
+      'reference/evaluate.cpp',
+      'io/csv.cpp',
+      'io/file.cpp',
+      'io/numpy.cpp',
+    ),
+    'dependencies': eigen,
+    'cpp_args': ['-DTEQ_ARRAY_FILES="@0@"'.format(meson.current_source_dir() / 'io/arrays')],
+  },
+  'compiler': {
+    'sources': files(
+      'compiler/function.cpp',
+      'compiler/gathers.cpp',
+      'compiler/kernels.cpp',
+      'compiler/passes.cpp',
+      'compiler/random.cpp',
+    ),
+    'cpp_args': '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+  },
+  'compiler-c': {
+    'sources': files(
+      'compiler/c/helpers.cpp',
+      'compiler/c/kernel_matrix.cpp',
+      'compiler/c/text.cpp',
+      'compiler/c/values.cpp',
+    ),
+  },
+  'sparse': {'sources': files('sparse/implicit.cpp', 'sparse/sparse.cpp')},
+}
+
+subdir('onnx')
+subdir('training')

@@ -1,1 +1,0 @@
-suites += {'sparse': {'sources': files('implicit.cpp', 'sparse.cpp')}}

@@ -1,1 +1,0 @@
-suites += {'views': {'sources': files('views.cpp'), 'dependencies': eigen}}

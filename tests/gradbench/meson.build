@@ -1,1 +1,0 @@
-suites += {'gradbench': {'sources': files('evals.cpp', 'protocol.cpp'), 'dependencies': gradbench_protocol}}
