@@ -5,8 +5,9 @@
 #include <teq/attribute.hpp>
 #include <teq/parse.hpp>
 
-#include "teq/language/advice.hpp"
-#include "teq/language/interpreter.hpp"
+#include "teq/language/functions/table.hpp"
+#include "teq/language/interpreter/interpreter.hpp"
+#include "teq/language/syntax/spelling.hpp"
 
 namespace teq {
 namespace {
@@ -14,13 +15,13 @@ namespace {
 std::string_view symbol_name(const Expr& symbol) { return symbol.attribute<Symbol>().name; }
 
 Program run_program(std::string_view text, const ParseOptions& options) {
-    language::Reader reader{text};
-    language::Interpreter interpreter{text, options};
+    language::Parser parser{text, language::builtins()};
+    language::Interpreter interpreter{text, language::builtins(), options};
     language::Statement statement;
-    if (!reader.read(statement))
+    if (!parser.read(statement))
         throw language::Fault{0, "the program is empty", "write an expression, such as sin(x)^2"};
     language::Value value = interpreter.execute(statement);
-    while (reader.read(statement)) value = interpreter.execute(statement);
+    while (parser.read(statement)) value = interpreter.execute(statement);
     return interpreter.finish(statement, value);
 }
 
@@ -36,13 +37,13 @@ std::string name_list_hint(const std::vector<Expr>& symbols) {
 /// An expression of a program's names, such as `x[0]`.
 Expr expression_in(const Program& program, std::string_view text) {
     try {
-        language::Reader reader{text};
-        language::Interpreter interpreter{text, {}};
+        language::Parser parser{text, language::builtins()};
+        language::Interpreter interpreter{text, language::builtins(), {}};
         interpreter.adopt(program);
         language::Statement statement;
         language::Statement further;
-        if (!reader.read(statement) || statement.form != language::Statement::Form::expression ||
-            reader.read(further))
+        if (!parser.read(statement) || statement.form != language::Statement::Form::expression ||
+            parser.read(further))
             throw language::Fault{0, "a target must be one expression", "write x, x[0] or [a, b]"};
         const Program read = interpreter.finish(statement, interpreter.execute(statement));
         // These throw for a name that the program lacks.

@@ -4,7 +4,7 @@
 
 #include <teq/parse.hpp>
 
-#include "teq/language/powers.hpp"
+#include "teq/language/functions/table.hpp"
 
 namespace teq::printing {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "teq/language/advice.hpp"
+#include "teq/language/syntax/spelling.hpp"
 #include "teq/print/layout.hpp"
 #include "teq/print/recover.hpp"
 

@@ -6,7 +6,7 @@
 
 #include <teq/custom.hpp>
 
-#include "teq/language/advice.hpp"
+#include "teq/language/syntax/spelling.hpp"
 
 namespace teq::onnx {
 namespace {
