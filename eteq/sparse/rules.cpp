@@ -234,9 +234,7 @@ Numbers through_scatter(const Call& call, VariableSets& sets) {
 
 /// A matrix function mixes all entries of each matrix, and a custom op all that it is given.
 Value through_matrices(const Call& call, VariableSets& sets) {
-    const int core = call.node.op() == Op::cross ? 1 : 2;
-    const Labels batch =
-        consecutive(call.node.op() == Op::custom ? 0 : call.node.operand(0).rank() - core);
+    const Labels batch = consecutive(batch_rank(call.node));
     if (call.node.dtype() != DType::tuple)
         return mixed(call, call.node.shape(), batch, batch, sets);
     std::vector<Value> elements;

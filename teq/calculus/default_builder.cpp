@@ -152,10 +152,10 @@ Expr DefaultGradientBuilder::chain_rule(const Expr& functor, const Expr& local,
     const Family family = functor.info().family;
     const bool gives_matrices =
         family == Family::linear_algebra && upstream.dtype() == DType::tuple;
-    const Selected arrived{
-        widens ? cast(upstream, DType::f64) : upstream,
-        gives_matrices ? state_->selections.of_leading_axes(upstream, functor.operand(0).rank() - 2)
-                       : state_->selections.of(upstream)};
+    const Selected arrived{widens ? cast(upstream, DType::f64) : upstream,
+                           gives_matrices
+                               ? state_->selections.of_leading_axes(upstream, batch_rank(functor))
+                               : state_->selections.of(upstream)};
     auto [gradient, selection] =
         family == Family::pointwise   ? through_pointwise(functor, local, arrived, i)
         : family == Family::reduction ? through_reduction(functor, local, arrived)

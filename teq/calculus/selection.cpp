@@ -146,8 +146,7 @@ Selection selection_below(const Expr& functor, const Selection& selection, std::
     // The columns of a solution are independent, and so are the matrices of a batch.
     if (functor.op() == Op::solve && i == 1 && rank == functor.operand(0).rank())
         return merged_along(selection, rank, {rank - 2});
-    const int batch =
-        functor.info().family == Family::linear_algebra ? functor.operand(0).rank() - 2 : 0;
+    const int batch = batch_rank(functor);
     const auto* along = std::get_if<Along>(&functor.attribute());
     Selection merged = merged_along(
         selection, rank, along != nullptr ? along->axes : consecutive(rank - batch, batch));

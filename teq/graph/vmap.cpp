@@ -124,7 +124,7 @@ private:
 
     /// One matrix for many right sides is a contraction, which algebra can see through.
     [[nodiscard]] Expr shared_solve(const Expr& node, Args operands) const {
-        const int row = node.operand(0).rank() - 2;
+        const int row = batch_rank(node);
         const int inner = axes_ + node.rank();
         const Labels output = consecutive(axes_ + node.rank());
         Labels right = output;

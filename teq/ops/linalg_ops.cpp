@@ -151,18 +151,11 @@ Expr eigh_pullback(const Expr& y, const Expr& upstream, std::size_t /*i*/) {
 
 std::vector<OpInfo> linalg_rows() {
     using In = const Expr&;
-    constexpr Family family = Family::linear_algebra;
     const auto self_transposed = [](In y, In u, std::size_t) { return rebuild(y, {&u, 1}); };
-    return {
-        {.op = Op::einsum,
-         .name = "einsum",
-         .family = Family::contraction,
-         .spelling = {.numpy = "np.einsum", .onnx = "Einsum"},
-         .type = einsum_type,
-         .pullback = einsum_pullback},
+    // These work on matrices, unless they give another core rank.
+    std::vector<OpInfo> rows{
         {.op = Op::tril,
          .name = "tril",
-         .family = family,
          .arity = 1,
          .spelling = {.numpy = "np.tril"},
          .type = triangle_type,
@@ -170,7 +163,6 @@ std::vector<OpInfo> linalg_rows() {
          .definition = triangle_definition},
         {.op = Op::triu,
          .name = "triu",
-         .family = family,
          .arity = 1,
          .spelling = {.numpy = "np.triu"},
          .type = triangle_type,
@@ -178,7 +170,6 @@ std::vector<OpInfo> linalg_rows() {
          .definition = triangle_definition},
         {.op = Op::cross,
          .name = "cross",
-         .family = family,
          .arity = 2,
          .spelling = {.numpy = "np.cross", .latex = "\\times"},
          .type = cross_type,
@@ -186,10 +177,10 @@ std::vector<OpInfo> linalg_rows() {
              [](In y, In u, std::size_t i) {
                  return i == 0 ? cross(y.operand(1), u) : cross(u, y.operand(0));
              },
-         .definition = cross_definition},
+         .definition = cross_definition,
+         .facts = {.core_rank = 1}},
         {.op = Op::det,
          .name = "det",
-         .family = family,
          .arity = 1,
          .spelling = {.numpy = "np.linalg.det", .latex = "\\det", .onnx = "Det"},
          .type = determinant_type,
@@ -197,7 +188,6 @@ std::vector<OpInfo> linalg_rows() {
                         std::size_t) { return per_matrix(u) * make(Op::cofactor, y.operands()); }},
         {.op = Op::logdet,
          .name = "logdet",
-         .family = family,
          .arity = 1,
          .spelling = {.latex = "\\log\\det"},
          .type = determinant_type,
@@ -207,7 +197,6 @@ std::vector<OpInfo> linalg_rows() {
              }},
         {.op = Op::cofactor,
          .name = "cofactor",
-         .family = family,
          .type = square_type,
          .pullback = directional_pullback,
          .textbook =
@@ -217,7 +206,6 @@ std::vector<OpInfo> linalg_rows() {
              }},
         {.op = Op::inv,
          .name = "inv",
-         .family = family,
          .arity = 1,
          .spelling = {.numpy = "np.linalg.inv"},
          .type = square_type,
@@ -225,23 +213,27 @@ std::vector<OpInfo> linalg_rows() {
                         std::size_t) { return -einsum("...ki,...kl,...jl->...ij", {y, u, y}); }},
         {.op = Op::solve,
          .name = "solve",
-         .family = family,
          .arity = 2,
          .type = solve_type,
          .pullback = solve_pullback},
         {.op = Op::cholesky,
          .name = "cholesky",
-         .family = family,
          .arity = 1,
          .type = square_type,
          .pullback = cholesky_pullback},
-        {.op = Op::eigh,
-         .name = "eigh",
-         .family = family,
-         .arity = 1,
-         .type = eigh_type,
-         .pullback = eigh_pullback},
+        {.op = Op::eigh, .name = "eigh", .arity = 1, .type = eigh_type, .pullback = eigh_pullback},
     };
+    for (OpInfo& row : rows) {
+        row.family = Family::linear_algebra;
+        if (row.facts.core_rank == 0) row.facts.core_rank = 2;
+    }
+    rows.push_back({.op = Op::einsum,
+                    .name = "einsum",
+                    .family = Family::contraction,
+                    .spelling = {.numpy = "np.einsum", .onnx = "Einsum"},
+                    .type = einsum_type,
+                    .pullback = einsum_pullback});
+    return rows;
 }
 
 }  // namespace teq::detail

@@ -60,6 +60,8 @@ struct Facts {
     int cost = function_cost;
     /// Whether only `stabilize` puts it in, for its `textbook` form. Formulas cannot name it.
     bool is_stand_in = false;
+    /// Linear algebra: how many last axes of the first operand it works on. The rest are a batch.
+    int core_rank = 0;
 };
 
 /// One row of the op table. In the functions, `y` is a node of this op.
@@ -100,5 +102,11 @@ struct OpInfo {
 std::span<const OpInfo> op_table();
 
 inline const OpInfo& info(Op op) { return op_table()[static_cast<std::size_t>(op)]; }
+
+/// How many leading axes of a node and its operands are a batch: none, unless it has a core rank.
+inline int batch_rank(const Expr& node) {
+    const int core = node.info().facts.core_rank;
+    return core > 0 ? node.operand(0).rank() - core : 0;
+}
 
 }  // namespace teq

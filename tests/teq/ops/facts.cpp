@@ -3,11 +3,12 @@
 
 #include <doctest/doctest.h>
 
-#include <teq/error.hpp>
-#include <teq/op_table.hpp>
-#include <teq/parse.hpp>
+#include <teq/teq.hpp>
 
-// What the op table says of each pointwise op, against the op's own values.
+#include "tests/support/near.hpp"
+#include "tests/support/random.hpp"
+
+// What the op table says of each op, against the op's own values.
 namespace teq {
 namespace {
 
@@ -60,6 +61,37 @@ TEST_CASE("a function has an edge at 0 or at whole numbers only where its values
         };
         CHECK((jumps_at(7) || jumps_at(7.5)) == (row.facts.edge == Edge::at_whole_numbers));
     }
+}
+
+TEST_CASE("an op with a core rank works on each entry of a batch alone, and on nothing smaller") {
+    test::Random random{1};
+    int tested = 0;
+    for (const OpInfo& row : op_table()) {
+        INFO(row.name);
+        const int core = row.facts.core_rank;
+        REQUIRE((core > 0) == (row.family == Family::linear_algebra));
+        if (core == 0) continue;
+        ++tested;
+        const auto results_of = [&](const Expr& x) {
+            std::vector operands{x};
+            if (row.arity != 1) operands.push_back(sin(x));
+            const bool has_diagonal = row.op == Op::tril || row.op == Op::triu;
+            const Expr y = make(row.op, operands, has_diagonal ? Position{0} : Attribute{});
+            std::vector<Expr> results;
+            for (int k = 0; k < std::ssize(y.type().elements); ++k)
+                results.push_back(project(y, k));
+            return results.empty() ? std::vector{y} : results;
+        };
+        const Expr noise = symbol("noise", Shape(core + 1, 3));
+        const Expr batch = noise + 4 * eye(3);
+        const Bindings at{{noise, random.tensor(Extents(core + 1, 3))}};
+        const std::vector<Expr> together = results_of(batch);
+        for (int i = 0; i < 3; ++i)
+            for (std::size_t k = 0; const Expr& alone : results_of(batch[i]))
+                CHECK(evaluate(together[k++][i], at) == test::near(evaluate(alone, at)));
+        CHECK_THROWS_AS(results_of(batch[0][0]), ShapeError);
+    }
+    CHECK(tested >= 10);
 }
 
 TEST_CASE("formulas cannot name the ops that stand in for stable forms") {
