@@ -24,7 +24,7 @@ parts += {
   'compiler': {
     'sources': files(
       'arguments.cpp',
-      'break_even.cpp',
+      'compute.cpp',
       'function.cpp',
       'pipeline.cpp',
       'ir/listing.cpp',

@@ -1,1 +1,1 @@
-parts += {'simplify': {'sources': files('simplify.cpp')}}
+parts += {'simplify': {'sources': files('results.cpp', 'simplify.cpp')}}

@@ -1,5 +1,6 @@
 #include <array>
 #include <ostream>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -31,6 +32,17 @@ Listing::Definition statement(const Script& script, CodeWriter& writer, Id id,
 
 }  // namespace
 }  // namespace printing
+
+std::vector<Formula> labelled(std::vector<Formula> formulas,
+                              std::span<const std::string> reserved) {
+    const std::set<std::string_view> taken{reserved.begin(), reserved.end()};
+    for (auto& [value, label, target, order] : formulas) {
+        if (!target.empty())
+            label = fmt::format("d{0}f_d{1}{0}", order == 1 ? "" : std::to_string(order), target);
+        while (taken.contains(label)) label.insert(0, "_");
+    }
+    return formulas;
+}
 
 Listing to_listing(std::span<const Formula> formulas, const PrintOptions& options) {
     const printing::Script script{printing::Audience::reader, formulas, options.reserved};

@@ -16,6 +16,7 @@ suites += {
   },
   'compiler': {
     'sources': files(
+      'compiler/compute.cpp',
       'compiler/function.cpp',
       'compiler/gathers.cpp',
       'compiler/kernels.cpp',

@@ -3,6 +3,7 @@ suites += {
     'sources': files(
       'rewrite/rewriter.cpp',
       'simplify/formulas.cpp',
+      'simplify/results.cpp',
       'simplify/rules.cpp',
       'simplify/work.cpp',
       'order/checkpoints.cpp',

@@ -3,13 +3,13 @@
 #include <filesystem>
 #include <new>
 
-#include "check.hpp"
-#include "diagnostics.hpp"
-#include "formats.hpp"
-#include "inputs.hpp"
-#include "job.hpp"
-#include "model.hpp"
-#include "streams.hpp"
+#include "tools/derive/input/inputs.hpp"
+#include "tools/derive/input/model.hpp"
+#include "tools/derive/job/job.hpp"
+#include "tools/derive/output/check.hpp"
+#include "tools/derive/output/formats.hpp"
+#include "tools/derive/output/non_finite.hpp"
+#include "tools/derive/system/streams.hpp"
 
 namespace command {
 namespace {
@@ -45,7 +45,7 @@ constexpr int bad_input = 2;
 int run(std::span<char* const> arguments) {
     std::optional<Request> request;
     try {
-        request = read_request(arguments);
+        request = read_request(arguments, format_names());
         if (!request) return EXIT_SUCCESS;
         serve(*request);
     } catch (const teq::ParseError& error) {

@@ -88,7 +88,4 @@ inline Function compile(std::vector<Expr> inputs, std::vector<Expr> outputs,
     return {std::move(inputs), std::move(outputs), std::move(options)};
 }
 
-/// Whether compiling and running once is likely to answer sooner than `evaluate` would.
-bool is_worth_compiling(const std::vector<Expr>& roots, const Sizes& sizes = {});
-
 }  // namespace teq

@@ -5,6 +5,7 @@
 #include <teq/c_source.hpp>
 #include <teq/check.hpp>
 #include <teq/compile.hpp>
+#include <teq/compute.hpp>
 #include <teq/convolution.hpp>
 #include <teq/custom.hpp>
 #include <teq/derive.hpp>

@@ -30,6 +30,25 @@ Expr simplify(const Expr& root, const SimplifyOptions& options = {});
 /// Simplifies several expressions together, so that they keep what they share.
 std::vector<Expr> simplify(const std::vector<Expr>& roots, const SimplifyOptions& options = {});
 
+/// Results as they are handed over. For length they are in textbook form, which is only for
+/// reading. For work they are stabilised and simplified, and fit to evaluate or export.
+std::vector<Expr> final_form(const std::vector<Expr>& roots, SimplifyOptions options = {});
+
+struct DerivativeOptions {
+    int order = 1;
+    /// Whether y itself is the first result.
+    bool with_value = false;
+    /// Values for named sizes, which are put into the results.
+    Sizes sizes{};
+    /// Is given each large derivative before it is derived again.
+    std::function<Expr(const Expr&)> tidy = [](const Expr& y) { return simplify(y); };
+};
+
+/// For each x, the full derivative of y. Terms are collected between orders, so that high ones stay
+/// small, but the results are not simplified.
+std::vector<Expr> derivatives(const Expr& y, const std::vector<Expr>& xs,
+                              const DerivativeOptions& options = {});
+
 // Single passes. Unlike `simplify`, they do what is asked even if the result is longer.
 
 /// Sorts sums and products, collects like terms and powers, and merges contractions.

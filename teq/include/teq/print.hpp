@@ -47,6 +47,11 @@ struct Listing {
     std::vector<std::string> formulas;
 };
 
+/// Labels each formula that has a target, as in `df_dx` and `d2f_dx2`. Any label that is `reserved`
+/// gets underscores in front.
+std::vector<Formula> labelled(std::vector<Formula> formulas,
+                              std::span<const std::string> reserved = {});
+
 /// A program in the language: a line for each named part, then one for each formula. A part is
 /// named when that makes the whole shorter. Like LaTeX, it shows the `textbook_form`.
 std::string to_text(std::span<const Formula> formulas, const PrintOptions& options = {});

@@ -20,18 +20,6 @@ TEST_CASE("a function takes its sizes from each call") {
     CHECK_ERROR(std::ignore = f.executable(), ValueError, "the size n has no value");
 }
 
-TEST_CASE("compiling pays for much work in few nodes, and not for a long chain") {
-    const Expr x = symbol("x", {Dim{"n"}});
-    const std::vector once{sum(sin(x))};
-    CHECK(!is_worth_compiling(once, {{"n", 100}}));
-    CHECK(is_worth_compiling(once, {{"n", 10'000'000}}));
-
-    Expr chain = x;
-    for (int k = 0; k < 1000; ++k) chain = sin(chain) * x;
-    CHECK(!is_worth_compiling({chain}, {{"n", 10'000}}));
-    CHECK(is_worth_compiling({chain}, {{"n", 1'000'000}}));
-}
-
 TEST_CASE("the slope of log(cosh(x)) does not overflow") {
     const Expr x = symbol("x");
     CHECK(compile({x}, {derive(log(cosh(x)), x)})(-1000.0)[0] == near(-1.0));

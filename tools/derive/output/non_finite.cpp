@@ -1,4 +1,4 @@
-#include "diagnostics.hpp"
+#include "tools/derive/output/non_finite.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,25 +6,12 @@
 #include <fmt/format.h>
 
 #include <teq/check.hpp>
-#include <teq/graph.hpp>
-#include <teq/op_table.hpp>
 
-#include "streams.hpp"
+#include "tools/derive/job/trace.hpp"
+#include "tools/derive/system/streams.hpp"
 
 namespace command {
 namespace {
-
-/// The expression on one line or, in constant time, only its op if it is too long to read.
-std::string brief(const teq::Expr& expr) {
-    constexpr std::size_t most_nodes = 150;
-    std::size_t seen = 0;
-    const teq::Graph graph{expr, [&](const teq::Expr&) { return ++seen > most_nodes; }};
-    if (seen > most_nodes) return fmt::format("{}(...)", expr.info().name);
-    std::string text = teq::to_string(expr);
-    for (std::size_t end = text.find('\n'); end != std::string::npos; end = text.find('\n', end))
-        text.replace(end, 1, "; ");
-    return text;
-}
 
 bool is_finite(const teq::Tensor& tensor) {
     const auto finite = [](auto entry) { return std::isfinite(entry); };
@@ -33,14 +20,6 @@ bool is_finite(const teq::Tensor& tensor) {
 }
 
 }  // namespace
-
-void report_step(std::string_view rule, const teq::Expr& before, const teq::Expr& after) {
-    print_remark(fmt::format("{}: {}  ->  {}", rule, brief(before), brief(after)));
-}
-
-void report_stage(std::string_view stage, std::string_view listing) {
-    print_remark(fmt::format("== {}\n{}", stage, listing));
-}
 
 void report_non_finite(Job& job) {
     if (std::ranges::all_of(job.values(), is_finite)) return;

@@ -1,4 +1,4 @@
-#include "graphviz.hpp"
+#include "tools/derive/system/graphviz.hpp"
 
 #include <array>
 #include <cerrno>
@@ -9,7 +9,7 @@
 
 #include <teq/error.hpp>
 
-#include "streams.hpp"
+#include "tools/derive/system/streams.hpp"
 
 namespace command {
 

@@ -1,4 +1,4 @@
-#include "stopwatch.hpp"
+#include "tools/derive/system/stopwatch.hpp"
 
 #include <algorithm>
 #include <string_view>
@@ -8,7 +8,7 @@
 
 namespace command {
 
-double Stopwatch::seconds_since(Clock::time_point start) {
+double seconds_since(Clock::time_point start) {
     return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
@@ -21,11 +21,6 @@ double Stopwatch::total() const {
 void Stopwatch::add(Phase phase, double seconds) {
     std::optional<double>& total = seconds_.at(static_cast<std::size_t>(phase));
     total = total.value_or(0) + seconds;
-}
-
-void Stopwatch::move(double seconds, Phase from, Phase to) {
-    add(from, -seconds);
-    add(to, seconds);
 }
 
 void Stopwatch::time_runs(const std::function<void()>& call) {

@@ -1,4 +1,4 @@
-#include "request.hpp"
+#include "tools/derive/input/request.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -9,8 +9,7 @@
 #include <teq/error.hpp>
 #include <teq/version.hpp>
 
-#include "formats.hpp"
-#include "streams.hpp"
+#include "tools/derive/system/streams.hpp"
 
 namespace command {
 namespace {
@@ -42,7 +41,7 @@ Exit status: 0 on success, 1 if --check fails, 2 for anything wrong with the inp
 The manual page derive(1) lists the functions.
 )";
 
-void add_options(CLI::App& app, Request& request) {
+void add_options(CLI::App& app, Request& request, std::vector<std::string> formats) {
     const auto choice = [&](const std::string& name, std::vector<std::string> words,
                             const std::string& description,
                             const std::function<void(const std::string&)>& set) {
@@ -64,7 +63,7 @@ void add_options(CLI::App& app, Request& request) {
         ->option_text("N");
     app.add_flag("--with-value", request.with_value,
                  "Give the formula itself too, as a first result");
-    choice("--format", format_names(), "What to write (text)",
+    choice("--format", std::move(formats), "What to write (text)",
            [&](const std::string& word) { request.format = word; });
     app.add_option("-o,--output", request.output, "Write there, in the format of the extension")
         ->option_text("FILE");
@@ -80,7 +79,8 @@ void add_options(CLI::App& app, Request& request) {
     choice("--backend", {"auto", "reference", "native"},
            "Plain loops or compiled code (whichever answers sooner)", [&](const std::string& word) {
                if (word != "auto")
-                   request.backend = word == "native" ? Backend::native : Backend::reference;
+                   request.backend =
+                       word == "native" ? teq::Backend::native : teq::Backend::reference;
            });
     app.add_option("--threads", request.threads, "Use at most N threads (all cores)")
         ->option_text("N");
@@ -149,7 +149,7 @@ void check_ranges(const CLI::App& app, const Request& request) {
                               ", which is the limit"};
     if (app.count("--threads") != 0 && request.threads < 1)
         throw teq::ValueError{"--threads must be at least 1"};
-    if (request.stages && (app.count("--at") == 0 || request.backend == Backend::reference))
+    if (request.stages && (app.count("--at") == 0 || request.backend == teq::Backend::reference))
         throw teq::ValueError{"--stages shows how values are compiled",
                               "give values with --at, and leave out --backend reference"};
     if (!request.split.empty() && (!request.output.empty() || !request.format.empty()))
@@ -169,11 +169,12 @@ void check_ranges(const CLI::App& app, const Request& request) {
 
 }  // namespace
 
-std::optional<Request> read_request(std::span<char* const> arguments) {
+std::optional<Request> read_request(std::span<char* const> arguments,
+                                    std::vector<std::string> formats) {
     Request request;
     CLI::App app;
     app.set_help_flag("-h,--help", "Show this help");
-    add_options(app, request);
+    add_options(app, request, std::move(formats));
     try {
         request.targets = parse_options(app, arguments);
     } catch (const CLI::CallForHelp&) {
@@ -190,7 +191,7 @@ std::optional<Request> read_request(std::span<char* const> arguments) {
         throw teq::Error{error.what(), "derive --help lists the options"};
     }
     check_ranges(app, request);
-    if (request.stages) request.backend = Backend::native;
+    if (request.stages) request.backend = teq::Backend::native;
     request.with_value |= request.order == 0;
     if (request.output == "-") request.output.clear();
     if (!request.file.empty()) return request;

@@ -1,4 +1,4 @@
-#include "check.hpp"
+#include "tools/derive/output/check.hpp"
 
 #include <random>
 
@@ -7,7 +7,7 @@
 #include <teq/attribute.hpp>
 #include <teq/check.hpp>
 
-#include "streams.hpp"
+#include "tools/derive/system/streams.hpp"
 
 namespace command {
 namespace {

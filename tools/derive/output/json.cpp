@@ -1,4 +1,4 @@
-#include "json.hpp"
+#include "tools/derive/output/json.hpp"
 
 #include <cmath>
 

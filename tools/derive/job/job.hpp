@@ -9,13 +9,14 @@
 #include <teq/print.hpp>
 #include <teq/simplify.hpp>
 
-#include "inputs.hpp"
-#include "request.hpp"
-#include "stopwatch.hpp"
+#include "tools/derive/input/inputs.hpp"
+#include "tools/derive/input/request.hpp"
+#include "tools/derive/system/stopwatch.hpp"
 
 namespace command {
 
-/// One request on its way from text to numbers. Each stage runs only when it is asked for.
+/// One request on its way from text to numbers. The library does each stage; a job runs it when it
+/// is first asked for, keeps its result, and times it.
 class Job {
 public:
     /// Reads the program or model, and the values.
@@ -39,14 +40,16 @@ public:
     void require_all_sizes(std::string_view needed_by) const;
     /// The results as they come from the chain rule, sized for the goal.
     const std::vector<teq::Expr>& derivatives(teq::Goal goal);
-    /// Other expressions simplified, unless the request is --raw.
-    std::vector<teq::Expr> simplify(const std::vector<teq::Expr>& roots,
-                                    teq::SimplifyOptions options);
+    /// Other expressions simplified for length, but not into textbook form.
+    std::vector<teq::Expr> shortened(const std::vector<teq::Expr>& roots);
     /// The results simplified. For length they are in textbook form, which is only for reading.
     const std::vector<teq::Expr>& simplified(teq::Goal goal);
     /// The results as numbers.
     const std::vector<teq::Tensor>& values();
     [[nodiscard]] bool has_values() const { return values_.has_value(); }
+
+    /// The values of other expressions of the inputs, which are not yet simplified.
+    std::vector<teq::Tensor> compute(const std::vector<teq::Expr>& roots);
 
     /// The results as the printers take them: labelled, unless one alone was asked for.
     [[nodiscard]] std::vector<teq::Formula> labelled(const std::vector<teq::Expr>& results) const;
@@ -57,8 +60,11 @@ private:
 
     void read_model();
     void choose_targets();
-    std::vector<teq::Expr> derive(const teq::Expr& root, const std::vector<teq::Expr>& targets);
-    teq::Expr higher_derivative(const teq::Expr& root, const teq::Expr& target);
+    /// The roots in their final form, unless the request is --raw.
+    std::vector<teq::Expr> final_form(const std::vector<teq::Expr>& roots, teq::Goal goal);
+    [[nodiscard]] teq::SimplifyOptions simplify_options(teq::Goal goal) const;
+    [[nodiscard]] const teq::Sizes& sizes_for(teq::Goal goal) const;
+    [[nodiscard]] std::vector<std::string> reserved_names() const;
 
     Request request_;
     Stopwatch stopwatch_;

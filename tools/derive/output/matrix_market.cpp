@@ -1,4 +1,4 @@
-#include "matrix_market.hpp"
+#include "tools/derive/output/matrix_market.hpp"
 
 #include <iterator>
 
@@ -6,8 +6,6 @@
 
 #include <teq/error.hpp>
 #include <teq/sparse.hpp>
-
-#include "evaluation.hpp"
 
 namespace command {
 
@@ -24,7 +22,7 @@ std::string as_matrix_market(Job& job) {
     });
     const bool has_values = !request.values.empty();
     const std::vector<double> values =
-        has_values ? evaluate(job, {matrix.values}).front().values() : std::vector<double>{};
+        has_values ? job.compute({matrix.values}).front().values() : std::vector<double>{};
 
     const teq::SparsePattern& pattern = matrix.pattern;
     std::string text = fmt::format("%%MatrixMarket matrix coordinate {} general\n{} {} {}\n",

@@ -2,8 +2,8 @@
 
 #include <teq/onnx.hpp>
 
-#include "inputs.hpp"
-#include "request.hpp"
+#include "tools/derive/input/inputs.hpp"
+#include "tools/derive/input/request.hpp"
 
 // The command's work on an ONNX model, in place of a program.
 namespace command {

@@ -1,4 +1,4 @@
-#include "streams.hpp"
+#include "tools/derive/system/streams.hpp"
 
 #include <array>
 #include <cctype>

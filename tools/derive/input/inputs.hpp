@@ -6,7 +6,7 @@
 #include <teq/evaluate.hpp>
 #include <teq/parse.hpp>
 
-#include "request.hpp"
+#include "tools/derive/input/request.hpp"
 
 namespace command {
 
@@ -36,7 +36,5 @@ std::vector<teq::Expr> unbound_symbols(std::span<const teq::Expr> roots, const I
 void require_values(std::span<const teq::Expr> roots, const Inputs& inputs);
 
 const std::string& name_of(const teq::Expr& symbol);
-/// Whether a variable or a size has this name.
-bool has_name(const teq::Program& program, const std::string& name);
 
 }  // namespace command

@@ -1,4 +1,4 @@
-#include "inputs.hpp"
+#include "tools/derive/input/inputs.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -10,10 +10,9 @@
 #include <teq/attribute.hpp>
 #include <teq/graph.hpp>
 #include <teq/io.hpp>
-#include <teq/print.hpp>
 #include <teq/simplify.hpp>
 
-#include "streams.hpp"
+#include "tools/derive/system/streams.hpp"
 
 namespace command {
 namespace {
@@ -26,6 +25,12 @@ struct Assignment {
 std::string trimmed(std::string text) {
     text.erase(text.find_last_not_of(" \t") + 1);
     return text.erase(0, text.find_first_not_of(" \t"));
+}
+
+/// Whether a variable or a size has this name.
+bool has_name(const teq::Program& program, const std::string& name) {
+    return std::ranges::binary_search(program.symbols, name, {}, name_of) ||
+           std::ranges::binary_search(program.sizes, name);
 }
 
 /// Splits at the first equals sign, unless a longer name of the program has one in it.
@@ -52,17 +57,35 @@ void set_size(teq::Sizes& sizes, const Assignment& given) {
                                           sizes[given.name], size)};
 }
 
+/// Appends the entries of x if it is a whole number, or lists of whole numbers.
+bool append_integers(const teq::Expr& x, std::vector<std::int64_t>& entries) {
+    const auto append = [&](const teq::Number& number) {
+        if (!number.is_integer()) return false;
+        if (!number.to_integer()) throw teq::ValueError{"no i64 holds " + number.to_string()};
+        entries.push_back(*number.to_integer());
+        return true;
+    };
+    if (x.op() == teq::Op::constant) return append(x.attribute<teq::Number>());
+    if (x.op() == teq::Op::literal)
+        return std::ranges::all_of(x.attribute<teq::Literal>().values, append,
+                                   teq::Number::from_double);
+    return x.op() == teq::Op::stack && x.attribute<teq::Along>().axes.front() == 0 &&
+           std::ranges::all_of(x.operands(),
+                               [&](const teq::Expr& row) { return append_integers(row, entries); });
+}
+
 /// A formula without variables, such as `pi/2`.
 std::optional<teq::Tensor> constant_value(const std::string& text, teq::DType dtype) {
     try {
         const teq::Program formula = teq::parse(text);
         if (!formula.symbols.empty() || formula.root.dtype() == teq::DType::tuple) return {};
         // Constants are evaluated in double, but simplifying keeps 10^18 + 1 exact.
-        if (dtype == teq::DType::i64)
-            if (const std::string folded = to_string(teq::simplify(formula.root));
-                folded.find_first_not_of("0123456789e-[], ") == std::string::npos)
-                return teq::parse_tensor(folded, dtype);
-        return teq::evaluate(formula.root);
+        std::vector<std::int64_t> entries;
+        if (dtype != teq::DType::i64 || !append_integers(teq::simplify(formula.root), entries))
+            return teq::evaluate(formula.root);
+        teq::Tensor value{dtype, teq::extents(formula.root.shape())};
+        std::ranges::copy(entries, value.data<std::int64_t>().begin());
+        return value;
     } catch (const teq::Error&) {
         return {};
     }
@@ -111,11 +134,6 @@ void read_assignment(const teq::Program& program, const std::string& argument, I
 }  // namespace
 
 const std::string& name_of(const teq::Expr& symbol) { return symbol.attribute<teq::Symbol>().name; }
-
-bool has_name(const teq::Program& program, const std::string& name) {
-    return std::ranges::binary_search(program.symbols, name, {}, name_of) ||
-           std::ranges::binary_search(program.sizes, name);
-}
 
 teq::Sizes read_sizes(const teq::Program& program, std::span<const std::string> arguments) {
     teq::Sizes sizes;

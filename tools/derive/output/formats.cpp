@@ -1,4 +1,4 @@
-#include "formats.hpp"
+#include "tools/derive/output/formats.hpp"
 
 #include <algorithm>
 #include <array>
@@ -10,11 +10,10 @@
 #include <teq/onnx.hpp>
 #include <teq/pointwise.hpp>
 
-#include "graphviz.hpp"
-#include "job.hpp"
-#include "json.hpp"
-#include "matrix_market.hpp"
-#include "streams.hpp"
+#include "tools/derive/output/json.hpp"
+#include "tools/derive/output/matrix_market.hpp"
+#include "tools/derive/system/graphviz.hpp"
+#include "tools/derive/system/streams.hpp"
 
 namespace command {
 namespace {
@@ -55,8 +54,8 @@ std::string as_c(Job& job) {
 
 /// The root is drawn beside its derivatives, since the paths to the targets run through it.
 std::string as_dot(Job& job) {
-    const Goal goal = job.is_model() ? Goal::work : Goal::length;
-    std::vector<teq::Formula> formulas = job.labelled(job.simplify(job.derivatives(goal), {goal}));
+    std::vector<teq::Formula> formulas = job.labelled(
+        job.is_model() ? job.simplified(Goal::work) : job.shortened(job.derivatives(Goal::length)));
     if (!job.request().with_value && !job.is_model()) {
         if (formulas.front().label.empty()) formulas.front().label = "derivative";
         formulas.insert(formulas.begin(),

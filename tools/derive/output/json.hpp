@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "job.hpp"
+#include "tools/derive/job/job.hpp"
 
 namespace command {
 

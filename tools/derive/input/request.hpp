@@ -1,18 +1,15 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include <teq/type.hpp>
+#include <teq/compute.hpp>
 
 namespace command {
 
 inline constexpr int max_order = 100;
-
-enum class Backend : std::uint8_t { automatic, reference, native };
 
 /// What the command line asks for.
 struct Request {
@@ -33,7 +30,7 @@ struct Request {
     std::vector<std::string> values;
     std::vector<std::string> sizes;
     teq::DType dtype = teq::DType::f64;
-    Backend backend = Backend::automatic;
+    teq::Backend backend = teq::Backend::automatic;
     int threads = 0;
 
     /// For a model: the files of its forward and backward passes, if they are to be apart.
@@ -48,7 +45,8 @@ struct Request {
 };
 
 /// Reads the arguments after the command's name; throws teq::Error. Gives nothing if it has
-/// answered --help or --version.
-std::optional<Request> read_request(std::span<char* const> arguments);
+/// answered --help or --version. `formats` are the words that --format takes.
+std::optional<Request> read_request(std::span<char* const> arguments,
+                                    std::vector<std::string> formats);
 
 }  // namespace command

@@ -1,11 +1,11 @@
-#include "model.hpp"
+#include "tools/derive/input/model.hpp"
 
 #include <set>
 
 #include <teq/graph.hpp>
 
-#include "stopwatch.hpp"
-#include "streams.hpp"
+#include "tools/derive/system/stopwatch.hpp"
+#include "tools/derive/system/streams.hpp"
 
 namespace command {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "job.hpp"
+#include "tools/derive/job/job.hpp"
 
 namespace command {
 

@@ -11,6 +11,10 @@ namespace command {
 
 enum class Phase : std::uint8_t { parse, derive, simplify, compile, run };
 
+using Clock = std::chrono::steady_clock;
+
+double seconds_since(Clock::time_point start);
+
 /// The seconds spent in each phase.
 class Stopwatch {
 public:
@@ -23,8 +27,7 @@ public:
         add(phase, seconds_since(start) - (total() - counted));
         return result;
     }
-    /// Counts seconds that were added to one phase under another.
-    void move(double seconds, Phase from, Phase to);
+    void add(Phase phase, double seconds);
     /// Takes the median time of many calls as that of the phase `run`.
     void time_runs(const std::function<void()>& call);
 
@@ -32,11 +35,7 @@ public:
     [[nodiscard]] std::string to_json() const;
 
 private:
-    using Clock = std::chrono::steady_clock;
-
-    static double seconds_since(Clock::time_point start);
     [[nodiscard]] double total() const;
-    void add(Phase phase, double seconds);
 
     std::array<std::optional<double>, 5> seconds_;
 };

@@ -4,10 +4,9 @@
 #include <string_view>
 #include <vector>
 
-namespace command {
+#include "tools/derive/job/job.hpp"
 
-class Job;
-struct Request;
+namespace command {
 
 /// One way to write the results.
 struct Format {

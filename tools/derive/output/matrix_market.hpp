@@ -2,9 +2,9 @@
 
 #include <string>
 
-namespace command {
+#include "tools/derive/job/job.hpp"
 
-class Job;
+namespace command {
 
 /// The sparse Jacobian or Hessian in Matrix Market's coordinate form; without --at, its pattern.
 std::string as_matrix_market(Job& job);
