@@ -9,7 +9,7 @@
 namespace teq::test {
 namespace {
 
-constexpr const char* mixed_arrays = SOURCE_ROOT "/tests/eteq/runtime/arrays/mixed.npz";
+constexpr const char* mixed_arrays = SOURCE_ROOT "/tests/eteq/io/arrays/mixed.npz";
 
 TEST_CASE_FIXTURE(Shell, "a table gives variables their columns, unless a later --at does") {
     std::ignore = file("t.csv", "site,y,b,dose\nnorth,1,NA,0.5\nsouth,0,,1.5\n");
