@@ -13,9 +13,19 @@ inline Labels consecutive(int count, int first = 0) {
     return labels;
 }
 
-inline Labels joined(Labels front, const Labels& back) {
+template <class T>
+std::vector<T> joined(std::vector<T> front, const std::vector<T>& back) {
     front.insert(front.end(), back.begin(), back.end());
     return front;
 }
+
+/// An operand of an einsum, in whatever form, with the label of each of its axes.
+template <class Tensor>
+struct Labelled {
+    Tensor value;
+    Labels labels;
+
+    friend bool operator==(const Labelled&, const Labelled&) = default;
+};
 
 }  // namespace teq::detail
