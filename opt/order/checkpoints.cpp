@@ -33,16 +33,17 @@ std::int64_t segment_size(std::int64_t length) {
     return root;
 }
 
-/// Zero, or the error of a loop of `length` steps that meets this bound.
+/// Zero, but computing it throws the LimitError that a loop of `length` steps would for this bound.
 Expr zero_within_limit(const Expr& bound, std::int64_t length) {
     const Expr excess = where(bound > step_count(length), bound, step_count(0));
     const auto stay = [](States states, std::span<const Expr>) { return Step{{states[0]}}; };
     return scan(stay, {excess}, {}, {.length = length, .bounded = true}).states[0];
 }
 
-class Chain {
+/// Turns each loop of one chain into an outer loop over segments, around an inner one over steps.
+class LoopChain {
 public:
-    Chain(const Loop& form, const ExprSet& passed)
+    LoopChain(const Loop& form, const ExprSet& passed)
         : passed_{passed},
           length_{form.length.value()},
           size_{segment_size(length_)},
@@ -105,7 +106,8 @@ private:
         std::vector<Expr> operands;
         /// The links whose stacks it needs, directly or not.
         std::set<std::size_t> sources{};
-        /// Its states are any bound, the segment's first position, and the old states.
+        /// Its states are its bound if it has one, the segment's first position, and the old
+        /// states.
         Expr outer{};
 
         [[nodiscard]] const Loop& form() const { return node.attribute<Loop>(); }
@@ -161,8 +163,8 @@ private:
         return next;
     }
 
-    /// The inner loop over the positions from `first` on. Its states are any bound and the old
-    /// ones.
+    /// The inner loop over the positions from `first` on. Its states are its bound, if it has one,
+    /// and then those of the old loop.
     [[nodiscard]] Expr segment(const Link& link, bool finds_bound, const Expr& first,
                                States entering, const ExprMap<Expr>& repeated) const {
         const Loop& form = link.form();
@@ -240,7 +242,7 @@ std::vector<Expr> checkpoint_level(std::span<const Expr> roots, double budget) {
     const ExprMap<Graph::Index> numbers = long_chains(graph, passed, budget);
     if (numbers.empty()) return {roots.begin(), roots.end()};
 
-    std::map<Graph::Index, Chain> chains;
+    std::map<Graph::Index, LoopChain> chains;
     return prune_loops(transform(graph, [&](const Expr& node, std::span<const Expr> operands) {
         const auto number = numbers.find(node.op() == Op::project ? node.operand(0) : node);
         if (number == numbers.end()) return rebuild(node, operands);

@@ -15,18 +15,14 @@
 #include <teq/transform.hpp>
 
 #include "opt/order/order.hpp"
+#include "teq/builders/labels.hpp"
+#include "teq/ir/lists.hpp"
 
 namespace teq::order {
 namespace {
 
 using LabelSet = boost::dynamic_bitset<>;
-
-struct Factor {
-    Expr value;
-    Labels labels;
-
-    friend bool operator==(const Factor&, const Factor&) = default;
-};
+using Operand = detail::Labelled<Expr>;
 
 /// One einsum, as factors that are joined two at a time.
 class Network {
@@ -87,19 +83,14 @@ private:
 
     /// Labels of the output come first and in its order, so that the last product needs no
     /// transpose.
-    [[nodiscard]] Factor join(const std::vector<Factor>& parts, LabelSet open) const {
-        std::vector<Expr> values;
-        std::vector<Labels> inputs;
+    [[nodiscard]] Operand join(const std::vector<Operand>& parts, LabelSet open) const {
         Labels candidates = form_.output;
-        for (const auto& [value, labels] : parts) {
-            values.push_back(value);
-            inputs.push_back(labels);
-            candidates.insert(candidates.end(), labels.begin(), labels.end());
-        }
+        for (const Operand& part : parts) append(candidates, part.labels);
         Labels output;
         for (const int label : candidates)
             if (open.test_set(label, false)) output.push_back(label);
-        return {einsum(values, inputs, output), output};
+        return {einsum(mapped(parts, &Operand::value), mapped(parts, &Operand::labels), output),
+                output};
     }
 
     void sum_own_labels(std::size_t k) {
@@ -138,7 +129,7 @@ private:
         }
     }
 
-    [[nodiscard]] Factor build(unsigned subset) const {
+    [[nodiscard]] Operand build(unsigned subset) const {
         if (std::has_single_bit(subset)) return factors_[std::countr_zero(subset)];
         const Best& best = best_[subset];
         return join({build(best.left), build(subset ^ best.left)}, best.open);
@@ -154,22 +145,22 @@ private:
         if (shape_[0].literal().value_or(0) < 2 * least_band ||
             volume(~set_of(output)) < least_terms)
             return false;
-        std::vector<Factor> mirrored = factors_;
-        for (Factor& factor : mirrored)
+        std::vector<Operand> mirrored = factors_;
+        for (Operand& factor : mirrored)
             for (int& label : factor.labels)
                 if (label == output[0] || label == output[1]) label = output[0] + output[1] - label;
         return best_.back().open == set_of(output) &&
                std::ranges::is_permutation(factors_, mirrored);
     }
 
-    [[nodiscard]] static Factor restricted(Factor factor, int label, const Slice& range) {
+    [[nodiscard]] static Operand restricted(Operand factor, int label, const Slice& range) {
         for (int axis = 0; axis < factor.value.rank(); ++axis)
             if (factor.labels[axis] == label) factor.value = slice(factor.value, axis, range);
         return factor;
     }
 
     /// Computes bands of rows up to the diagonal, and mirrors them.
-    [[nodiscard]] Factor build_half(unsigned all) const {
+    [[nodiscard]] Operand build_half(unsigned all) const {
         constexpr std::int64_t max_bands = 6;
         const std::int64_t size = shape_[0].value();
         const std::int64_t band =
@@ -178,14 +169,14 @@ private:
         std::vector<Expr> bands;
         for (std::int64_t start = 0, end = 0; start < size; start = end) {
             end = size - start < band * 3 / 2 ? size : start + band;
-            std::vector<Factor> parts;
-            for (const Factor& side : sides)
+            std::vector<Operand> parts;
+            for (const Operand& side : sides)
                 parts.push_back(restricted(restricted(side, form_.output[0], {start, end}),
                                            form_.output[1], {0, end}));
             bands.push_back(pad(join(parts, best_[all].open).value, 1, 0, size - end));
         }
-        // A reshape there and back stores the bands as one matrix, which is then read both ways.
-        const Expr lower = reshape(reshape(concat(bands), {-1}), shape_);
+        // If it were fused, the transposed read would choose among the bands for each single entry.
+        const Expr lower = materialized(concat(bands));
         return {where(expand_dims(arange(size), 1) >= arange(size), lower, transpose(lower)),
                 form_.output};
     }
@@ -195,7 +186,7 @@ private:
 
     Contraction form_;
     Shape shape_;
-    std::vector<Factor> factors_;
+    std::vector<Operand> factors_;
     std::vector<Best> best_;
 };
 

@@ -8,56 +8,26 @@
 #include <teq/transform.hpp>
 
 #include "opt/order/order.hpp"
+#include "teq/builders/loop.hpp"
+#include "teq/ir/lists.hpp"
 
 namespace teq::order {
 namespace {
 
-constexpr int no_axis = -1;
+using detail::no_axis;
+
 /// Work moves across a gather only to a side with this many times fewer rows.
 constexpr std::int64_t least_saving = 3;
 
 /// The most elements of a table that is made to be looked up.
 constexpr std::int64_t max_table = std::int64_t{1} << 22;
 
-int position_of(const Labels& labels, int label) {
-    const auto found = std::ranges::find(labels, label);
-    return found == labels.end() ? no_axis : static_cast<int>(found - labels.begin());
-}
-
-/// If each row of a node along `axis` needs just that row of its operands, the axis of each along
-/// which the rows lie, or no_axis for one that all rows share. Otherwise nothing.
-std::vector<int> row_axes(const Expr& node, int axis) {
-    std::vector<int> axes;
-    if (node.info().family == Family::pointwise && node.op() != Op::custom) {
-        for (const Expr& operand : node.operands()) {
-            const int own = axis - node.rank() + operand.rank();
-            axes.push_back(own < 0 || operand.dim(own) == 1 ? no_axis : own);
-        }
-    } else if (node.op() == Op::einsum) {
-        const auto& [inputs, output, sizes] = node.attribute<Contraction>();
-        if (std::ranges::count(output, output[axis]) > 1) return {};
-        for (const Labels& labels : inputs) {
-            if (std::ranges::count(labels, output[axis]) > 1) return {};
-            axes.push_back(position_of(labels, output[axis]));
-        }
-        // With no operand to look up, nothing would check the indices.
-        if (std::ranges::max(axes) == no_axis) return {};
-    } else if (node.op() == Op::slice) {
-        const auto& window = node.attribute<Window>();
-        const int added = static_cast<int>(window.steps.size());
-        if (axis < window.axis || axis >= window.axis + added)
-            axes = {axis < window.axis ? axis : axis - added + 1};
-    } else if (node.info().family == Family::reduction) {
-        for (const int dropped : node.attribute<Along>().axes) axis += dropped <= axis ? 1 : 0;
-        axes = {axis};
-    } else if (node.info().family == Family::along_axes || node.op() == Op::concat ||
-               node.op() == Op::stack) {
-        const std::vector<int>& along = node.attribute<Along>().axes;
-        if (position_of(along, axis) == no_axis)
-            axes.assign(node.operands().size(),
-                        node.op() == Op::stack && axis > along[0] ? axis - 1 : axis);
-    }
-    return axes;
+/// The `row_axes` of a node that may move across a gather, and otherwise nothing. With no operand
+/// to look up, nothing would check the indices.
+std::vector<int> movable_axes(const Expr& node, int axis) {
+    const std::vector<int> axes = detail::row_axes(node, axis);
+    const bool has_rows = !axes.empty() && std::ranges::max(axes) != no_axis;
+    return has_rows && node.op() != Op::custom ? axes : std::vector<int>{};
 }
 
 /// The node on operands that have `count` rows.
@@ -86,9 +56,7 @@ bool is_dear(const Expr& node) {
     if (node.op() == Op::einsum)
         return node.operands().size() > 1 &&
                node.attribute<Contraction>().sizes.size() > node.shape().size();
-    return node.op() == Op::div || node.op() == Op::pow ||
-           (node.info().family == Family::pointwise && !node.info().spelling.libm.empty() &&
-            node.op() != Op::abs);
+    return node.info().family == Family::pointwise && node.info().facts.cost > 1;
 }
 
 /// f(x[i]) becomes f(x)[i] where i repeats the rows of x, and f is dearer than a look-up.
@@ -101,7 +69,7 @@ std::vector<Expr> work_before_gathers(const Graph& graph) {
     std::vector<LookUp> look_ups(graph.size());
     const auto look_up = [&](Graph::Index node, int axis,
                              std::span<const Expr> operands) -> LookUp {
-        const std::vector<int> axes = row_axes(graph[node], axis);
+        const std::vector<int> axes = movable_axes(graph[node], axis);
         LookUp whole;
         std::vector<Expr> tables{operands.begin(), operands.end()};
         Dim count;
@@ -148,9 +116,7 @@ public:
 
     std::vector<Expr> run() && {
         for (Graph::Index node = 0; node < graph_.size(); ++node) build(node);
-        std::vector<Expr> roots;
-        for (const Graph::Index root : graph_.roots()) roots.push_back(results_[root]);
-        return roots;
+        return mapped(graph_.roots(), [&](Graph::Index root) { return results_[root]; });
     }
 
 private:
@@ -169,18 +135,18 @@ private:
         const Expr& expr = graph_[node];
         Demand& demand = demands_[node];
         const std::vector<int> axes =
-            demand.whole ? std::vector<int>{} : row_axes(expr, demand.rows.axis);
+            demand.whole ? std::vector<int>{} : movable_axes(expr, demand.rows.axis);
         demand.whole = axes.empty();
         Rows own = rows_of(expr);
         if (own.axis != no_axis &&
             (own.count().value() < 2 ||
              own.count().value() * least_saving > expr.operand(0).dim(own.axis).value()))
             own = {};
-        for (std::size_t i = 0; i < expr.operands().size(); ++i)
-            demands_[graph_.operands(node)[i]].add(!demand.whole
-                                                       ? Rows{demand.rows.indices, axes[i]}
-                                                   : i == 0 ? own
-                                                            : Rows{});
+        for (std::size_t i = 0; i < expr.operands().size(); ++i) {
+            const Rows gathered = i == 0 ? own : Rows{};
+            demands_[graph_.operands(node)[i]].add(
+                demand.whole ? gathered : Rows{demand.rows.indices, axes[i]});
+        }
     }
 
     void build(Graph::Index node) {
@@ -191,7 +157,7 @@ private:
             results_[node] = reshape(results_[below[0]], expr.shape());
             return;
         }
-        const std::vector<int> axes = whole ? std::vector<int>{} : row_axes(expr, rows.axis);
+        const std::vector<int> axes = whole ? std::vector<int>{} : movable_axes(expr, rows.axis);
         std::vector<Expr> operands;
         for (std::size_t i = 0; i < below.size(); ++i) {
             operands.push_back(results_[below[i]]);

@@ -8,6 +8,7 @@
 
 #include "opt/order/order.hpp"
 #include "teq/builders/loop.hpp"
+#include "teq/ir/lists.hpp"
 
 namespace teq::order {
 namespace {
@@ -62,18 +63,16 @@ Substitutions fused_results(const Expr& first, const Expr& second) {
     const auto b_sequences = second.operands().subspan(b.states, b.sequences);
 
     std::vector<Expr> starts{first.operands().begin(), first.operands().begin() + a.states};
-    std::ranges::copy(second.operands().first(b.states).subspan(dropped),
-                      std::back_inserter(starts));
+    append(starts, second.operands().first(b.states).subspan(dropped));
     std::vector<Expr> sequences;
-    std::ranges::copy(first.operands().subspan(a.states, a.sequences),
-                      std::back_inserter(sequences));
+    append(sequences, first.operands().subspan(a.states, a.sequences));
     std::ranges::copy_if(b_sequences, std::back_inserter(sequences),
                          [&](const Expr& sequence) { return !is_stack_of(sequence, first); });
 
     const auto step = [&](States states, std::span<const Expr> items) {
         Step both = detail::run_step(first, states.first(a.states), items.first(a.sequences));
         std::vector<Expr> b_states{states.begin(), states.begin() + dropped};
-        b_states.insert(b_states.end(), states.begin() + a.states, states.end());
+        append(b_states, states.subspan(a.states));
         std::vector<Expr> b_items;
         for (auto item = items.begin() + a.sequences; const Expr& sequence : b_sequences) {
             if (!is_stack_of(sequence, first)) {
@@ -84,8 +83,8 @@ Substitutions fused_results(const Expr& first, const Expr& second) {
             b_items.push_back(k < a.states ? states[k] : both.outputs[k - a.states]);
         }
         const Step next = detail::run_step(second, b_states, b_items);
-        both.states.insert(both.states.end(), next.states.begin() + dropped, next.states.end());
-        both.outputs.insert(both.outputs.end(), next.outputs.begin(), next.outputs.end());
+        append(both.states, std::span{next.states}.subspan(dropped));
+        append(both.outputs, next.outputs);
         return both;
     };
     const auto states = static_cast<int>(starts.size());

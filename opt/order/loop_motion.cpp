@@ -10,15 +10,17 @@
 #include <teq/transform.hpp>
 
 #include "opt/order/order.hpp"
+#include "teq/builders/labels.hpp"
 #include "teq/builders/loop.hpp"
 #include "teq/graph/above.hpp"
 #include "teq/ir/expr_map.hpp"
+#include "teq/ir/lists.hpp"
 
 namespace teq::order {
 namespace {
 
-/// No value is kept for all steps if that takes more elements than this, unless a sequence does
-/// too.
+/// The most elements that a value may take when it is kept for all steps, unless one of the loop's
+/// sequences is as large anyway.
 constexpr std::int64_t max_stacked = std::int64_t{1} << 22;
 
 bool is_matrix_product(const Expr& node) {
@@ -34,6 +36,14 @@ bool gains_from_batching(const Expr& node) {
         node.op() != Op::zero_at && is_real(node.dtype());
     constexpr std::int64_t few = 256;
     return is_matrix_product(node) || (is_function && size_of(node) <= few);
+}
+
+std::vector<Expr> symbols_of(const Substitutions& pairs) {
+    return mapped(pairs, &Substitutions::value_type::first);
+}
+
+std::vector<Expr> values_of(const Substitutions& pairs) {
+    return mapped(pairs, &Substitutions::value_type::second);
 }
 
 /// A loop opened up: its body is in terms of symbols, and can be changed and closed again.
@@ -53,8 +63,7 @@ public:
 
     /// Makes new sequences of what depends on the items but on no state.
     void hoist() {
-        std::vector<Expr> results = body_.states;
-        results.insert(results.end(), body_.outputs.begin(), body_.outputs.end());
+        const std::vector<Expr> results = detail::joined(body_.states, body_.outputs);
         const Graph graph = detail::graph_above(results, symbols_of(states_));
         const PathFinder on_states{graph, symbols_of(states_)};
         const PathFinder on_items{graph, symbols_of(items_)};
@@ -116,26 +125,13 @@ public:
     }
 
 private:
+    /// A state whose total is computed after the loop.
     struct Sunk {
         int state;
         Expr addend;
         /// Each factor that needs a state, and the output that stacks it.
         std::vector<std::pair<Expr, int>> factors;
     };
-
-    static std::vector<Expr> symbols_of(const Substitutions& pairs) {
-        std::vector<Expr> symbols;
-        std::ranges::transform(pairs, std::back_inserter(symbols),
-                               &Substitutions::value_type::first);
-        return symbols;
-    }
-
-    static std::vector<Expr> values_of(const Substitutions& pairs) {
-        std::vector<Expr> values;
-        std::ranges::transform(pairs, std::back_inserter(values),
-                               &Substitutions::value_type::second);
-        return values;
-    }
 
     [[nodiscard]] bool fits(const Expr& value) const {
         const std::int64_t stacked = size_of(value) * form_.length.value();
@@ -206,8 +202,6 @@ Expr single_step(const Expr& loop) {
 
 std::vector<Expr> move_out_of_loops(std::span<const Expr> roots) {
     return prune_loops(transform_everywhere(prune_loops(roots), [](const Expr& node) {
-        if (node.op() == Op::project)
-            return project(node.operand(0), node.attribute<Position>().value);
         // A bounded loop may take few of its steps, so nothing is done for all of them.
         if (node.op() != Op::scan || node.attribute<Loop>().bounded) return node;
         const auto& form = node.attribute<Loop>();

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include <teq/expr.hpp>
+#include <teq/attribute.hpp>
 
 // Choices of when to do which work.
 namespace teq::order {
@@ -11,8 +11,12 @@ namespace teq::order {
 /// The number of elements of a node whose sizes are literal.
 inline std::int64_t size_of(const Expr& node) { return element_count(node.shape()).value(); }
 
-/// Computes the roots as if nothing that holds only `rarely` did, and then again in full if some
-/// such condition holds after all. Loop bodies are left alone.
+/// x, but kept in memory and never fused into its readers. This is a reshape to the shape that x
+/// has already, since every back end reshapes by viewing memory.
+inline Expr materialized(const Expr& x) { return make(Op::reshape, {x}, x.shape()); }
+
+/// Computes the roots on the assumption that every `rarely` condition is false, and computes them
+/// again in full if one turns out to be true. Loop bodies are left alone.
 std::vector<Expr> branch_on_rare(const std::vector<Expr>& roots);
 
 /// Splits each einsum into products of two, in the order that takes the fewest operations. A named

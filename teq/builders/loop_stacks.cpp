@@ -6,6 +6,7 @@
 #include <teq/transform.hpp>
 
 #include "teq/builders/loop.hpp"
+#include "teq/ir/lists.hpp"
 #include "teq/ops/type_rules.hpp"
 
 // What passes from one loop to another.
@@ -21,13 +22,27 @@ class RowFinder {
 public:
     Expr row(const Expr& whole, int axis = 0, int depth = 0) {
         constexpr int max_depth = 8;
-        if (depth < max_depth && whole.info().family == Family::pointwise)
-            return pointwise_row(whole, axis, depth + 1);
-        if (depth < max_depth && whole.op() == Op::einsum && whole.operands().size() == 1 &&
-            std::ranges::count(whole.attribute<Contraction>().output,
-                               whole.attribute<Contraction>().output[axis]) == 1)
-            return moved_row(whole, axis, depth + 1);
-        return read(move_axis(whole, axis, 0));
+        const bool is_einsum = whole.op() == Op::einsum;
+        const bool is_cheap =
+            is_einsum ? whole.operands().size() == 1 : whole.info().family == Family::pointwise;
+        const std::vector<int> axes = row_axes(whole, axis);
+        if (depth == max_depth || !is_cheap || axes.empty()) return read(move_axis(whole, axis, 0));
+
+        std::vector<Expr> operands;
+        for (std::size_t i = 0; const Expr& operand : whole.operands()) {
+            const int own = axes[i++];
+            // A broadcast operand may have the axis with size 1, which a row does not have.
+            const int stretched = is_einsum ? no_axis : axis - whole.rank() + operand.rank();
+            operands.push_back(own != no_axis ? row(operand, own, depth + 1)
+                               : stretched < 0
+                                   ? operand
+                                   : reshape(operand, splice(operand.shape(), stretched, 1)));
+        }
+        if (!is_einsum) return rebuild(whole, operands);
+        auto [inputs, output, sizes] = whole.attribute<Contraction>();
+        std::erase(inputs[0], output[axis]);
+        output.erase(output.begin() + axis);
+        return einsum(operands, inputs, output, splice(whole.shape(), axis, 1));
     }
 
     /// The symbol for a row of a sequence that is taken as it is.
@@ -42,36 +57,41 @@ public:
 
     std::vector<Expr> sequences;
     std::vector<Expr> items;
-
-private:
-    Expr pointwise_row(const Expr& whole, int axis, int depth) {
-        Operands operands;
-        for (const Expr& operand : whole.operands()) {
-            const int own = axis - (whole.rank() - operand.rank());
-            if (own < 0)
-                operands.push_back(operand);
-            else if (operand.dim(own) == 1)
-                operands.push_back(reshape(operand, splice(operand.shape(), own, 1)));
-            else
-                operands.push_back(row(operand, own, depth));
-        }
-        return rebuild(whole, operands);
-    }
-
-    Expr moved_row(const Expr& whole, int axis, int depth) {
-        auto [inputs, output, sizes] = whole.attribute<Contraction>();
-        const int label = output[axis];
-        if (std::ranges::count(inputs[0], label) > 1) return read(move_axis(whole, axis, 0));
-        const auto own = static_cast<int>(std::ranges::find(inputs[0], label) - inputs[0].begin());
-        const Expr source =
-            own < std::ssize(inputs[0]) ? row(whole.operand(0), own, depth) : whole.operand(0);
-        std::erase(inputs[0], label);
-        std::erase(output, label);
-        return einsum({source}, inputs, output, splice(whole.shape(), axis, 1));
-    }
 };
 
 }  // namespace
+
+std::vector<int> row_axes(const Expr& node, int axis) {
+    std::vector<int> axes;
+    if (node.info().family == Family::pointwise) {
+        for (const Expr& operand : node.operands()) {
+            const int own = axis - node.rank() + operand.rank();
+            axes.push_back(own < 0 || operand.dim(own) == 1 ? no_axis : own);
+        }
+    } else if (node.op() == Op::einsum) {
+        const auto& [inputs, output, sizes] = node.attribute<Contraction>();
+        if (std::ranges::count(output, output[axis]) > 1) return {};
+        for (const Labels& labels : inputs) {
+            if (std::ranges::count(labels, output[axis]) > 1) return {};
+            axes.push_back(index_of(labels, output[axis]));
+        }
+    } else if (node.op() == Op::slice) {
+        const auto& window = node.attribute<Window>();
+        const int added = static_cast<int>(window.steps.size());
+        if (axis < window.axis || axis >= window.axis + added)
+            axes = {axis < window.axis ? axis : axis - added + 1};
+    } else if (node.info().family == Family::reduction) {
+        for (const int dropped : node.attribute<Along>().axes) axis += dropped <= axis ? 1 : 0;
+        axes = {axis};
+    } else if (node.info().family == Family::along_axes || node.op() == Op::concat ||
+               node.op() == Op::stack) {
+        const std::vector<int>& along = node.attribute<Along>().axes;
+        if (index_of(along, axis) == no_axis)
+            axes.assign(node.operands().size(),
+                        node.op() == Op::stack && axis > along[0] ? axis - 1 : axis);
+    }
+    return axes;
+}
 
 Expr make_scan_by_rows(const StepFunction& step, std::vector<Expr> starts,
                        std::span<const Expr> sequences, const ScanOptions& options) {

@@ -19,6 +19,8 @@ using Expansion = std::function<Expr(const Expr&)>;
 
 Expr rebuild_everywhere(const Expr& node, std::span<const Expr> operands,
                         const Expansion& replace) {
+    // A loop may have been replaced by the tuple of its results.
+    if (node.op() == Op::project) return project(operands[0], node.attribute<Position>().value);
     if (node.op() != Op::scan) return rebuild(node, operands);
     Loop loop = node.attribute<Loop>();
     std::vector<Expr> results = transform_everywhere(loop.body.operands(), replace);
