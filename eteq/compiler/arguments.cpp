@@ -1,3 +1,8 @@
+// Fits the caller's arrays to compiled code, which takes row-major memory. A column-major matrix is
+// the row-major memory of its transpose, so the function is compiled to take that transpose, and
+// nothing is copied. Arrays with gaps, of another type, or that overlap an output go through
+// copies.
+
 #include "eteq/compiler/arguments.hpp"
 
 #include <algorithm>
@@ -11,30 +16,9 @@
 #include <teq/transform.hpp>
 
 #include "eteq/tensor/strides.hpp"
+#include "teq/ir/lists.hpp"
 
 namespace teq::compiler {
-namespace {
-
-template <class View>
-bool turn_if_column_major(View& view) {
-    if (is_row_major(view) || !is_row_major(transposed(view))) return false;
-    view = transposed(view);
-    return true;
-}
-
-void require_output_shapes(std::span<const Expr> results, std::span<const MutableTensorView> arrays,
-                           const Sizes& sizes) {
-    for (std::size_t k = 0; k < arrays.size(); ++k) {
-        Extents expected;
-        for (const Dim& dim : results[k].shape()) expected.push_back(dim.bind(sizes).value());
-        if (expected != arrays[k].extents())
-            throw ValueError{fmt::format("output {} is {}, but its array is {}", k,
-                                         to_string(expected), to_string(arrays[k].extents())),
-                             "give the array its size before the call"};
-    }
-}
-
-}  // namespace
 
 Source with_transposed(Source function, const Positions& positions) {
     Substitutions turned;
@@ -55,56 +39,68 @@ Source with_transposed(Source function, const Positions& positions) {
     return function;
 }
 
-Arguments::Arguments(const Source& function, const Sizes& known, std::span<const TensorView> inputs,
-                     std::span<const MutableTensorView> outputs)
-    : sizes_{infer_sizes(function.inputs, inputs, known)},
-      inputs_{inputs.begin(), inputs.end()},
-      outputs_{outputs.begin(), outputs.end()} {
-    require_output_shapes(function.outputs, outputs, sizes_);
-    for (std::size_t k = 0; k < inputs_.size(); ++k)
-        if (turn_if_column_major(inputs_[k])) column_major_.push_back(k);
-    for (std::size_t k = 0; k < outputs_.size(); ++k)
-        if (turn_if_column_major(outputs_[k])) column_major_.push_back(inputs_.size() + k);
+Sizes Arguments::sizes(const Source& function, const Sizes& known) const {
+    Sizes all = infer_sizes(function.inputs, inputs, known);
+    for (std::size_t k = 0; k < outputs.size(); ++k) {
+        const Extents expected = mapped(function.outputs[k].shape(),
+                                        [&](const Dim& dim) { return dim.bind(all).value(); });
+        if (expected != outputs[k].extents())
+            throw ValueError{fmt::format("output {} is {}, but its array is {}", k,
+                                         to_string(expected), to_string(outputs[k].extents())),
+                             "give the array its size before the call"};
+    }
+    return all;
 }
 
-bool Arguments::overlaps_another(const MutableTensorView& output) const {
-    const TensorView written = output;
-    const auto meets = [&](const auto& other) {
-        return static_cast<const void*>(&other) != &output && may_overlap(written, other);
+Positions Arguments::transpose_column_major() {
+    Positions positions;
+    const auto turn = [&](auto& view, std::size_t position) {
+        if (is_row_major(view) || !is_row_major(transposed(view))) return;
+        view = transposed(view);
+        positions.push_back(position);
     };
-    return std::ranges::any_of(inputs_, meets) || std::ranges::any_of(outputs_, meets);
+    for (std::size_t k = 0; k < inputs.size(); ++k) turn(inputs[k], k);
+    for (std::size_t k = 0; k < outputs.size(); ++k) turn(outputs[k], inputs.size() + k);
+    return positions;
 }
 
 std::vector<Tensor> Arguments::run(const Executable& code) const {
+    const auto overlaps_another = [&](const MutableTensorView& output) {
+        const TensorView written = output;
+        const auto meets = [&](const auto& other) {
+            return static_cast<const void*>(&other) != &output && may_overlap(written, other);
+        };
+        return std::ranges::any_of(inputs, meets) || std::ranges::any_of(outputs, meets);
+    };
     const auto fits = [](const TensorView& view, const Type& type) {
         return view.dtype() == type.dtype && is_row_major(view);
     };
     std::list<Tensor> copies;
-    std::vector<const void*> inputs;
+    std::vector<const void*> reads;
     for (const Type& type : code.input_types()) {
-        const TensorView& input = inputs_[inputs.size()];
-        inputs.push_back(
+        const TensorView& input = inputs[reads.size()];
+        reads.push_back(
             fits(input, type)
                 ? input.data()
                 : copies.emplace_back(to_tensor(input).cast(type.dtype)).bytes().data());
     }
 
     std::vector<Tensor> results;
-    std::vector<void*> outputs;
+    std::vector<void*> writes;
     for (const Type& type : code.output_types()) {
-        const std::size_t k = outputs.size();
-        if (k < outputs_.size() && fits(outputs_[k], type) && !overlaps_another(outputs_[k])) {
-            outputs.push_back(outputs_[k].data());
+        const std::size_t k = writes.size();
+        if (k < outputs.size() && fits(outputs[k], type) && !overlaps_another(outputs[k])) {
+            writes.push_back(outputs[k].data());
             continue;
         }
         results.push_back(Tensor::uninitialized(type.dtype, extents(type.shape), "a result"));
-        outputs.push_back(results.back().bytes().data());
+        writes.push_back(results.back().bytes().data());
     }
-    code.run(inputs, outputs);
+    code.run(reads, writes);
 
     auto result = results.begin();
-    for (std::size_t k = 0; k < outputs_.size(); ++k)
-        if (outputs[k] != outputs_[k].data()) copy_to(*result++, outputs_[k]);
+    for (std::size_t k = 0; k < outputs.size(); ++k)
+        if (writes[k] != outputs[k].data()) copy_to(*result++, outputs[k]);
     return results;
 }
 

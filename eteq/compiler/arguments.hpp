@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include <teq/compile.hpp>
@@ -15,27 +14,17 @@ using Positions = std::vector<std::size_t>;
 /// The same function, but taking or giving the transpose at each of the positions.
 Source with_transposed(Source function, const Positions& positions);
 
-/// The caller's arrays for one call. Those that the code cannot use in place go through copies.
-class Arguments {
-public:
-    /// `outputs` is empty, or has an array for each output. Throws ValueError if one does not fit.
-    Arguments(const Source& function, const Sizes& known, std::span<const TensorView> inputs,
-              std::span<const MutableTensorView> outputs);
+/// The caller's arrays for one call. There is an output for each of the function's, or none at all.
+struct Arguments {
+    std::vector<TensorView> inputs;
+    std::vector<MutableTensorView> outputs;
 
-    [[nodiscard]] const Sizes& sizes() const { return sizes_; }
-    /// The arrays that are the transposes of row-major ones, as the code must then take them.
-    [[nodiscard]] const Positions& column_major() const { return column_major_; }
-
+    /// `known`, plus the named sizes that the arrays imply. Throws ValueError if one does not fit.
+    [[nodiscard]] Sizes sizes(const Source& function, const Sizes& known) const;
+    /// Replaces each column-major array by its transpose, and returns their positions.
+    Positions transpose_column_major();
     /// Fills the outputs or, if there are none, returns the results.
     [[nodiscard]] std::vector<Tensor> run(const Executable& code) const;
-
-private:
-    [[nodiscard]] bool overlaps_another(const MutableTensorView& output) const;
-
-    Sizes sizes_;
-    Positions column_major_;
-    std::vector<TensorView> inputs_;
-    std::vector<MutableTensorView> outputs_;
 };
 
 }  // namespace teq::compiler

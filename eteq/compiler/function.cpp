@@ -1,3 +1,7 @@
+// The public face of the compiler. A Function keeps its expressions, and an Executable for each set
+// of sizes and layouts that it has been called with. An Executable holds the machine code, and
+// gives each call its working memory, threads and stack.
+
 #include <algorithm>
 #include <list>
 #include <mutex>
@@ -109,8 +113,7 @@ struct Function::State {
     using Compiled = std::pair<Variant, Executable>;
 
     Executable executable(Variant variant);
-    std::vector<Tensor> call(std::span<const TensorView> inputs,
-                             std::span<const MutableTensorView> outputs);
+    std::vector<Tensor> call(compiler::Arguments arguments);
 
     compiler::Source source;
     CompileOptions options;
@@ -162,13 +165,12 @@ Executable Function::State::executable(Variant variant) {
     return compiled.emplace_front(std::move(variant), std::move(executable)).second;
 }
 
-std::vector<Tensor> Function::State::call(std::span<const TensorView> inputs,
-                                          std::span<const MutableTensorView> outputs) {
-    if (inputs.size() != source.inputs.size())
+std::vector<Tensor> Function::State::call(compiler::Arguments arguments) {
+    if (arguments.inputs.size() != source.inputs.size())
         throw ValueError{fmt::format("the function has {} inputs, but was given {}",
-                                     source.inputs.size(), inputs.size())};
-    const compiler::Arguments arguments{source, options.sizes, inputs, outputs};
-    return arguments.run(executable({arguments.sizes(), arguments.column_major()}));
+                                     source.inputs.size(), arguments.inputs.size())};
+    Sizes sizes = arguments.sizes(source, options.sizes);
+    return arguments.run(executable({std::move(sizes), arguments.transpose_column_major()}));
 }
 
 std::vector<Tensor> Function::operator()(std::span<const Tensor> arguments) const {
@@ -176,7 +178,7 @@ std::vector<Tensor> Function::operator()(std::span<const Tensor> arguments) cons
 }
 
 std::vector<Tensor> Function::call(const std::vector<TensorView>& inputs) const {
-    return state_->call(inputs, {});
+    return state_->call({inputs, {}});
 }
 
 void Function::run(const std::vector<TensorView>& inputs,
@@ -184,7 +186,7 @@ void Function::run(const std::vector<TensorView>& inputs,
     if (outputs.size() != state_->source.outputs.size())
         throw ValueError{fmt::format("the function has {} outputs, but was given {}",
                                      state_->source.outputs.size(), outputs.size())};
-    state_->call(inputs, outputs);
+    state_->call({inputs, outputs});
 }
 
 }  // namespace teq

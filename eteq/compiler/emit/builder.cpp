@@ -35,17 +35,13 @@ auto fields_of(const Value& value) {
 
 }  // namespace
 
-bool Builder::Key::operator==(const Key& other) const {
-    return version == other.version && fields_of(value) == fields_of(other.value) &&
-           value.operands == other.value.operands && value.affine == other.value.affine;
+bool operator==(const Value& a, const Value& b) {
+    return fields_of(a) == fields_of(b) && a.operands == b.operands && a.affine == b.affine;
 }
 
-std::size_t Builder::Key::hash() const {
-    std::size_t seed = boost::hash_value(fields_of(value));
-    boost::hash_range(seed, value.operands.begin(), value.operands.end());
-    boost::hash_combine(seed, value.affine);
-    boost::hash_combine(seed, version);
-    return seed;
+std::size_t hash_value(const Value& value) {
+    const auto fields = fields_of(value);
+    return boost::hash_value(std::tie(fields, value.operands, value.affine));
 }
 
 Builder::Builder(Program& program) : program_{program}, open_(1) {}
@@ -232,8 +228,7 @@ ValueId Builder::part(ValueId value, int first, int lanes) {
     if (lanes == 1 && source.code == Code::join && std::ssize(source.operands) == source.lanes)
         return source.operands[first];
     if (lanes == 1 && source.code == Code::load && source.operands.empty() &&
-        source.dtype == DType::i64 &&
-        known_.find(Key{source, contents(source.slot).version}) != known_.end())
+        source.dtype == DType::i64 && known_.contains(Key{source, contents(source.slot).version}))
         return load(source.slot, source.affine + first, 1);
     return intern({.code = Code::part,
                    .dtype = source.dtype,
@@ -302,27 +297,25 @@ void Builder::store(BufferId buffer, const Affine& address, ValueId value) {
 }
 
 void Builder::invoke(Invoke call) {
-    for (const Pointer& output : std::span{call.pointers}.last(call.call.outputs.size()))
-        forget(output.buffer);
+    for (const Pointer& output : call.outputs()) forget(output.buffer);
     open_.back().statements.emplace_back(std::make_shared<const Invoke>(std::move(call)));
 }
 
 int Builder::declare(ValueId initial) {
-    last_assigned_.emplace_back();
-    assigned_in_.emplace_back();
+    assignments_.emplace_back();
     assign(program_.locals, initial);
     return program_.locals++;
 }
 
 void Builder::assign(int local, ValueId value) {
     open_.back().statements.emplace_back(Assign{local, value});
-    last_assigned_[local] = value;
-    assigned_in_[local] = stretch_;
+    assignments_[local] = {value, stretch_};
 }
 
 ValueId Builder::read(int local) {
-    if (assigned_in_[local] == stretch_) return last_assigned_[local];
-    const Value& like = (*this)[last_assigned_[local]];
+    const auto [last, stretch] = assignments_[local];
+    if (stretch == stretch_) return last;
+    const Value& like = (*this)[last];
     return create({.code = Code::read, .dtype = like.dtype, .lanes = like.lanes, .slot = local},
                   depth());
 }

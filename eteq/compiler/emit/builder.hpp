@@ -8,6 +8,10 @@
 
 namespace teq::compiler {
 
+/// Numbers are compared bit for bit, which tells 0 from -0.
+bool operator==(const Value& a, const Value& b);
+std::size_t hash_value(const Value& value);
+
 /// Writes loop IR. It folds constants, reuses equal values, defines each value outside the loops
 /// that it does not depend on, and takes a scalar that was just stored from its register.
 class Builder {
@@ -71,22 +75,18 @@ private:
         Block statements{};
         int id = 0;
     };
-    /// What is known of a buffer's content. All addresses differ by constants.
+    /// What is known of a buffer's contents.
     struct Contents {
+        /// Changes with every store.
         int version = 0;
-        /// Loads may not move out of more blocks than this leaves open.
+        /// The depth of the last store, which loads may not move above.
         int floor = 0;
+        /// The scalars that were stored at addresses with the terms of `base`, by their offsets.
         Affine base{};
         boost::unordered_flat_map<std::int64_t, ValueId> scalars{};
     };
-    struct Key {
-        Value value;
-        int version;
-
-        bool operator==(const Key& other) const;
-        [[nodiscard]] std::size_t hash() const;
-        friend std::size_t hash_value(const Key& key) { return key.hash(); }
-    };
+    /// A value and, for a load, the version of the buffer's contents that it reads.
+    using Key = std::pair<Value, int>;
 
     ValueId intern(Value value, int version = 0, int least_depth = 0);
     ValueId with_lanes(Value constant, int lanes);
@@ -109,12 +109,15 @@ private:
     std::vector<std::pair<int, int>> homes_;
     boost::unordered_flat_map<Key, ValueId> known_;
     boost::unordered_flat_map<BufferId, Contents> contents_;
-    std::vector<ValueId> last_assigned_;
-    std::vector<int> assigned_in_;
+    /// For each local variable, its last value and the stretch in which it was assigned.
+    std::vector<std::pair<ValueId, int>> assignments_;
     /// The first value of the current routine.
     std::size_t first_value_ = 0;
+    /// Gives out the numbers of blocks, stretches and versions.
     int clock_ = 0;
+    /// Loads may not move out to a lesser depth than this.
     int load_floor_ = 0;
+    /// The current stretch of straight code. A new one begins where a loop begins or ends.
     int stretch_ = 0;
 };
 

@@ -70,16 +70,12 @@ private:
         } else if (const auto* define = std::get_if<Define>(&statement)) {
             if (program_.values[define->value].code == Value::Code::limit) mark(define->value);
         } else if (const auto* call = std::get_if<CallPointer>(&statement)) {
-            for (const Pointer& output : outputs_of(**call))
+            for (const Pointer& output : (*call)->outputs())
                 for (const Pointer& pointer : (*call)->pointers) {
                     needs_[output.buffer].push_back(first_buffer_ + pointer.buffer);
                     need_address(output.buffer, pointer.address);
                 }
         }
-    }
-
-    static std::span<const Pointer> outputs_of(const Invoke& call) {
-        return std::span{call.pointers}.last(call.call.outputs.size());
     }
 
     [[nodiscard]] bool is_live(const Statement& statement) const {
@@ -91,7 +87,7 @@ private:
         if (const auto* loop = std::get_if<ForLoop>(&statement))
             return !loop->body.empty() || loop->bound != none;
         if (const auto* call = std::get_if<CallPointer>(&statement))
-            return live_[first_buffer_ + outputs_of(**call).front().buffer];
+            return live_[first_buffer_ + (*call)->outputs().front().buffer];
         return true;
     }
 

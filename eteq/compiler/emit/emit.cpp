@@ -39,7 +39,7 @@ private:
     }
 
     static bool is_piecewise(const Kernel& kernel) {
-        return std::ranges::any_of(kernel.terms, &Term::is_condition);
+        return std::ranges::any_of(kernel.formula, &Operation::is_condition);
     }
 
     /// Scalars win on tiny tensors with structure: their zeros and ones fold away, and they pass
@@ -47,10 +47,10 @@ private:
     [[nodiscard]] bool suits_scalars(const Kernel& kernel) const {
         if (kernel.points() == 1) return true;
         if (!plan_.target.unrolls || !is_tiny(kernel)) return false;
-        const auto calls_function = [](const Term& term) {
-            return term.op != nullptr && term.op->facts.cost >= Facts::function_cost;
+        const auto calls_function = [](const Operation& operation) {
+            return operation.op != nullptr && operation.op->facts.cost >= Facts::function_cost;
         };
-        if (std::ranges::any_of(kernel.terms, calls_function)) return false;
+        if (std::ranges::any_of(kernel.formula, calls_function)) return false;
         const auto at_hand = [&](const Access* load) {
             return builder_.holds_scalars_of(plan_.storage(load->buffer));
         };
@@ -61,25 +61,27 @@ private:
 
     /// A short loop over tiny tensors with structure is written out for the same reasons.
     [[nodiscard]] bool suits_unrolling(const Repeat& repeat) const {
-        constexpr std::int64_t max_terms = 40'000;
-        std::int64_t terms = 0;
+        constexpr std::int64_t max_operations = 40'000;
+        std::int64_t operations = 0;
         bool structured = false;
         for (const Step& step : repeat.steps) {
             const auto* kernel = std::get_if<Kernel>(&step);
             if (kernel == nullptr || !is_tiny(*kernel)) return false;
-            terms += kernel->points() * std::ssize(kernel->terms);
+            operations += kernel->points() * std::ssize(kernel->formula);
             structured |= is_piecewise(*kernel);
         }
         return structured && plan_.target.unrolls && repeat.count <= 16 &&
-               repeat.count * terms <= max_terms;
+               repeat.count * operations <= max_operations;
+    }
+
+    [[nodiscard]] Pointer pointer_to(const Access& access) const {
+        return {plan_.storage(access.buffer), in_scope(plan_.address(access), scope_)};
     }
 
     void emit_call(const Call& call) {
         Invoke invoke{call, {}};
         for (const auto* accesses : {&call.inputs, &call.outputs})
-            for (const Access& access : *accesses)
-                invoke.pointers.push_back(
-                    {plan_.storage(access.buffer), bound(plan_.address(access), scope_)});
+            for (const Access& access : *accesses) invoke.pointers.push_back(pointer_to(access));
         builder_.invoke(std::move(invoke));
     }
 
@@ -106,7 +108,8 @@ private:
             builder_.store(plan_.storage(state.outside), offset, builder_.read(local));
     }
 
-    /// The builder hands a scalar that was just stored to its readers, so these stores mostly die.
+    /// Carried states are stored to the buffers that the steps read. The builder hands the stored
+    /// values straight to those readers, so the stores are later removed as dead.
     void emit_iteration(const Repeat& repeat, const Affine& counter, Registers registers) {
         for (const auto& [state, offset, local] : registers)
             builder_.store(state.current, offset, builder_.read(local));
@@ -155,8 +158,8 @@ private:
 
     void emit_bounded(const Repeat& repeat, const Bound& ending, Registers registers) {
         const auto load = [&](const Access& place) {
-            return builder_.load(plan_.storage(place.buffer), bound(plan_.address(place), scope_),
-                                 1);
+            const auto [buffer, address] = pointer_to(place);
+            return builder_.load(buffer, address, 1);
         };
         const ValueId zero = builder_.position(0);
         ValueId first = load(ending.first);
@@ -184,13 +187,12 @@ private:
         const auto iteration = [&](const Affine& counter) {
             emit_iteration(repeat, counter, registers);
         };
+        if (repeat.task != none) scope_[repeat.task] = {};
         if (repeat.count <= 1 || suits_unrolling(repeat)) {
-            if (repeat.task != none) scope_[repeat.task] = {};
             for (std::int64_t k = 0; k < repeat.count; ++k) iteration(k);
             return;
         }
         if (repeat.tasks == 1) {
-            if (repeat.task != none) scope_[repeat.task] = {};
             builder_.loop(builder_.position(0), builder_.position(repeat.count), iteration);
             return;
         }

@@ -14,18 +14,18 @@ public:
           scope_{scope},
           builder_{builder},
           lanes_{lanes},
-          values_(kernel.terms.size(), none) {}
+          values_(kernel.formula.size(), none) {}
 
     /// The formula, in all lanes.
-    ValueId value() { return builder_.splat(term(kernel_.value), lanes_); }
+    ValueId value() { return builder_.splat(value_of(kernel_.value), lanes_); }
     /// Stores the value, or combines it with what is there if the kernel accumulates.
     void write(ValueId value);
 
 private:
-    ValueId term(TermId id);
-    ValueId evaluate(const Term& formula);
-    ValueId condition(const Term& formula);
-    ValueId load(const Term& formula);
+    ValueId value_of(OperationId id);
+    ValueId evaluate(const Operation& operation);
+    ValueId condition(const Operation& operation);
+    ValueId load(const Operation& operation);
     ValueId position(const Affine& index);
 
     /// The access's address in one lane.

@@ -14,7 +14,8 @@
 namespace teq::compiler {
 namespace {
 
-/// Makes one axis of two wherever every index runs over them as over one.
+/// Joins two axes into one if every index treats them as one, as a dense matrix does its rows and
+/// columns.
 void merge_axes(const Plan& plan, Kernel& kernel) {
     const auto mergeable = [&](const Axis& outer, const Axis& inner) {
         const auto runs_on = [&](const Affine& index) {
@@ -23,9 +24,10 @@ void merge_axes(const Plan& plan, Kernel& kernel) {
         };
         return outer.variable != inner.variable && outer.variable != kernel.vector_axis &&
                runs_on(plan.address(kernel.output)) &&
-               std::ranges::all_of(kernel.terms, [&](const Term& term) {
-                   return term.kind == Term::Kind::load ? runs_on(plan.address(term.access))
-                                                        : runs_on(term.affine);
+               std::ranges::all_of(kernel.formula, [&](const Operation& operation) {
+                   return operation.kind == Operation::Kind::load
+                              ? runs_on(plan.address(operation.access))
+                              : runs_on(operation.affine);
                });
     };
     for (std::size_t k = 0; k < kernel.axes.size();) {
@@ -42,9 +44,7 @@ void merge_axes(const Plan& plan, Kernel& kernel) {
     }
 }
 
-/// An f32 total stops growing once its terms fall below its last bit. So a sum of more steps than
-/// this adds in f32 only for short runs, and adds those up in f64.
-constexpr std::int64_t long_sum = 1024;
+/// A long f32 sum adds in f32 for runs of this many steps, and adds up the runs in f64.
 constexpr std::int64_t short_run = 256;
 
 /// One loop of the nest. It is cut where conditions change, so that none is tested at run time.
@@ -94,7 +94,7 @@ private:
         const auto iterations = [](const Level& level) { return level.axis.size / level.step; };
         std::int64_t steps = 1;
         for (const Level& level : reduced_) steps *= std::max<std::int64_t>(iterations(level), 1);
-        if (steps <= long_sum) return;
+        if (steps <= max_f32_terms) return;
         // Without vectors, adding in f64 throughout costs nothing more.
         if (tile_.lanes == 1) {
             total_dtype_ = DType::f64;
@@ -112,7 +112,7 @@ private:
 
     /// Outer loops sort first: those with the longer strides, and the tile's own axes last.
     [[nodiscard]] std::tuple<int, std::int64_t, Variable> rank_of(Variable axis) const {
-        // A product runs down the rows with one panel of the other operand, which so stays in
+        // In a product the rows are innermost, so that one panel of the other operand stays in
         // cache.
         const bool rows_innermost = kernel_.is_product();
         const int tier = axis == kernel_.vector_axis ? 2
@@ -121,7 +121,8 @@ private:
         return {tier, -plan_.leading_stride(kernel_, axis), axis};
     }
 
-    /// A loop's state is read from one row and written to another, which is no hazard.
+    /// Whether writing a point twice would go wrong. A loop's state is read from one row of a
+    /// buffer and written to another, which does not count.
     [[nodiscard]] bool reads_own_output() const {
         const Access& output = kernel_.output;
         return kernel_.accumulates || std::ranges::any_of(kernel_.loads(), [&](const Access* load) {
@@ -152,10 +153,10 @@ private:
             descend(levels.subspan(1), innermost);
         };
         const bool reduces = kernel_.reduces(variable);
-        const bool is_short_sum =
-            reduces && levels.size() == 1 && plan_.target.unrolls &&
-            level.axis.size / level.step * tile_.rows * tile_.vectors * std::ssize(kernel_.terms) <=
-                192;
+        const bool is_short_sum = reduces && levels.size() == 1 && plan_.target.unrolls &&
+                                  level.axis.size / level.step * tile_.rows * tile_.vectors *
+                                          std::ssize(kernel_.formula) <=
+                                      192;
         for (std::int64_t begin = 0; const std::int64_t end : level.ends) {
             if (variable == kernel_.vector_axis)
                 overlaps_ = !reduces && !reads_own_output() && end - begin >= tile_.lanes;
@@ -201,11 +202,11 @@ private:
                            const Builder::Body& body) {
         ValueId from = builder_.position(first);
         ValueId to = builder_.position(end);
-        for (const TermId condition : kernel_.support) {
-            const Affine& margin = kernel_.terms[condition].affine;
+        for (const OperationId condition : kernel_.support) {
+            const Affine& margin = kernel_.formula[condition].affine;
             const std::int64_t along = margin.coefficient(kernel_.vector_axis);
             const Affine greatest =
-                bound(margin.with(axis, 0), scope_) +
+                in_scope(margin.with(axis, 0), scope_) +
                 std::max(along * std::min(width_ - tile_.lanes, 0), along * (width_ - 1)) +
                 std::max<std::int64_t>(margin.coefficient(tile_.row_axis), 0) * (rows_ - 1);
             const std::int64_t slope = margin.coefficient(axis);
@@ -306,7 +307,7 @@ private:
     Scope& scope_;
     Builder& builder_;
     Tile tile_;
-    DType total_dtype_ = kernel_.terms[kernel_.value].dtype;
+    DType total_dtype_ = kernel_.formula[kernel_.value].dtype;
     /// For a long sum, each local that holds a total, and the f64 one that it is carried over to.
     std::vector<std::pair<int, int>> wide_totals_;
     std::vector<Level> parallel_;

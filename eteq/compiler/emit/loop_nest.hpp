@@ -1,7 +1,5 @@
 #pragma once
 
-#include <boost/unordered/unordered_flat_map.hpp>
-
 #include "eteq/compiler/emit/builder.hpp"
 
 namespace teq::compiler {
@@ -14,7 +12,7 @@ struct Binding {
 using Scope = std::vector<Binding>;
 
 /// The index in terms of the loop IR's values.
-Affine bound(const Affine& index, const Scope& scope);
+Affine in_scope(const Affine& index, const Scope& scope);
 
 /// Writes a kernel as a nest of loops over tiles or, if `unrolled`, point by point in scalars.
 void emit_kernel(const Plan& plan, Kernel kernel, bool unrolled, Scope& scope, Builder& builder);

@@ -2,8 +2,9 @@
 // overlap share memory, so A @ (A @ (A @ (A @ x))) needs room for two vectors and not three. A
 // buffer that only one task uses at a time goes to the memory of that task's thread.
 
-#include <map>
+#include <limits>
 
+#include <boost/icl/interval_set.hpp>
 #include <fmt/format.h>
 
 #include "eteq/compiler/emit/emit.hpp"
@@ -86,36 +87,24 @@ private:
     int now_ = 0;
 };
 
-/// First-fit allocation in a stretch of memory that grows as needed.
-class Arena {
-public:
+/// First-fit allocation in a stretch of memory that has no end.
+struct Arena {
+    using Range = boost::icl::right_open_interval<std::int64_t>;
+
     std::int64_t take(std::int64_t bytes) {
-        auto gap = std::ranges::find_if(gaps_, [&](const auto& each) {
-            return each.second - each.first >= bytes || each.second == size_;
-        });
-        if (gap == gaps_.end()) return std::exchange(size_, size_ + bytes);
-        const auto [begin, end] = *gap;
-        gaps_.erase(gap);
-        if (begin + bytes < end) gaps_.emplace(begin + bytes, end);
-        size_ = std::max(size_, begin + bytes);
+        const auto fits = [&](const Range& gap) { return boost::icl::length(gap) >= bytes; };
+        const std::int64_t begin = std::ranges::find_if(gaps, fits)->lower();
+        gaps -= Range{begin, begin + bytes};
+        size = std::max(size, begin + bytes);
         return begin;
     }
 
-    void give_back(std::int64_t begin, std::int64_t bytes) {
-        std::int64_t end = begin + bytes;
-        if (const auto after = gaps_.extract(end)) end = after.mapped();
-        const auto gap = gaps_.emplace(begin, end).first;
-        if (gap != gaps_.begin() && std::prev(gap)->second == begin) {
-            std::prev(gap)->second = end;
-            gaps_.erase(gap);
-        }
-    }
+    void give_back(std::int64_t begin, std::int64_t bytes) { gaps += Range{begin, begin + bytes}; }
 
-    [[nodiscard]] std::int64_t size() const { return size_; }
-
-private:
-    std::map<std::int64_t, std::int64_t> gaps_;
-    std::int64_t size_ = 0;
+    boost::icl::interval_set<std::int64_t, std::less, Range> gaps{
+        Range{0, std::numeric_limits<std::int64_t>::max()}};
+    /// The end of the furthest block that was ever taken.
+    std::int64_t size = 0;
 };
 
 std::int64_t padded_bytes(const Buffer& buffer) {
@@ -162,9 +151,9 @@ void place_buffers(Program& program) {
         else
             placement.offset = arena.take(padded_bytes(program.buffers[id]));
     }
-    program.shared_bytes = shared.size();
-    program.per_thread_bytes = per_thread.size();
-    checked_size({shared.size() + per_thread.size()}, 1,
+    program.shared_bytes = shared.size;
+    program.per_thread_bytes = per_thread.size;
+    checked_size({shared.size + per_thread.size}, 1,
                  fmt::format("the working memory, in which {} is {},", describe_buffer(*largest),
                              to_string(largest->extents)));
 }

@@ -20,15 +20,15 @@ public:
           written_{plan.storage(kernel.output.buffer)},
           lanes_{lanes_of(kernel, plan.target)},
           work_{kernel} {
-        const Term& factor = kernel.terms[kernel.sparse_factor];
+        const Operation& factor = kernel.formula[kernel.sparse_factor];
         work_.axes.clear();
         for (const Axis& axis : kernel.axes)
             (factor.access.varies_with(axis.variable) ? test_ : work_).axes.push_back(axis);
         std::ranges::sort(test_.axes, {}, [&](const Axis& axis) {
             return -std::abs(plan.stride(factor.access, axis.variable));
         });
-        test_.terms = {factor,
-                       {.kind = Term::Kind::convert, .dtype = DType::boolean, .operands = {0}}};
+        test_.formula = {
+            factor, {.kind = Operation::Kind::convert, .dtype = DType::boolean, .operands = {0}}};
         test_.value = 1;
         if (!test_.axes.empty()) test_.vector_axis = test_.axes.back().variable;
         work_.sparse_factor = none;

@@ -1,9 +1,18 @@
+// Prints plans and loop IR, as `derive --stages` shows them. A listing first declares the scratch
+// buffers that it mentions, and then has one indented line for each loop and each statement:
+//
+//     t3: f64[50]
+//     for i0 < 50:
+//       t3[i0] = sin(x[i0])
+
 #include "eteq/compiler/ir/listing.hpp"
 
 #include <set>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+
+#include "teq/ir/lists.hpp"
 
 namespace teq::compiler {
 namespace {
@@ -94,12 +103,11 @@ private:
     std::size_t depth_ = 0;
 };
 
-std::string element_text(Page& page, const Access& access, const Texts& terms = {}) {
-    Texts index;
-    for (const Affine& each : access.index) index.push_back(index_text(each));
+std::string element_text(Page& page, const Access& access, const Texts& texts = {}) {
+    Texts index = mapped(access.index, index_text);
     if (access.indirect != none) {
         std::string& along = index[access.indirect_dimension];
-        along = terms[access.indirect] + (along == "0" ? "" : " + " + along);
+        along = texts[access.indirect] + (along == "0" ? "" : " + " + along);
     }
     return page.name(access.buffer) +
            (index.empty() ? "" : fmt::format("[{}]", fmt::join(index, ", ")));
@@ -109,65 +117,69 @@ std::string without_brackets(const std::string& text) {
     return text.starts_with('(') ? text.substr(1, text.size() - 2) : text;
 }
 
-bool needs_brackets(const Term& user, const Term& operand, bool is_first) {
+bool needs_brackets(const Operation& user, const Operation& operand, bool is_first) {
     if (user.op == nullptr || !is_infix(*user.op)) return false;
     const bool is_sum = user.op->op == Op::add || user.op->op == Op::sub;
     return !(is_sum && operand.op == &info(Op::mul)) &&
            !(is_first && operand.op == user.op && (is_sum || user.op->op == Op::mul));
 }
 
-/// The kernel's next term after the `earlier` ones. It is in brackets if it has an infix operator.
-std::string term_text(Page& page, const Kernel& kernel, const Texts& earlier) {
-    const Term& term = kernel.terms[earlier.size()];
+/// The kernel's next operation after the `earlier` ones. It is in brackets if it has an infix
+/// operator.
+std::string operation_text(Page& page, const Kernel& kernel, const Texts& earlier) {
+    const Operation& operation = kernel.formula[earlier.size()];
     Texts operands;
-    for (const TermId k : term.operands)
-        operands.push_back(needs_brackets(term, kernel.terms[k], operands.empty())
+    for (const OperationId k : operation.operands)
+        operands.push_back(needs_brackets(operation, kernel.formula[k], operands.empty())
                                ? earlier[k]
                                : without_brackets(earlier[k]));
-    switch (term.kind) {
-        case Term::Kind::constant: return fmt::format("{}", term.number);
-        case Term::Kind::position: return call_text("index", {index_text(term.affine)});
-        case Term::Kind::nonnegative: return fmt::format("({} >= 0)", index_text(term.affine));
-        case Term::Kind::vanishes: return fmt::format("({} == 0)", index_text(term.affine));
-        case Term::Kind::convert:
-            if (kernel.terms[term.operands[0]].dtype == term.dtype)
-                return earlier[term.operands[0]];
-            return call_text(to_string(term.dtype), operands);
-        case Term::Kind::check: return fmt::format("checked({}, {})", operands[0], term.number);
-        case Term::Kind::apply:
-            return is_infix(*term.op) ? "(" + applied_text(*term.op, operands) + ")"
-                                      : applied_text(*term.op, operands);
-        case Term::Kind::load: break;
+    switch (operation.kind) {
+        case Operation::Kind::constant: return fmt::format("{}", operation.number);
+        case Operation::Kind::position: return call_text("index", {index_text(operation.affine)});
+        case Operation::Kind::nonnegative:
+            return fmt::format("({} >= 0)", index_text(operation.affine));
+        case Operation::Kind::vanishes:
+            return fmt::format("({} == 0)", index_text(operation.affine));
+        case Operation::Kind::convert:
+            if (kernel.formula[operation.operands[0]].dtype == operation.dtype)
+                return earlier[operation.operands[0]];
+            return call_text(to_string(operation.dtype), operands);
+        case Operation::Kind::check:
+            return fmt::format("checked({}, {})", operands[0], operation.number);
+        case Operation::Kind::apply:
+            return is_infix(*operation.op) ? "(" + applied_text(*operation.op, operands) + ")"
+                                           : applied_text(*operation.op, operands);
+        case Operation::Kind::load: break;
     }
-    const std::string element = element_text(page, term.access, earlier);
+    const std::string element = element_text(page, operation.access, earlier);
     return operands.empty() ? element : call_text("where", {operands[0], element, "0"});
 }
 
-/// A term that is used twice gets a line of its own, or the text could grow exponentially.
+/// An operation that is used twice gets a line of its own, or the text could grow exponentially.
 void list_formula(Page& page, const Kernel& kernel) {
-    std::vector<int> uses(kernel.terms.size());
-    for (const Term& term : kernel.terms) {
-        for (const TermId operand : term.operands) ++uses[operand];
-        if (term.access.indirect != none) ++uses[term.access.indirect];
+    std::vector<int> uses(kernel.formula.size());
+    for (const Operation& operation : kernel.formula) {
+        for (const OperationId operand : operation.operands) ++uses[operand];
+        if (operation.access.indirect != none) ++uses[operation.access.indirect];
     }
-    Texts terms;
-    for (const Term& term : kernel.terms) {
-        const std::size_t id = terms.size();
-        terms.push_back(term_text(page, kernel, terms));
-        if (uses[id] < 2 || term.operands.empty()) continue;
-        page.line("v{} = {}", id, without_brackets(terms[id]));
-        terms[id] = fmt::format("v{}", id);
+    Texts texts;
+    for (const Operation& operation : kernel.formula) {
+        const std::size_t id = texts.size();
+        texts.push_back(operation_text(page, kernel, texts));
+        if (uses[id] < 2 || operation.operands.empty()) continue;
+        page.line("v{} = {}", id, without_brackets(texts[id]));
+        texts[id] = fmt::format("v{}", id);
     }
 
     const std::string_view combine = info(kernel.combine).name;
-    std::string value = without_brackets(terms[kernel.value]);
+    std::string value = without_brackets(texts[kernel.value]);
     if (kernel.has_reduction())
         value = call_text(combine == "add" ? "sum" : combine == "mul" ? "prod" : combine, {value});
-    for (const TermId condition : kernel.support)
-        value += ", where " + without_brackets(terms[condition]);
-    if (kernel.sparse_factor != none) value += ", where " + terms[kernel.sparse_factor] + " != 0";
+    for (const OperationId condition : kernel.support)
+        value += ", where " + without_brackets(texts[condition]);
+    if (kernel.sparse_factor != none) value += ", where " + texts[kernel.sparse_factor] + " != 0";
     const std::string_view infix = info(kernel.combine).spelling.infix;
-    page.line("{} {}= {}", element_text(page, kernel.output, terms),
+    page.line("{} {}= {}", element_text(page, kernel.output, texts),
               kernel.accumulates ? infix.empty() ? combine : infix : "", value);
 }
 
@@ -187,13 +199,9 @@ void list_step(Page& page, const Kernel& kernel) {
 }
 
 void list_step(Page& page, const Call& call) {
-    const auto places = [&](const std::vector<Access>& accesses) {
-        Texts texts;
-        for (const Access& access : accesses) texts.push_back("&" + element_text(page, access));
-        return texts;
-    };
-    page.line("{} = {}", fmt::join(places(call.outputs), ", "),
-              call_text(call.name, places(call.inputs)));
+    const auto place = [&](const Access& access) { return "&" + element_text(page, access); };
+    page.line("{} = {}", fmt::join(mapped(call.outputs, place), ", "),
+              call_text(call.name, mapped(call.inputs, place)));
 }
 
 void list_step(Page& page, const Repeat& repeat) {
@@ -252,8 +260,7 @@ private:
     }
 
     std::string formula(const Value& value) {
-        Texts x;
-        for (const ValueId operand : value.operands) x.push_back(name(operand));
+        const Texts x = mapped(value.operands, [this](ValueId operand) { return name(operand); });
         switch (value.code) {
             case Code::position:
                 return sum_text(value.affine) +

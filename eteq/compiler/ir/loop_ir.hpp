@@ -67,6 +67,8 @@ struct Pointer {
 struct Invoke {
     Call call;
     std::vector<Pointer> pointers;
+
+    [[nodiscard]] auto outputs() const { return std::span{pointers}.last(call.outputs.size()); }
 };
 
 /// Runs a routine once for each task number, on any threads. With 0 tasks it is a plain call.

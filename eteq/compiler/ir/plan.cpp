@@ -5,28 +5,30 @@
 #include <ranges>
 
 #include "teq/builders/labels.hpp"
+#include "teq/ir/lists.hpp"
 
 namespace teq::compiler {
 namespace {
 
-bool term_moves(const Kernel& kernel, TermId id, Variable axis) {
+bool operation_moves(const Kernel& kernel, OperationId id, Variable axis) {
     std::vector<bool> moving(id + 1);
-    for (TermId k = 0; k <= id; ++k) {
-        const Term& term = kernel.terms[k];
+    for (OperationId k = 0; k <= id; ++k) {
+        const Operation& operation = kernel.formula[k];
         // A load's guard is left out: nothing uses the value where it fails.
-        moving[k] = term.kind == Term::Kind::load
-                        ? term.access.varies_with(axis) ||
-                              (term.access.indirect != none && moving[term.access.indirect])
-                        : term.affine.coefficient(axis) != 0 ||
-                              std::ranges::any_of(term.operands, [&](TermId operand) {
-                                  return bool{moving[operand]};
-                              });
+        moving[k] =
+            operation.kind == Operation::Kind::load
+                ? operation.access.varies_with(axis) ||
+                      (operation.access.indirect != none && moving[operation.access.indirect])
+                : operation.affine.coefficient(axis) != 0 ||
+                      std::ranges::any_of(operation.operands, [&](OperationId operand) {
+                          return bool{moving[operand]};
+                      });
     }
     return moving[id];
 }
 
 Kernel constant_kernel(DType dtype, double number) {
-    return {.terms = {{.kind = Term::Kind::constant, .dtype = dtype, .number = number}},
+    return {.formula = {{.kind = Operation::Kind::constant, .dtype = dtype, .number = number}},
             .value = 0};
 }
 
@@ -82,8 +84,8 @@ std::int64_t Kernel::size_of(Variable axis) const {
 
 std::vector<const Access*> Kernel::loads() const {
     std::vector<const Access*> accesses;
-    for (const Term& term : terms)
-        if (term.kind == Term::Kind::load) accesses.push_back(&term.access);
+    for (const Operation& operation : formula)
+        if (operation.kind == Operation::Kind::load) accesses.push_back(&operation.access);
     return accesses;
 }
 
@@ -95,7 +97,7 @@ std::vector<const Access*> Kernel::accesses() const {
 
 bool Kernel::moves(const Access& access, Variable axis) const {
     return access.varies_with(axis) ||
-           (access.indirect != none && term_moves(*this, access.indirect, axis));
+           (access.indirect != none && operation_moves(*this, access.indirect, axis));
 }
 
 std::int64_t Kernel::reach(const Access& access) const {
@@ -114,36 +116,37 @@ bool Kernel::is_product() const {
 
 double Kernel::point_cost() const {
     double cost = 1;
-    for (const Term& term : terms)
-        if (term.kind == Term::Kind::apply) cost += term.op->facts.cost;
+    for (const Operation& operation : formula)
+        if (operation.kind == Operation::Kind::apply) cost += operation.op->facts.cost;
     return cost;
 }
 
 std::vector<std::int64_t> Kernel::breaks(const Axis& axis) const {
     std::vector<std::int64_t> positions;
-    for (const Term& term : terms) {
-        const std::int64_t slope = term.affine.coefficient(axis.variable);
-        if (!term.is_condition() || term.affine.terms().size() != 1 || std::abs(slope) != 1)
+    for (const Operation& operation : formula) {
+        const std::int64_t slope = operation.affine.coefficient(axis.variable);
+        if (!operation.is_condition() || operation.affine.terms().size() != 1 ||
+            std::abs(slope) != 1)
             continue;
-        const std::int64_t root = -term.affine.offset() * slope;
-        if (slope > 0 || term.kind == Term::Kind::vanishes) positions.push_back(root);
-        if (slope < 0 || term.kind == Term::Kind::vanishes) positions.push_back(root + 1);
+        const std::int64_t root = -operation.affine.offset() * slope;
+        if (slope > 0 || operation.kind == Operation::Kind::vanishes) positions.push_back(root);
+        if (slope < 0 || operation.kind == Operation::Kind::vanishes) positions.push_back(root + 1);
     }
     std::erase_if(positions,
                   [&](std::int64_t position) { return position <= 0 || position >= axis.size; });
-    std::ranges::sort(positions);
-    positions.erase(std::unique(positions.begin(), positions.end()), positions.end());
+    sort_distinct(positions);
     return positions;
 }
 
 void Kernel::for_each_access(const std::function<void(Access&)>& change) {
-    for (Term& term : terms)
-        if (term.kind == Term::Kind::load) change(term.access);
+    for (Operation& operation : formula)
+        if (operation.kind == Operation::Kind::load) change(operation.access);
     change(output);
 }
 
 void Kernel::substitute(Variable variable, const Affine& replacement) {
-    for (Term& term : terms) term.affine = term.affine.with(variable, replacement);
+    for (Operation& operation : formula)
+        operation.affine = operation.affine.with(variable, replacement);
     for_each_access([&](Access& access) {
         for (Affine& each : access.index) each = each.with(variable, replacement);
     });
@@ -180,16 +183,18 @@ Access Plan::new_buffer(DType dtype, Extents extents, Expr origin) {
     return first;
 }
 
-Access Plan::buffer_over(std::span<const Axis> axes, DType dtype) {
-    Extents sizes;
-    Index index;
-    for (const auto& [variable, size] : axes) {
-        sizes.push_back(size);
-        index.push_back(Affine::of(variable));
-    }
-    const Access first = new_buffer(dtype, std::move(sizes));
+Access Plan::row_major_buffer_for(const Expr& node, Buffer::Kind kind, int source) {
+    Access first = buffer_for(node);
+    buffers.back().kind = kind;
+    buffers.back().source = source;
     buffers.back().lay_out_row_major();
-    return first.at(index);
+    return first;
+}
+
+Access Plan::buffer_over(std::span<const Axis> axes, DType dtype) {
+    const Access first = new_buffer(dtype, mapped(axes, &Axis::size));
+    buffers.back().lay_out_row_major();
+    return first.at(mapped(axes, [](const Axis& axis) { return Affine::of(axis.variable); }));
 }
 
 Index Plan::new_axes(Kernel& kernel, const Extents& sizes) {
@@ -246,11 +251,37 @@ Kernel Plan::fill_output(const Kernel& reduction) const {
 
 Kernel Plan::transfer(std::vector<Axis> axes, const Access& from, const Access& to) const {
     return {.axes = std::move(axes),
-            .terms =
-                {{.kind = Term::Kind::load, .dtype = buffers[from.buffer].dtype, .access = from},
-                 {.kind = Term::Kind::convert, .dtype = buffers[to.buffer].dtype, .operands = {0}}},
+            .formula = {{.kind = Operation::Kind::load,
+                         .dtype = buffers[from.buffer].dtype,
+                         .access = from},
+                        {.kind = Operation::Kind::convert,
+                         .dtype = buffers[to.buffer].dtype,
+                         .operands = {0}}},
             .value = 1,
             .output = to};
+}
+
+void for_each_kernel(std::span<Step> steps, const std::function<void(Kernel&, const Loops&)>& visit,
+                     const Loops& around) {
+    for (Step& step : steps) {
+        if (auto* kernel = std::get_if<Kernel>(&step)) visit(*kernel, around);
+        if (auto* repeat = std::get_if<Repeat>(&step)) {
+            Loops inner = around;
+            inner.push_back(repeat);
+            for_each_kernel(repeat->steps, visit, inner);
+        }
+    }
+}
+
+void expand_kernels(std::vector<Step>& steps,
+                    const std::function<void(Kernel, std::vector<Step>&)>& expand) {
+    for (Step& step : std::exchange(steps, {})) {
+        if (auto* repeat = std::get_if<Repeat>(&step)) expand_kernels(repeat->steps, expand);
+        if (auto* kernel = std::get_if<Kernel>(&step))
+            expand(std::move(*kernel), steps);
+        else
+            steps.push_back(std::move(step));
+    }
 }
 
 double identity_of(Op combine, DType dtype) {

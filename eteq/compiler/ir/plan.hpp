@@ -43,8 +43,12 @@ struct Target {
 };
 
 using BufferId = int;
-using TermId = int;
+using OperationId = int;
 inline constexpr int none = -1;
+
+/// An f32 total stops growing once the terms fall below its last bit. So a sum of more terms than
+/// this, one after another, keeps its total in f64.
+inline constexpr std::int64_t max_f32_terms = 1024;
 
 struct Buffer {
     enum class Kind : std::uint8_t { scratch, input, output, constant, view };
@@ -74,8 +78,8 @@ using Index = std::vector<Affine>;
 struct Access {
     BufferId buffer = none;
     Index index{};
-    /// A term whose value is added to the index of `indirect_dimension`.
-    TermId indirect = none;
+    /// An operation whose value is added to the index of `indirect_dimension`.
+    OperationId indirect = none;
     int indirect_dimension = 0;
 
     [[nodiscard]] bool varies_with(Variable variable) const;
@@ -84,8 +88,8 @@ struct Access {
     [[nodiscard]] Access at(const Index& offsets) const;
 };
 
-/// One operation in a kernel's scalar formula.
-struct Term {
+/// One step of a kernel's formula, which works on scalars.
+struct Operation {
     enum class Kind : std::uint8_t {
         constant,     // number
         position,     // affine, as an integer
@@ -99,7 +103,7 @@ struct Term {
 
     Kind kind;
     DType dtype;
-    Few<TermId> operands{};
+    Few<OperationId> operands{};
     const OpInfo* op = nullptr;
     double number = 0;
     Affine affine{};
@@ -122,8 +126,8 @@ struct Axis {
 struct Kernel {
     std::vector<Axis> axes{};
     /// Operands come before their users.
-    std::vector<Term> terms{};
-    TermId value = none;
+    std::vector<Operation> formula{};
+    OperationId value = none;
     Access output{};
     /// add, mul, maximum or minimum.
     Op combine = Op::add;
@@ -132,9 +136,9 @@ struct Kernel {
     /// The axis to run along in vectors, once one is chosen.
     Variable vector_axis = none;
     /// Conditions; a sum may leave out the points where one of them fails.
-    Few<TermId> support{};
+    Few<OperationId> support{};
     /// A load that is a factor of a sum's value, and almost always zero.
-    TermId sparse_factor = none;
+    OperationId sparse_factor = none;
 
     [[nodiscard]] std::int64_t points() const;
     [[nodiscard]] std::int64_t size_of(Variable axis) const;
@@ -224,9 +228,17 @@ struct Plan {
     Variable variables = 0;
 
     Variable new_variable() { return variables++; }
-    /// A new scratch buffer, as its first element.
+    /// Adds a scratch buffer, and returns its first element.
     Access new_buffer(DType dtype, Extents extents, Expr origin = {});
-    /// A new row-major buffer with one element for each point of the axes, as that point's element.
+    /// The same for a node's value.
+    Access buffer_for(const Expr& node) {
+        return new_buffer(node.dtype(), extents(node.shape()), node);
+    }
+    /// The same with its layout fixed as row-major. `kind` and `source` are those of Buffer.
+    Access row_major_buffer_for(const Expr& node, Buffer::Kind kind = Buffer::Kind::scratch,
+                                int source = none);
+    /// A new row-major buffer with an element for each point of the axes. The result is indexed by
+    /// them.
     Access buffer_over(std::span<const Axis> axes, DType dtype);
     /// New axes with these sizes, added to the kernel, as an index.
     Index new_axes(Kernel& kernel, const Extents& sizes);
@@ -241,9 +253,10 @@ struct Plan {
 
     /// How many elements the access moves by with each step along an axis.
     [[nodiscard]] std::int64_t stride(const Access& access, Variable axis) const;
-    /// The length of that step in the output or, for a reduced axis, in the largest operand.
-    /// Loops are nested in this order.
+    /// The stride of an axis in the output or, if it is reduced, in the largest operand. Axes with
+    /// greater strides get the outer loops.
     [[nodiscard]] std::int64_t leading_stride(const Kernel& kernel, Variable axis) const;
+    /// Whether the layout of the buffer is yet to be chosen.
     [[nodiscard]] bool is_free(const Access& access) const {
         return buffers[access.buffer].strides.empty();
     }
@@ -258,6 +271,15 @@ struct Plan {
     [[nodiscard]] Kernel transfer(std::vector<Axis> axes, const Access& from,
                                   const Access& to) const;
 };
+
+/// The loops around a kernel, outermost first.
+using Loops = Few<const Repeat*>;
+/// Calls `visit` on each kernel among the steps, at any depth.
+void for_each_kernel(std::span<Step> steps, const std::function<void(Kernel&, const Loops&)>& visit,
+                     const Loops& around = {});
+/// Replaces each kernel, at any depth, by the steps that `expand` appends for it.
+void expand_kernels(std::vector<Step>& steps,
+                    const std::function<void(Kernel, std::vector<Step>&)>& expand);
 
 /// The product of the extents.
 std::int64_t volume(const Extents& extents);

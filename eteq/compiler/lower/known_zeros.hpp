@@ -7,7 +7,6 @@
 
 #include "eteq/compiler/ir/plan.hpp"
 
-// What the form of an expression shows of where it is zero, or unused, so that sums can skip it.
 namespace teq::compiler {
 
 /// The entries of a matrix that `tril` or `triu` keeps.
@@ -15,7 +14,7 @@ struct Triangle {
     bool lower;
     int diagonal;
 
-    /// What is at least 0 where the last two entries of `index` lie inside.
+    /// A distance from the diagonal, which is at least 0 where `index` lies inside the triangle.
     [[nodiscard]] Affine margin(const Index& index) const;
     friend bool operator==(const Triangle&, const Triangle&) = default;
 };
@@ -23,11 +22,15 @@ struct Triangle {
 /// The triangle outside which the node is zero, if it has one.
 std::optional<Triangle> triangle_of(const Expr& node);
 
-/// For each node, the triangle outside which nothing reads it, if there is one.
-std::vector<std::optional<Triangle>> used_triangles(const Graph& graph);
+/// What sums may skip, for each node of a graph.
+struct KnownZeros {
+    explicit KnownZeros(const Graph& graph);
 
-/// Whether the node is zero but where some tensor has its extreme along long axes, as the slope of
-/// `max` is.
-bool is_mostly_zero(const Expr& node);
+    /// The triangle outside which nothing reads the node, if there is one.
+    std::vector<std::optional<Triangle>> used_triangle;
+    /// Whether nearly all entries are likely to be zero or false. Code that relies on this still
+    /// tests each entry, so a wrong guess costs only time.
+    std::vector<bool> is_mostly_zero;
+};
 
 }  // namespace teq::compiler

@@ -32,7 +32,7 @@ public:
           stored_{choose_stored(graph_)},
           sensitive_{opt::find_sensitive(graph_, sensitive)},
           uses_{graph_.use_counts()},
-          triangles_{used_triangles(graph_)},
+          zeros_{graph_},
           library_{plan, steps_,
                    [this](const Expr& node, DType dtype) { return dense(node, dtype); }} {}
 
@@ -58,7 +58,7 @@ public:
     }
 
 private:
-    /// What an output only reshapes is computed in the output's memory.
+    /// Has a root computed at `place`. If it is a reshape, its operand is computed there.
     void destine(const Expr& root, const Access& place) {
         destined_.emplace(root, place);
         if (root.op() == Op::reshape && plan_.buffers[place.buffer].kind == Buffer::Kind::output)
@@ -66,8 +66,7 @@ private:
     }
 
     Access view_as(const Expr& node, BufferId whole) {
-        return fixed_buffer(plan_.new_buffer(node.dtype(), extents(node.shape()), node),
-                            Buffer::Kind::view, whole);
+        return plan_.row_major_buffer_for(node, Buffer::Kind::view, whole);
     }
 
     void note_use(Graph::Index node) {
@@ -83,7 +82,7 @@ private:
         return node.op() == Op::unslice && method_of(node) == Method::scatter;
     }
 
-    Fusion fusion() { return {plan_, graph_, places_, sensitive_}; }
+    Fusion fusion() { return {plan_, graph_, places_, sensitive_, zeros_}; }
 
     void write(Graph::Index node, const Access& place) {
         if (size_of(graph_[node]) > 0) steps_.emplace_back(fusion().copy(node, place));
@@ -94,9 +93,7 @@ private:
         switch (expr.op()) {
             case Op::symbol:
             case Op::parameter: return given_(expr);
-            case Op::literal:
-                return fixed_buffer(plan_.new_buffer(expr.dtype(), extents(expr.shape()), expr),
-                                    Buffer::Kind::constant, none);
+            case Op::literal: return plan_.row_major_buffer_for(expr, Buffer::Kind::constant);
             case Op::project: return tuples_.at(expr.operand(0))[expr.attribute<Position>().value];
             case Op::reshape:
                 return view_as(expr, plan_.storage(dense(expr.operand(0), expr.dtype()).buffer));
@@ -106,18 +103,9 @@ private:
         if (method_of(expr) == Method::whole) return (tuples_[expr] = library_.call(expr)).front();
 
         const auto destined = destined_.find(expr);
-        const Access place = destined != destined_.end()
-                                 ? destined->second
-                                 : plan_.new_buffer(expr.dtype(), extents(expr.shape()), expr);
+        const Access place =
+            destined != destined_.end() ? destined->second : plan_.buffer_for(expr);
         if (size_of(expr) > 0) compute(node, place);
-        return place;
-    }
-
-    Access fixed_buffer(Access place, Buffer::Kind kind, int source) {
-        Buffer& buffer = plan_.buffers[place.buffer];
-        buffer.kind = kind;
-        buffer.source = source;
-        buffer.lay_out_row_major();
         return place;
     }
 
@@ -133,13 +121,12 @@ private:
                is_strided_unslice(graph_[chain.back()].operand(0)))
             chain.push_back(graph_.operands(chain.back())[0]);
 
-        bool sparse = method == Method::scatter && size_of(graph_[chain.back()].operand(0)) == 0;
         std::optional<Kernel> kernel;
-        if (!sparse)
-            kernel = method == Method::scatter
-                         ? fusion().scatter(chain, place)
-                         : fusion().compute(node, place, triangles_[node], sparse);
-        if (sparse || kernel->accumulates)
+        if (method != Method::scatter)
+            kernel = fusion().compute(node, place);
+        else if (size_of(graph_[chain.back()].operand(0)) > 0)
+            kernel = fusion().scatter(chain, place);
+        if (!kernel || kernel->accumulates || kernel->reach(kernel->output) < size_of(expr))
             steps_.emplace_back(plan_.fill(place, extents(expr.shape()), 0));
         if (kernel) steps_.emplace_back(std::move(*kernel));
     }
@@ -160,6 +147,7 @@ private:
         }
     }
 
+    /// Where the node is in row-major order and in this type, which may take a copy.
     Access dense(const Expr& expr, DType dtype) {
         const Graph::Index node = *graph_.find(expr);
         Access place = places_[node];
@@ -192,7 +180,7 @@ private:
     std::vector<bool> stored_;
     std::vector<bool> sensitive_;
     std::vector<Graph::Index> uses_;
-    std::vector<std::optional<Triangle>> triangles_;
+    KnownZeros zeros_;
     std::vector<Step> steps_;
     Library library_;
     ExprMap<Access> destined_;
@@ -210,21 +198,12 @@ std::vector<Step> lower_graph(Plan& plan, std::span<const Expr> roots, Given giv
 
 Plan lower(const Source& source, const Target& target) {
     Plan plan{target, untyped_dtype(source.inputs)};
-    const auto declare = [&](const std::vector<Expr>& nodes, Buffer::Kind kind) {
-        std::vector<Access> places;
-        for (const Expr& node : nodes) {
-            places.push_back(plan.new_buffer(node.dtype(), extents(node.shape()), node));
-            Buffer& buffer = plan.buffers.back();
-            buffer.kind = kind;
-            buffer.source = static_cast<int>(places.size()) - 1;
-            buffer.lay_out_row_major();
-        }
-        return places;
-    };
     ExprMap<Access> inputs;
-    for (const Access& place : declare(source.inputs, Buffer::Kind::input))
-        inputs.emplace(plan.buffers[place.buffer].origin, place);
-    const std::vector<Access> outputs = declare(source.outputs, Buffer::Kind::output);
+    for (int k = 0; const Expr& input : source.inputs)
+        inputs.emplace(input, plan.row_major_buffer_for(input, Buffer::Kind::input, k++));
+    std::vector<Access> outputs;
+    for (int k = 0; const Expr& output : source.outputs)
+        outputs.push_back(plan.row_major_buffer_for(output, Buffer::Kind::output, k++));
     plan.steps = lower_graph(
         plan, source.outputs, [&](const Expr& input) { return inputs.at(input); }, outputs);
     return plan;

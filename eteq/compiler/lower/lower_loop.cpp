@@ -9,16 +9,11 @@
 
 #include "eteq/compiler/lower/lower.hpp"
 #include "eteq/compiler/lower/storage.hpp"
+#include "teq/builders/labels.hpp"
 #include "teq/builders/loop.hpp"
 
 namespace teq::compiler {
 namespace {
-
-Extents with_rows(std::int64_t rows, const Shape& shape) {
-    Extents sizes = extents(shape);
-    sizes.insert(sizes.begin(), rows);
-    return sizes;
-}
 
 /// The tensor at `place`, of `rank` axes, from its row `row` on. Indexed with one axis fewer, it is
 /// that row.
@@ -86,16 +81,11 @@ private:
 
     void carry_state(int k) {
         const Expr& next = form_.body.operand(k);
-        const auto new_place = [&] {
-            Access place = plan_.new_buffer(next.dtype(), extents(next.shape()), next);
-            plan_.buffers.back().lay_out_row_major();
-            return place;
-        };
-        elements_[k] = new_place();
+        elements_[k] = plan_.row_major_buffer_for(next);
         around_.write(k, elements_[k]);
-        arguments_.push_back(new_place());
+        arguments_.push_back(plan_.row_major_buffer_for(next));
         roots_.push_back(next);
-        destinations_.push_back(new_place());
+        destinations_.push_back(plan_.row_major_buffer_for(next));
         repeat_.carried.push_back(
             {elements_[k].buffer, arguments_.back().buffer, destinations_.back().buffer});
     }
@@ -112,7 +102,8 @@ private:
                                         std::ranges::count(results.subspan(form_.states), next) > 0;
         const std::int64_t length = repeat_.count;
         const Access rows = plan_.new_buffer(
-            next.dtype(), with_rows(recorded ? length + 1 : 2, next.shape()), history);
+            next.dtype(), detail::joined({recorded ? length + 1 : 2}, extents(next.shape())),
+            history);
         const auto at = [&](const Affine& row) { return from_row(rows, next.rank() + 1, row); };
         const std::int64_t before = form_.reverse ? 1 : 0;
         const Affine parity = Affine::of(repeat_.parity);
@@ -123,7 +114,7 @@ private:
         destinations_.push_back(at(recorded ? row_ + (1 - before) : 1 - parity));
         if (recorded) elements_[form_.states + k] = at(before);
         if (repeat_.bound) {
-            elements_[k] = plan_.new_buffer(next.dtype(), extents(next.shape()), next);
+            elements_[k] = plan_.buffer_for(next);
             if (k > 0 && size_of(next) > 0 && around_.projected.contains(project(loop_, k)))
                 closing_.emplace_back(copy_row(rows, repeat_.bound->taken, recorded, elements_[k]));
             return;
@@ -135,18 +126,20 @@ private:
 
     /// Copies the row in which a state is after `taken` steps.
     Kernel copy_row(const Access& rows, const Access& taken, bool recorded, const Access& to) {
-        Kernel kernel{.terms = {{.kind = Term::Kind::load, .dtype = DType::i64, .access = taken}}};
+        Kernel kernel{
+            .formula = {{.kind = Operation::Kind::load, .dtype = DType::i64, .access = taken}}};
         if (!recorded) {
-            kernel.terms.push_back(
-                {.kind = Term::Kind::constant, .dtype = DType::i64, .number = 2});
-            kernel.terms.push_back({Term::Kind::apply, DType::i64, {0, 1}, &info(Op::mod)});
+            kernel.formula.push_back(
+                {.kind = Operation::Kind::constant, .dtype = DType::i64, .number = 2});
+            kernel.formula.push_back({Operation::Kind::apply, DType::i64, {0, 1}, &info(Op::mod)});
         }
         const Index index = plan_.new_axes(kernel, plan_.buffers[to.buffer].extents);
         Access from = rows.at(index);
-        kernel.value = static_cast<TermId>(kernel.terms.size());
+        kernel.value = static_cast<OperationId>(kernel.formula.size());
         from.indirect = kernel.value - 1;
-        kernel.terms.push_back(
-            {.kind = Term::Kind::load, .dtype = plan_.buffers[to.buffer].dtype, .access = from});
+        kernel.formula.push_back({.kind = Operation::Kind::load,
+                                  .dtype = plan_.buffers[to.buffer].dtype,
+                                  .access = from});
         kernel.output = to.at(index);
         return kernel;
     }
@@ -157,7 +150,7 @@ private:
         const Expr stack = project(loop_, form_.states + k);
         Access& place = elements_[form_.states + k];
         if (place.buffer != none || !around_.projected.contains(stack)) return;
-        place = plan_.new_buffer(stack.dtype(), extents(stack.shape()), stack);
+        place = plan_.buffer_for(stack);
         if (form_.bounded && !around_.passed.contains(stack) && size_of(stack) > 0)
             steps_.emplace_back(plan_.fill(place, extents(stack.shape()), 0));
         const Expr& result = form_.body.operand(k);

@@ -42,12 +42,9 @@ Expr plain_power(const Expr& node) {
     return broadcast_to(power_by_squaring(*halves < 0 ? 1 / root : root, times), node.shape());
 }
 
-constexpr std::int64_t many_terms = 1024;
-
-/// The type in which to add `count` terms one by one. An f32 total would stall over many, and an
-/// untyped one may turn out to be f32.
+/// The type in which to add `count` terms one by one. An untyped total may turn out to be f32.
 DType total_dtype(const Expr& node, const Dim& count) {
-    return is_real(node.dtype()) && count.value() > many_terms ? DType::f64 : node.dtype();
+    return is_real(node.dtype()) && count.value() > max_f32_terms ? DType::f64 : node.dtype();
 }
 
 Expr running_sum(const Expr& node) {
@@ -93,15 +90,25 @@ Expr coproduct_of_rows(const Expr& node) {
                   detail::consecutive(node.rank()));
 }
 
-/// A stable form shifts by the greatest entry, which takes no search if that was done already.
-Expr greatest_entry(const Expr& node) {
-    const Expr& x = node.operand(0);
-    if (x.op() != Op::sub || x.operand(0).shape() != x.shape()) return node;
-    const Expr greatest = rebuild(node, {&x.operand(0), 1});
-    const Expr spread =
-        greatest.rank() == 0 ? greatest : expand_dims(greatest, node.attribute<Along>().axes);
-    // This is 0, or NaN if the greatest entry is not finite.
-    return x.operand(1) == spread ? make(Op::sub, {greatest, greatest}) : node;
+/// Whether `bound` is `extreme`, or is made from it by `outer`, which is maximum or minimum.
+bool is_bound_from(const Expr& bound, const Expr& extreme, Op outer) {
+    return bound == extreme ||
+           (bound.op() == outer && std::ranges::count(bound.operands(), extreme) > 0);
+}
+
+/// max(x - c) is max(x) - c, and likewise for min. That saves a search where c is a bound that was
+/// made from max(x), as it is wherever a formula guards against overflow. No other c is taken out,
+/// since max([-inf, 0] - c) is NaN for c = -inf.
+Expr extreme_of_shifted(const Expr& node) {
+    const Expr& shifted = node.operand(0);
+    if (shifted.op() != Op::sub || shifted.operand(0).shape() != shifted.shape()) return node;
+    const auto [x, bound] = shifted.operands<2>();
+    Expr extreme = rebuild(node, {&x, 1});
+    if (bound.rank() > 0) extreme = expand_dims(extreme, node.attribute<Along>().axes);
+    if (!is_real(x.dtype()) || bound.shape() != extreme.shape() ||
+        !is_bound_from(bound, extreme, node.op() == Op::max ? Op::maximum : Op::minimum))
+        return node;
+    return bound.rank() > 0 ? rebuild(node, std::array{extreme - bound}) : extreme - bound;
 }
 
 /// Look-ups with the same indices share one check of them.
@@ -111,7 +118,8 @@ Expr with_checked_indices(const Expr& node) {
     return rebuild(node, std::array{node.operand(0), gather(arange(size), node.operand(1))});
 }
 
-/// Unless the table is larger than the indices, any of its entries may take most of the updates.
+/// Adds up a long f32 scatter in f64. If there are far more indices than the table has entries,
+/// some entry takes many of the updates.
 Expr with_wide_totals(const Expr& node) {
     const auto& [axis, whole, batch] = node.attribute<Indexed>();
     const auto [updates, indices] = node.operands<2>();
@@ -120,7 +128,8 @@ Expr with_wide_totals(const Expr& node) {
     return cast(rebuild(node, std::array{cast(updates, dtype), indices}), node.dtype());
 }
 
-/// A long sum as a chain of short ones, between which a kernel can end.
+/// Splits a sum or product of many operands into a chain of short ones, so that it need not be
+/// fused into a single kernel.
 Expr in_short_runs(const Expr& node) {
     constexpr std::size_t run = 16;
     if (node.operands().size() <= run) return node;
@@ -137,7 +146,8 @@ Expr in_plain_op(const Expr& node) {
         case Op::add:
         case Op::mul: return in_short_runs(node);
         case Op::pow: return plain_power(node);
-        case Op::max: return greatest_entry(node);
+        case Op::max:
+        case Op::min: return extreme_of_shifted(node);
         case Op::gather: return with_checked_indices(node);
         case Op::scatter_add: return with_wide_totals(with_checked_indices(node));
         case Op::cumsum:
@@ -153,9 +163,7 @@ Expr in_plain_op(const Expr& node) {
 
 std::vector<Expr> widen_loop_totals(std::span<const Expr> roots) {
     return transform_everywhere(roots, [](const Expr& node) {
-        if (node.op() == Op::project)
-            return project(node.operand(0), node.attribute<Position>().value);
-        if (node.op() != Op::scan || node.attribute<Loop>().length.value() <= many_terms)
+        if (node.op() != Op::scan || node.attribute<Loop>().length.value() <= max_f32_terms)
             return node;
         const Loop form = detail::with_wide_totals(node.attribute<Loop>());
         if (form == node.attribute<Loop>()) return node;

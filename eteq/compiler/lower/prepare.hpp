@@ -13,7 +13,7 @@ struct Source {
     double simplify_seconds = 0;
 };
 
-/// Puts symbols in place of the inputs that are none, and checks that the outputs need no others.
+/// Replaces each input that is not a symbol by one, and checks that the outputs need no others.
 Source make_source(std::vector<Expr> inputs, std::vector<Expr> outputs);
 
 /// Binds the sizes, simplifies if asked, and leaves only the ops that `lower` knows.

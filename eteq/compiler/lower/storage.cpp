@@ -22,13 +22,15 @@ constexpr double max_fused_loads = 48;
 constexpr double load_cost = 0.5;
 constexpr double check_cost = 4;
 
-/// A kernel reading a node through one chain of views.
+/// One kernel's reading of a node.
 struct Use {
     Graph::Index kernel;
+    /// A hash of the slices and transposes on the way. Uses by one route read the same elements.
     std::uint64_t route;
     double reads;
 };
 
+/// What the users of a node ask of it.
 struct Demand {
     Few<Use> uses;
     int depth = 0;
@@ -38,7 +40,7 @@ struct Demand {
 };
 
 double own_cost(const Expr& node) {
-    if (is_view(node)) return 0;
+    if (only_reindexes(node)) return 0;
     if (is_index_check(node)) return check_cost;
     const double operands = std::max(static_cast<double>(node.operands().size()) - 1, 1.0);
     if (node.info().family != Family::pointwise)
@@ -71,7 +73,7 @@ std::vector<double> recomputation_costs(const Graph& graph) {
 bool worth_storing(const Expr& node, const Demand& demand, double cost) {
     if (node.operands().empty()) return false;
     if (demand.depth > max_fused_depth || demand.uses.size() > max_uses) return true;
-    if (is_view(node)) return false;
+    if (only_reindexes(node)) return false;
     if (demand.must_repeat_exactly && demand.uses.size() > 1) return true;
     double reads = 0;
     for (const Use& use : demand.uses) reads += use.reads;
@@ -92,7 +94,7 @@ void pass_on(const Expr& node, std::size_t i, const Demand& demand, Demand& belo
     below.must_store |= (method == Method::whole && !is_start) ||
                         (node.op() == Op::gather && i == 0 && !is_index_check(node));
     below.must_repeat_exactly |= node.op() == Op::max || node.op() == Op::min ||
-                                 (demand.must_repeat_exactly && is_view(node));
+                                 (demand.must_repeat_exactly && only_reindexes(node));
 
     auto share = static_cast<double>(reduced_size(node));
     std::uint64_t turn = 0;
@@ -134,7 +136,7 @@ void bound_kernels(const Graph& graph, std::vector<bool>& stored) {
 
 }  // namespace
 
-bool is_view(const Expr& node) {
+bool only_reindexes(const Expr& node) {
     if (node.op() == Op::slice || node.operands().empty()) return true;
     if (node.op() != Op::einsum || node.operands().size() != 1 || reduced_size(node) != 1)
         return false;

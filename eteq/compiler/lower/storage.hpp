@@ -27,9 +27,9 @@ enum class Method : std::uint8_t {
 };
 
 Method method_of(const Expr& node);
-/// Whether the node is a leaf, or only shows its operand's entries in other places.
-bool is_view(const Expr& node);
-/// Whether the node is arange(n)[i]: the indices i, checked, and with none negative.
+/// Whether the node needs no arithmetic: it is a leaf, a slice, a transpose or a broadcast.
+bool only_reindexes(const Expr& node);
+/// Whether the node is arange(n)[i], which checks the indices i and counts them from the start.
 bool is_index_check(const Expr& node);
 /// Whether the indices are known to lie from 0 to below `size`.
 bool is_checked(const Expr& indices, const Dim& size);

@@ -1,3 +1,7 @@
+// Turns loop IR into machine code in this process, with LLVM's ORC. Each routine becomes one
+// function (see llvm_routine.cpp), which goes straight to instruction selection. This file also
+// describes the host as a Target, and measures how much stack the code needs.
+
 #include "eteq/compiler/native/jit.hpp"
 
 #include <llvm/ExecutionEngine/Orc/CompileUtils.h>
@@ -60,8 +64,8 @@ std::size_t call_depth(const Program& program) {
     return std::ranges::max(depths);
 }
 
-/// Frames grow with the values that are live at once, as in the gradient of a long chain. LLVM
-/// tells their size in a warning, for those above this.
+/// Stack frames grow with the values that are live at once, as in the gradient of a long chain.
+/// LLVM is asked to warn of each frame above this size, since its warning is what tells the size.
 constexpr std::size_t small_frame_bytes = 8 << 10;
 
 struct FrameMeter : llvm::DiagnosticHandler {
@@ -127,16 +131,16 @@ NativeCode::NativeCode(const Program& program) : engine_{std::make_unique<Engine
                                 .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
                                 .create());
 
-    // Optimising takes ten times as long, and does little for code that runs once from top to
-    // bottom.
+    // Careful instruction selection takes ten times as long as the quick kind, and does little for
+    // code that runs once from top to bottom.
     constexpr std::size_t max_optimised = 20'000;
     std::size_t straight = 0;
     for (const Routine& routine : program.routines) straight += straight_length(routine);
     std::vector<int> optimised;
-    std::vector<int> hurried;
+    std::vector<int> unoptimised;
     for (int k = 0; const Routine& routine : program.routines) {
         if (routine.spawned || !routine.body.empty())
-            (straight > max_optimised && straight_length(routine) > 0 ? hurried : optimised)
+            (straight > max_optimised && straight_length(routine) > 0 ? unoptimised : optimised)
                 .push_back(k);
         ++k;
     }
@@ -144,9 +148,9 @@ NativeCode::NativeCode(const Program& program) : engine_{std::make_unique<Engine
         require_success(engine_->jit->addObjectFile(
             compile_routines(program, optimised, llvm::CodeGenOptLevel::Default, stack_bytes_)));
     constexpr std::size_t per_module = 32;
-    for (std::size_t first = 0; first < hurried.size(); first += per_module) {
+    for (std::size_t first = 0; first < unoptimised.size(); first += per_module) {
         const auto some =
-            std::span{hurried}.subspan(first, std::min(per_module, hurried.size() - first));
+            std::span{unoptimised}.subspan(first, std::min(per_module, unoptimised.size() - first));
         require_success(engine_->jit->addObjectFile(
             compile_routines(program, some, llvm::CodeGenOptLevel::None, stack_bytes_)));
     }

@@ -1,3 +1,6 @@
+// Computes exp and tanh of vectors inline. With x = n*log(2) + r, exp(x) is 2^n * exp(r). A
+// polynomial gives exp(r) for the small r, and 2^n is made by writing n into the exponent's bits.
+
 #include "eteq/compiler/native/llvm_exp.hpp"
 
 #include <array>

@@ -1,3 +1,7 @@
+// Writes one pointwise op as LLVM IR, in the first of these ways that serves: an instruction (add),
+// inline code (exp), SLEEF's vector function (sin), libm's function for each lane (sinh), or a call
+// of the op's row of the table for each lane (digamma, and users' own ops).
+
 #include "eteq/compiler/native/llvm_math.hpp"
 
 #include <bit>

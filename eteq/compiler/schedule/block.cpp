@@ -33,7 +33,7 @@ double work_of(const Kernel& kernel) {
 /// A group with the size of its blocks.
 struct Choice {
     Group group;
-    StripMined cut{};
+    StripMined strips{};
     std::int64_t block = 0;
     double gain = 0;
     double work = 0;
@@ -118,8 +118,8 @@ private:
             for (const double max_block : {static_cast<double>(axis.size) / 2, 8.0}) {
                 Choice choice{grow_group(plan_, steps, seed, axis, max_block)};
                 for (const auto& [position, variable] : choice.group.axes)
-                    choice.cut.members.emplace_back(std::get<Kernel>(steps[position]), variable);
-                if (choice.cut.members.empty()) break;
+                    choice.strips.members.emplace_back(std::get<Kernel>(steps[position]), variable);
+                if (choice.strips.members.empty()) break;
                 find_private_buffers(steps, choice);
                 measure(choice);
                 if (choice.block * 2 <= axis.size && (!best || choice.gain > best->gain * 1.01))
@@ -133,16 +133,16 @@ private:
         for (const auto& [position, axis] : choice.group.axes)
             count_uses(steps.subspan(position, 1), inside);
         std::set<BufferId> whole;
-        for (const auto& [kernel, axis] : choice.cut.members) {
+        for (const auto& [kernel, axis] : choice.strips.members) {
             const BufferId buffer = kernel.output.buffer;
             const int dimension = sliced_dimension(kernel, kernel.output, axis);
             if (dimension != none && own_.contains(buffer) && inside[buffer] == uses_.at(buffer) &&
                 plan_.buffers[buffer].extents[dimension] == choice.group.size)
-                choice.cut.private_buffers[buffer] = dimension;
+                choice.strips.private_buffers[buffer] = dimension;
             else
                 whole.insert(buffer);
         }
-        for (const BufferId buffer : whole) choice.cut.private_buffers.erase(buffer);
+        for (const BufferId buffer : whole) choice.strips.private_buffers.erase(buffer);
     }
 
     /// A block should fit the first cache, but be long enough for each member, and leave long runs
@@ -153,15 +153,15 @@ private:
         double least = 1;
         double preferred = 1;
         std::int64_t unit = 1;
-        for (const auto& [kernel, axis] : choice.cut.members) {
+        for (const auto& [kernel, axis] : choice.strips.members) {
             choice.work += work_of(kernel);
             least = std::max(least, least_block(plan_, kernel, {axis, choice.group.size}));
             if (axis == kernel.vector_axis) unit = 16;
             for (const Access* access : kernel.accesses()) {
                 const double bytes = bytes_reached(plan_, kernel, *access);
                 if (!access->varies_with(axis)) {
-                    // What each block fetches again from beyond the second cache should serve many
-                    // rows.
+                    // Every block reads this operand in full. If it does not fit the second cache,
+                    // blocks should be long, so that each reading serves many rows.
                     const double rows = 192 * size * static_cast<double>(kernel.reach(*access)) /
                                         static_cast<double>(kernel.points());
                     if (kernel.is_product() && bytes > second_level_bytes)
@@ -170,7 +170,7 @@ private:
                 }
                 const auto run = static_cast<double>(
                     std::max(std::abs(plan_.stride(*access, axis)), std::int64_t{1}));
-                const bool is_private = choice.cut.private_buffers.contains(access->buffer);
+                const bool is_private = choice.strips.private_buffers.contains(access->buffer);
                 const bool is_inner = run * size < static_cast<double>(kernel.reach(*access)) &&
                                       bytes > (outermost_ ? first_level_bytes : second_level_bytes);
                 if (!is_private && is_inner) least = std::max(least, 64 / run);
@@ -196,7 +196,8 @@ private:
         choice.gain /= std::max(outermost_ ? std::sqrt(overflow / 4) : overflow, 1.0);
     }
 
-    /// Whole tiles, and if possible no remainder, whose code would be written twice.
+    /// Rounds a block up to whole tiles. A divisor of the size is preferred, since a remainder
+    /// needs a second copy of the code.
     static std::int64_t rounded_block(std::int64_t wanted, std::int64_t unit, std::int64_t size) {
         unit = std::max<std::int64_t>(unit, wanted < 8 ? 1 : 4);
         const std::int64_t first = (wanted + unit - 1) / unit * unit;
@@ -208,12 +209,13 @@ private:
     [[nodiscard]] int count_tasks(const Choice& choice, std::int64_t blocks) const {
         if (!outermost_) return 1;
         double cost = task_work;
-        for (const auto& [kernel, axis] : choice.cut.members) {
+        for (const auto& [kernel, axis] : choice.strips.members) {
             const bool overlaps =
                 kernel.accumulates && sliced_dimension(kernel, kernel.output, axis) == none;
-            const bool is_custom = std::ranges::any_of(kernel.terms, [](const Term& term) {
-                return term.op != nullptr && term.op->op == Op::custom;
-            });
+            const bool is_custom =
+                std::ranges::any_of(kernel.formula, [](const Operation& operation) {
+                    return operation.op != nullptr && operation.op->op == Op::custom;
+                });
             if (overlaps || is_custom) return 1;
             if (kernel.reduces(axis))
                 cost += 100 * static_cast<double>(kernel.reach(kernel.output));
@@ -258,7 +260,7 @@ private:
         // Conditions near the ends, as a stencil has, are kept out of the main run of blocks.
         std::int64_t head = 0;
         std::int64_t end = choice.group.size;
-        for (const auto& [kernel, axis] : choice.cut.members)
+        for (const auto& [kernel, axis] : choice.strips.members)
             for (const std::int64_t position : kernel.breaks({axis, choice.group.size})) {
                 if (position < choice.block) head = std::max(head, position);
                 if (position > choice.group.size - choice.block) end = std::min(end, position);
@@ -267,7 +269,7 @@ private:
         const int tasks = count_tasks(choice, count);
         const Variable task = plan_.new_variable();
         std::vector<Kernel> totals;
-        for (auto& [kernel, axis] : choice.cut.members)
+        for (auto& [kernel, axis] : choice.strips.members)
             if (kernel.reduces(axis) && !kernel.accumulates)
                 if (auto total = split_reduction(kernel, count, tasks, task))
                     totals.push_back(std::move(*total));
@@ -276,7 +278,7 @@ private:
                                  int run_tasks) {
             if (block * blocks == 0) return;
             std::vector<BufferId> fresh;
-            Repeat repeat = choice.cut.blocks(plan_, start, block, blocks, &fresh);
+            Repeat repeat = choice.strips.blocks(plan_, start, block, blocks, &fresh);
             repeat.tasks = run_tasks;
             repeat.task = task;
             if (levels_ > 1)

@@ -19,8 +19,8 @@ bool lines_up(const Kernel& writer, Variable writer_axis, const Kernel& reader, 
                writer.output.index[dimension].with(writer_axis, 0);
 }
 
-/// Each block passes over a sum's whole result, which pays only if the sum is long or the result
-/// small.
+/// Whether a kernel can be cut into blocks along an axis. If it sums along that axis, each block
+/// passes over the whole result, which pays only if the sum is long or the result is small.
 bool can_cut(const Kernel& kernel, const Axis& axis, std::int64_t size) {
     constexpr std::int64_t small_result = 4096;
     constexpr std::int64_t long_sum = 512;
@@ -47,7 +47,8 @@ public:
             if (waits || !try_to_join(k)) note(k, too_late);
         }
 
-        // What the members need is taken in too where it lines up, unless an earlier step needs it.
+        // A step that the members read from joins them if it lines up, unless one of the steps that
+        // must come before the group reads from it too.
         Footprint before;
         for (std::size_t k = steps_.size(); k-- > 0;) {
             if (!independent[k]) continue;

@@ -20,17 +20,19 @@ struct Group {
     std::set<std::size_t> before{};
 };
 
-/// The largest group around the kernel steps[seed], cut along `axis`, of kernels that can do
-/// with blocks of `max_block`.
+/// The largest group around the kernel steps[seed], cut along `axis`. A kernel that needs blocks
+/// longer than `max_block` is left out.
 Group grow_group(const Plan& plan, std::span<const Step> steps, std::size_t seed, const Axis& axis,
                  double max_block);
 
 double bytes_reached(const Plan& plan, const Kernel& kernel, const Access& access);
 
-/// The shortest block that pays for what a kernel passes over whole in each, and fills its vectors.
+/// The shortest block that suits a kernel. It must fill the vectors, and do enough work to pay for
+/// the operands that every block reads in full.
 double least_block(const Plan& plan, const Kernel& kernel, const Axis& axis);
 
-/// The one dimension of the access that the axis runs along, step for step and alone; else none.
+/// The dimension of the access whose index is the axis plus a constant. It is none unless the axis
+/// occurs in just that one.
 int sliced_dimension(const Kernel& kernel, const Access& access, Variable axis);
 
 }  // namespace teq::compiler

@@ -11,28 +11,17 @@
 namespace teq::compiler {
 namespace {
 
-/// Calls visit(kernel, counters) for the kernels in a step, with the loops around each.
-template <class Visit>
-void for_each_kernel_in(Step& step, const Few<Variable>& counters, const Visit& visit) {
-    if (auto* kernel = std::get_if<Kernel>(&step)) visit(*kernel, counters);
-    if (auto* repeat = std::get_if<Repeat>(&step)) {
-        Few<Variable> inner = counters;
-        if (repeat->count > 1) inner.push_back(repeat->counter);
-        for (Step& each : repeat->steps) for_each_kernel_in(each, inner, visit);
-    }
-}
-
 /// Whether the kernel writes each element once, and the load reads just that element's place.
-bool reads_in_step(const Plan& plan, const Kernel& kernel, const Access& load,
-                   const Few<Variable>& counters) {
+bool reads_in_step(const Plan& plan, const Kernel& kernel, const Access& load, const Loops& loops) {
     return !kernel.accumulates && !kernel.has_reduction() && load.indirect == none &&
            kernel.output.indirect == none && plan.address(load) == plan.address(kernel.output) &&
-           std::ranges::all_of(counters,
-                               [&](Variable counter) { return load.varies_with(counter); });
+           std::ranges::all_of(loops, [&](const Repeat* loop) {
+               return loop->count <= 1 || load.varies_with(loop->counter);
+           });
 }
 
-/// A temporary that every writer of the output reads in step, and that has no other use once the
-/// output is begun; or none.
+/// Finds a temporary that the output can overwrite, or none. Every kernel that writes the output
+/// must read it in step, and from the first of them on it must have no other use.
 BufferId replaced_by(Plan& plan, BufferId output) {
     struct Census {
         int accesses = 0;
@@ -48,12 +37,11 @@ BufferId replaced_by(Plan& plan, BufferId output) {
         if (writers == 0) continue;
         step.for_each_access(
             [&](const Access& access, bool) { ++census[plan.storage(access.buffer)].accesses; });
-        for_each_kernel_in(step, {}, [&](const Kernel& kernel, const Few<Variable>& counters) {
+        for_each_kernel({&step, 1}, [&](const Kernel& kernel, const Loops& loops) {
+            if (plan.storage(kernel.output.buffer) != output) return;
             std::set<BufferId> read;
             for (const Access* load : kernel.loads()) {
-                if (plan.storage(kernel.output.buffer) != output ||
-                    !reads_in_step(plan, kernel, *load, counters))
-                    continue;
+                if (!reads_in_step(plan, kernel, *load, loops)) continue;
                 ++census[load->buffer].reads_in_step;
                 census[load->buffer].readers += read.insert(load->buffer).second ? 1 : 0;
             }

@@ -18,119 +18,94 @@
 namespace teq::compiler {
 namespace {
 
-/// The first kernel that writes a buffer lays it out, counting the cost to its readers too.
-class LayoutChooser {
-public:
-    explicit LayoutChooser(Plan& plan) : plan_{plan} {}
+/// Some of the kernels that read a buffer, each with the number of times that it runs.
+using Readers = std::vector<std::pair<const Kernel*, double>>;
 
-    void run() {
-        for_each_kernel(plan_.steps, 1, [this](Kernel& kernel, double runs) {
-            for (const Access* load : kernel.loads()) {
-                auto& readers = readers_[load->buffer];
-                constexpr std::size_t max_heeded = 8;
-                if (readers.size() < max_heeded &&
-                    (readers.empty() || readers.back().first != &kernel))
-                    readers.emplace_back(&kernel, runs);
-            }
-        });
-        for_each_kernel(plan_.steps, 1, [this](Kernel& kernel, double runs) {
-            if (!is_fill(kernel)) choose(kernel, runs);
-        });
-        lay_out_row_major(plan_);
-        for_each_kernel(plan_.steps, 1, [this](Kernel& kernel, double) {
-            if (is_fill(kernel)) kernel.vector_axis = best_axis(plan_, kernel);
-        });
-        transpose_operands(plan_.steps);
+double runs_within(const Loops& loops) {
+    double runs = 1;
+    for (const Repeat* loop : loops) runs *= static_cast<double>(loop->count);
+    return runs;
+}
+
+bool is_fill(const Kernel& kernel) {
+    return std::ranges::all_of(kernel.formula, [](const Operation& operation) {
+        return operation.kind == Operation::Kind::constant ||
+               operation.kind == Operation::Kind::convert;
+    });
+}
+
+/// The vector axis goes innermost. The other dimensions follow an operand that has them all.
+std::vector<int> order_for(const Plan& plan, const Kernel& kernel, Variable vector_axis) {
+    const Access& output = kernel.output;
+    const auto loads = kernel.loads();
+    const auto model = std::ranges::find_if(
+        loads, [&](const Access* load) { return kernel.reach(*load) == kernel.points(); });
+    std::vector<int> order = detail::consecutive(static_cast<int>(output.index.size()));
+    std::ranges::sort(order, {}, [&](int dimension) {
+        std::int64_t spacing = 0;
+        for (const Axis& axis : kernel.axes)
+            if (output.index[dimension].coefficient(axis.variable) != 0)
+                spacing = std::max(
+                    spacing,
+                    model == loads.end() ? 1 : std::abs(plan.stride(**model, axis.variable)) + 1);
+        return std::tuple{output.index[dimension].coefficient(vector_axis) == 1, spacing != 0,
+                          -spacing, dimension};
+    });
+    return order;
+}
+
+/// The first kernel that writes a buffer lays it out, and counts the cost to its readers too.
+void choose(Plan& plan, Kernel& kernel, double runs, const Readers& readers) {
+    for (const Access* load : kernel.loads())
+        if (plan.is_free(*load)) plan.buffers[load->buffer].lay_out_row_major();
+    if (!plan.is_free(kernel.output)) {
+        kernel.vector_axis = best_axis(plan, kernel);
+        return;
     }
-
-private:
-    /// Calls visit(kernel, how often it runs) for the kernels that have axes.
-    template <class Visit>
-    static void for_each_kernel(std::vector<Step>& steps, double runs, const Visit& visit) {
-        for (Step& step : steps) {
-            if (auto* repeat = std::get_if<Repeat>(&step))
-                for_each_kernel(repeat->steps, runs * static_cast<double>(repeat->count), visit);
-            if (auto* kernel = std::get_if<Kernel>(&step);
-                kernel != nullptr && !kernel->axes.empty())
-                visit(*kernel, runs);
+    Buffer& buffer = plan.buffers[kernel.output.buffer];
+    double least = std::numeric_limits<double>::infinity();
+    for (const Axis& axis : kernel.axes) {
+        buffer.lay_out(order_for(plan, kernel, axis.variable));
+        double cost = runs * cost_along(plan, kernel, axis);
+        for (const auto& [reader, reader_runs] : readers) {
+            const Variable best = best_axis(plan, *reader);
+            cost += reader_runs * cost_along(plan, *reader, {best, reader->size_of(best)});
         }
+        // A later axis, and so the natural layout, is given up only for a clear gain.
+        if (cost <= least * 1.02)
+            std::tie(least, kernel.vector_axis) = std::pair{cost, axis.variable};
     }
-
-    static bool is_fill(const Kernel& kernel) {
-        return std::ranges::all_of(kernel.terms, [](const Term& term) {
-            return term.kind == Term::Kind::constant || term.kind == Term::Kind::convert;
-        });
-    }
-
-    void choose(Kernel& kernel, double runs) {
-        for (const Access* load : kernel.loads())
-            if (plan_.is_free(*load)) plan_.buffers[load->buffer].lay_out_row_major();
-        if (!plan_.is_free(kernel.output)) {
-            kernel.vector_axis = best_axis(plan_, kernel);
-            return;
-        }
-        Buffer& buffer = plan_.buffers[kernel.output.buffer];
-        double least = std::numeric_limits<double>::infinity();
-        for (const Axis& axis : kernel.axes) {
-            buffer.lay_out(order_for(kernel, axis.variable));
-            double cost = runs * cost_along(plan_, kernel, axis);
-            for (const auto& [reader, reader_runs] : readers_[kernel.output.buffer]) {
-                const Variable best = best_axis(plan_, *reader);
-                cost += reader_runs * cost_along(plan_, *reader, {best, reader->size_of(best)});
-            }
-            // A later axis, and so the natural layout, is given up only for a clear gain.
-            if (cost <= least * 1.02)
-                std::tie(least, kernel.vector_axis) = std::pair{cost, axis.variable};
-        }
-        buffer.lay_out(order_for(kernel, kernel.vector_axis));
-    }
-
-    /// The vector axis goes innermost. The other dimensions follow an operand that has them all.
-    [[nodiscard]] std::vector<int> order_for(const Kernel& kernel, Variable vector_axis) const {
-        const Access& output = kernel.output;
-        const auto loads = kernel.loads();
-        const auto model = std::ranges::find_if(
-            loads, [&](const Access* load) { return kernel.reach(*load) == kernel.points(); });
-        std::vector<int> order = detail::consecutive(static_cast<int>(output.index.size()));
-        std::ranges::sort(order, {}, [&](int dimension) {
-            std::int64_t spacing = 0;
-            for (const Axis& axis : kernel.axes)
-                if (output.index[dimension].coefficient(axis.variable) != 0)
-                    spacing =
-                        std::max(spacing, model == loads.end()
-                                              ? 1
-                                              : std::abs(plan_.stride(**model, axis.variable)) + 1);
-            return std::tuple{output.index[dimension].coefficient(vector_axis) == 1, spacing != 0,
-                              -spacing, dimension};
-        });
-        return order;
-    }
-
-    /// An operand that lies across the vectors and is read many times is first copied to lie along
-    /// them.
-    void transpose_operands(std::vector<Step>& steps) {
-        std::vector<Step> done;
-        done.reserve(steps.size());
-        for (Step& step : steps) {
-            if (auto* repeat = std::get_if<Repeat>(&step)) transpose_operands(repeat->steps);
-            if (auto* kernel = std::get_if<Kernel>(&step);
-                kernel != nullptr && !is_tiny(*kernel) && kernel->points() > 0)
-                for (Term& term : kernel->terms)
-                    if (can_pack(*kernel, term) &&
-                        is_scattered(plan_, *kernel, term.access, kernel->vector_axis))
-                        done.emplace_back(pack(plan_, *kernel, term, kernel->vector_axis));
-            done.push_back(std::move(step));
-        }
-        steps = std::move(done);
-    }
-
-    Plan& plan_;
-    std::map<BufferId, std::vector<std::pair<const Kernel*, double>>> readers_;
-};
+    buffer.lay_out(order_for(plan, kernel, kernel.vector_axis));
+}
 
 }  // namespace
 
-void choose_layouts(Plan& plan) { LayoutChooser{plan}.run(); }
+void choose_layouts(Plan& plan) {
+    std::map<BufferId, Readers> readers_of;
+    for_each_kernel(plan.steps, [&](const Kernel& kernel, const Loops& loops) {
+        constexpr std::size_t max_heeded = 8;
+        for (const Access* load : kernel.loads())
+            if (Readers& readers = readers_of[load->buffer];
+                !kernel.axes.empty() && readers.size() < max_heeded &&
+                (readers.empty() || readers.back().first != &kernel))
+                readers.emplace_back(&kernel, runs_within(loops));
+    });
+    // A fill suits any layout, so it leaves the choice to the other kernels.
+    for_each_kernel(plan.steps, [&](Kernel& kernel, const Loops& loops) {
+        if (!kernel.axes.empty() && !is_fill(kernel))
+            choose(plan, kernel, runs_within(loops), readers_of[kernel.output.buffer]);
+    });
+    lay_out_row_major(plan);
+    expand_kernels(plan.steps, [&](Kernel kernel, std::vector<Step>& done) {
+        if (is_fill(kernel)) kernel.vector_axis = best_axis(plan, kernel);
+        if (!is_tiny(kernel) && kernel.points() > 0)
+            for (Operation& operation : kernel.formula)
+                if (can_pack(kernel, operation) &&
+                    is_scattered(plan, kernel, operation.access, kernel.vector_axis))
+                    done.emplace_back(pack(plan, kernel, operation, kernel.vector_axis));
+        done.emplace_back(std::move(kernel));
+    });
+}
 
 void lay_out_row_major(Plan& plan) {
     for (Buffer& buffer : plan.buffers)

@@ -17,7 +17,7 @@ namespace {
 
 /// A tile walks down a narrow strip of the operand again and again. If the operand's rows are long,
 /// the strip's lines crowd into few cache sets and defeat prefetching.
-bool wants_panel(const Plan& plan, const Kernel& kernel, const Term& load) {
+bool wants_panel(const Plan& plan, const Kernel& kernel, const Operation& load) {
     constexpr std::int64_t least_reuse = 24;
     constexpr std::int64_t least_depth = 48;
     constexpr std::int64_t long_row_bytes = 512;
@@ -38,7 +38,8 @@ bool wants_panel(const Plan& plan, const Kernel& kernel, const Term& load) {
 }
 
 /// The other operand, if it is transposed, gives a tile a few numbers from each of many pages.
-bool wants_dense_rows(const Plan& plan, const Kernel& kernel, const Term& load, const Tile& tile) {
+bool wants_dense_rows(const Plan& plan, const Kernel& kernel, const Operation& load,
+                      const Tile& tile) {
     constexpr std::int64_t least_reuse = 96;
     constexpr std::int64_t least_bytes = 32 << 10;
     if (!can_pack(kernel, load) || load.access.varies_with(kernel.vector_axis) ||
@@ -59,16 +60,16 @@ void add_in_panels(Plan& plan, Kernel kernel, std::vector<Step>& done) {
     const Tile tile = choose_tile(kernel, plan.target);
     const std::int64_t width = std::int64_t{tile.lanes} * tile.vectors;
     const std::int64_t length = kernel.size_of(axis);
-    for (Term& term : kernel.terms)
-        if (wants_dense_rows(plan, kernel, term, tile))
-            done.emplace_back(pack(plan, kernel, term, tile.row_axis));
-    StripMined panels;
+    for (Operation& operation : kernel.formula)
+        if (wants_dense_rows(plan, kernel, operation, tile))
+            done.emplace_back(pack(plan, kernel, operation, tile.row_axis));
 
-    for (Term& term : kernel.terms)
-        if (wants_panel(plan, kernel, term)) {
-            panels.members.emplace_back(pack(plan, kernel, term, axis), axis);
-            panels.private_buffers[term.access.buffer] =
-                static_cast<int>(term.access.index.size()) - 1;
+    StripMined panels;
+    for (Operation& operation : kernel.formula)
+        if (wants_panel(plan, kernel, operation)) {
+            panels.members.emplace_back(pack(plan, kernel, operation, axis), axis);
+            panels.private_buffers[operation.access.buffer] =
+                static_cast<int>(operation.access.index.size()) - 1;
         }
     if (panels.members.empty()) {
         done.emplace_back(std::move(kernel));
@@ -80,23 +81,16 @@ void add_in_panels(Plan& plan, Kernel kernel, std::vector<Step>& done) {
         done.emplace_back(panels.blocks(plan, length / width * width, length % width, 1));
 }
 
-void pack_panels_in(Plan& plan, std::vector<Step>& steps) {
-    std::vector<Step> done;
-    done.reserve(steps.size());
-    for (Step& step : steps) {
-        if (auto* repeat = std::get_if<Repeat>(&step)) pack_panels_in(plan, repeat->steps);
-        auto* kernel = std::get_if<Kernel>(&step);
-        if (kernel != nullptr && kernel->is_product() && kernel->vector_axis != none &&
-            kernel->sparse_factor == none && !kernel->reduces(kernel->vector_axis))
-            add_in_panels(plan, std::move(*kernel), done);
-        else
-            done.push_back(std::move(step));
-    }
-    steps = std::move(done);
-}
-
 }  // namespace
 
-void pack_panels(Plan& plan) { pack_panels_in(plan, plan.steps); }
+void pack_panels(Plan& plan) {
+    expand_kernels(plan.steps, [&](Kernel kernel, std::vector<Step>& done) {
+        if (kernel.is_product() && kernel.vector_axis != none && kernel.sparse_factor == none &&
+            !kernel.reduces(kernel.vector_axis))
+            add_in_panels(plan, std::move(kernel), done);
+        else
+            done.emplace_back(std::move(kernel));
+    });
+}
 
 }  // namespace teq::compiler

@@ -25,52 +25,37 @@ bool is_cheap_and_wide(const Plan& plan, const Kernel& kernel) {
            });
 }
 
-class Recomputer {
-public:
-    explicit Recomputer(Plan& plan) : plan_{plan} {}
-
-    void run() {
-        std::vector<Step> done;
-        done.reserve(plan_.steps.size());
-        for (Step& step : plan_.steps) {
-            auto* kernel = std::get_if<Kernel>(&step);
-            if (kernel != nullptr && kernel->is_product())
-                for (Term& term : kernel->terms)
-                    if (auto copy = own_copy(term)) done.emplace_back(std::move(*copy));
-            step.for_each_access([this](const Access& access, bool writes) {
-                if (writes) makers_.erase(access.buffer);
-            });
-            if (kernel != nullptr && is_cheap_and_wide(plan_, *kernel))
-                makers_.emplace(kernel->output.buffer, Maker{*kernel});
-            done.push_back(std::move(step));
-        }
-        plan_.steps = std::move(done);
-    }
-
-private:
-    struct Maker {
-        Kernel kernel;
-        bool taken = false;
-    };
-
-    /// The first product keeps the buffer. A later one's load is turned to a new buffer, whose
-    /// kernel is returned.
-    std::optional<Kernel> own_copy(Term& load) {
-        const auto maker = makers_.find(load.access.buffer);
-        if (maker == makers_.end() || !std::exchange(maker->second.taken, true))
-            return std::nullopt;
-        Kernel copy = maker->second.kernel;
-        plan_.buffers.push_back(plan_.buffers[load.access.buffer]);
-        load.access.buffer = copy.output.buffer = static_cast<BufferId>(plan_.buffers.size()) - 1;
-        return copy;
-    }
-
-    Plan& plan_;
-    std::map<BufferId, Maker> makers_;
+/// A kernel that is worth repeating, and whether some product reads its buffer already.
+struct Producer {
+    Kernel kernel;
+    bool is_taken = false;
 };
 
 }  // namespace
 
-void recompute_operands(Plan& plan) { Recomputer{plan}.run(); }
+void recompute_operands(Plan& plan) {
+    std::map<BufferId, Producer> producers;
+    for (Step& step : std::exchange(plan.steps, {})) {
+        auto* kernel = std::get_if<Kernel>(&step);
+        if (kernel != nullptr && kernel->is_product())
+            for (Operation& operation : kernel->formula) {
+                // The first product keeps the buffer, and each later one reads a copy.
+                const auto producer = producers.find(operation.access.buffer);
+                if (producer == producers.end() || !std::exchange(producer->second.is_taken, true))
+                    continue;
+                Kernel copy = producer->second.kernel;
+                copy.output.buffer = operation.access.buffer =
+                    static_cast<BufferId>(plan.buffers.size());
+                plan.buffers.push_back(plan.buffers[producer->first]);
+                plan.steps.emplace_back(std::move(copy));
+            }
+        step.for_each_access([&](const Access& access, bool writes) {
+            if (writes) producers.erase(access.buffer);
+        });
+        if (kernel != nullptr && is_cheap_and_wide(plan, *kernel))
+            producers.emplace(kernel->output.buffer, Producer{*kernel});
+        plan.steps.push_back(std::move(step));
+    }
+}
 
 }  // namespace teq::compiler

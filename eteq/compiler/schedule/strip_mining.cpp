@@ -1,3 +1,7 @@
+// Turns a loop into a loop over blocks around a loop within one block. `for i0 < 1000: y[i0] = ...`
+// becomes `repeat i1 < 10: for i0 < 100: y[i0 + 100*i1] = ...`. A buffer that is written and read
+// within one block shrinks to that block. Cache blocking and panels are both made with this.
+
 #include "eteq/compiler/schedule/strip_mining.hpp"
 
 #include "eteq/compiler/schedule/vector_axis.hpp"

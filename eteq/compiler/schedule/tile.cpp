@@ -41,12 +41,12 @@ double over_pieces(std::int64_t size, std::int64_t step, const Cycles& cycles) {
 
 int lanes_of(const Kernel& kernel, const Target& target) {
     const auto has = [&](DType dtype) {
-        return std::ranges::any_of(kernel.terms,
-                                   [&](const Term& term) {
-                                       return term.dtype == dtype &&
-                                              term.kind != Term::Kind::constant;
+        return std::ranges::any_of(kernel.formula,
+                                   [&](const Operation& operation) {
+                                       return operation.dtype == dtype &&
+                                              operation.kind != Operation::Kind::constant;
                                    }) ||
-               kernel.terms[kernel.value].dtype == dtype;
+               kernel.formula[kernel.value].dtype == dtype;
     };
     return std::max(target.vector_bytes / (has(DType::f32) && !has(DType::f64) ? 4 : 8), 1);
 }
@@ -63,10 +63,11 @@ Tile choose_tile(const Kernel& kernel, const Target& target) {
     // An inline function is one long chain. Those of a wide vector's parts are interleaved.
     const int wide =
         best.lanes * static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(most, 4))));
-    const auto is_inline = [](const Term& term) {
-        return term.op != nullptr && (term.op->op == Op::exp || term.op->op == Op::tanh);
+    const auto is_inline = [](const Operation& operation) {
+        return operation.op != nullptr &&
+               (operation.op->op == Op::exp || operation.op->op == Op::tanh);
     };
-    if (wide > best.lanes && std::ranges::any_of(kernel.terms, is_inline) &&
+    if (wide > best.lanes && std::ranges::any_of(kernel.formula, is_inline) &&
         (length >= 16 * std::int64_t{wide} || length % wide == 0))
         return {wide};
     if (!kernel.has_reduction()) {
@@ -110,8 +111,9 @@ Tile choose_tile(const Kernel& kernel, const Target& target) {
 
 bool is_tiny(const Kernel& kernel) {
     constexpr std::int64_t max_axis = 8;
-    constexpr std::int64_t max_terms = 8000;
-    return kernel.points() <= 512 && kernel.points() * std::ssize(kernel.terms) <= max_terms &&
+    constexpr std::int64_t max_operations = 8000;
+    return kernel.points() <= 512 &&
+           kernel.points() * std::ssize(kernel.formula) <= max_operations &&
            std::ranges::all_of(kernel.axes, [](const Axis& axis) { return axis.size <= max_axis; });
 }
 

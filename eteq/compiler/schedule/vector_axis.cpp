@@ -13,8 +13,8 @@ namespace {
 
 /// How far the axis runs on in memory, with the outer axes that continue it.
 std::int64_t run_length(const Plan& plan, const Kernel& kernel, const Axis& axis) {
-    if (std::ranges::any_of(kernel.terms, [&](const Term& term) {
-            return term.affine.coefficient(axis.variable) != 0;
+    if (std::ranges::any_of(kernel.formula, [&](const Operation& operation) {
+            return operation.affine.coefficient(axis.variable) != 0;
         }))
         return axis.size;
     const std::vector<const Access*> accesses = kernel.accesses();
@@ -47,9 +47,10 @@ bool is_scattered(const Plan& plan, const Kernel& kernel, const Access& access, 
     return steps_by(1) != 1 || steps_by(0) + 1 != std::ssize(access.index);
 }
 
-bool can_pack(const Kernel& kernel, const Term& load) {
+bool can_pack(const Kernel& kernel, const Operation& load) {
     constexpr std::int64_t least_reuse = 4;
-    return load.kind == Term::Kind::load && load.operands.empty() && load.access.indirect == none &&
+    return load.kind == Operation::Kind::load && load.operands.empty() &&
+           load.access.indirect == none &&
            kernel.reach(load.access) * least_reuse <= kernel.points();
 }
 
@@ -66,13 +67,15 @@ double cost_along(const Plan& plan, const Kernel& kernel, const Axis& axis) {
     const double share = kernel.is_product() && kernel.reach(kernel.output) > axis.size ? 0.25 : 1;
 
     double cost = vectors * (kernel.is_product() ? 1 : kernel.point_cost());
-    for (const Term& term : kernel.terms) {
-        if (term.kind != Term::Kind::load || !kernel.moves(term.access, axis.variable)) continue;
-        if (!is_scattered(plan, kernel, term.access, axis.variable))
+    for (const Operation& operation : kernel.formula) {
+        if (operation.kind != Operation::Kind::load ||
+            !kernel.moves(operation.access, axis.variable))
+            continue;
+        if (!is_scattered(plan, kernel, operation.access, axis.variable))
             cost += loads * share;
         else
-            cost += can_pack(kernel, term)
-                        ? loads * share + 3 * static_cast<double>(kernel.reach(term.access))
+            cost += can_pack(kernel, operation)
+                        ? loads * share + 3 * static_cast<double>(kernel.reach(operation.access))
                         : 3 * points;
     }
     const auto results = static_cast<double>(kernel.reach(kernel.output));
@@ -91,7 +94,7 @@ Variable best_axis(const Plan& plan, const Kernel& kernel) {
     return best;
 }
 
-Kernel pack(Plan& plan, const Kernel& kernel, Term& load, Variable innermost) {
+Kernel pack(Plan& plan, const Kernel& kernel, Operation& load, Variable innermost) {
     std::vector<Axis> axes;
     std::ranges::copy_if(kernel.axes, std::back_inserter(axes),
                          [&](const Axis& axis) { return load.access.varies_with(axis.variable); });

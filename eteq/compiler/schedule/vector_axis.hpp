@@ -12,10 +12,11 @@ Variable best_axis(const Plan& plan, const Kernel& kernel);
 
 /// Whether neighbours along the axis are not neighbours in memory.
 bool is_scattered(const Plan& plan, const Kernel& kernel, const Access& access, Variable axis);
-/// Whether the term is a plain load, repeated so often that copying what it reads costs little.
-bool can_pack(const Kernel& kernel, const Term& load);
-/// Makes the load read from a new buffer, dense and with `innermost` so, and returns
-/// the kernel that fills that.
-Kernel pack(Plan& plan, const Kernel& kernel, Term& load, Variable innermost);
+/// Whether the operation is a plain load, repeated so often that copying what it reads costs
+/// little.
+bool can_pack(const Kernel& kernel, const Operation& load);
+/// Makes the load read from a new dense buffer, whose innermost axis is the given one. Returns the
+/// kernel that fills that buffer.
+Kernel pack(Plan& plan, const Kernel& kernel, Operation& load, Variable innermost);
 
 }  // namespace teq::compiler

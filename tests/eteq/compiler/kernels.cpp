@@ -70,6 +70,8 @@ TEST_CASE("large kernels equal the reference, and repeat bit for bit on any numb
         {"X: [m, n]; sum(X*softmax(X - max(X, axis=1, keepdims=True))) + sum(X*softmax(X - max(X, "
          "axis=0)))",
          {{"m", 43}, {"n", 43}}},
+        {"X: [m, n]; sum(X*min(X - minimum(min(X, axis=0, keepdims=True), -2), axis=0))",
+         {{"m", 43}, {"n", 37}}},
         // Floors make ties, which share the slope.
         {"P: [m, d]; C: [k, d]; sum(min(sum((P[:, None] - C)^2, axis=2), axis=1)) + "
          "sum(max(floor(3*P) @ floor(3*C).T + 0*P[:, :1] + (P - stop_gradient(P)) @ C.T, axis=0))",

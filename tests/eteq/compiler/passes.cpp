@@ -90,6 +90,34 @@ TEST_CASE("a sum skips known zeros only for a target that wants that") {
     CHECK(shown(planned(pooled, {}, {})).ends_with("])\n"));
 }
 
+TEST_CASE("what is made from a mostly zero tensor is mostly zero, if its form says so") {
+    const auto is_searched = [](const std::string& factor) {
+        const std::string given = "A: [200, 8]; S, G: [200, 100]; hit = S == min(S, axis=0); ";
+        return shown(planned(given + "A.T @ (" + factor + ")")).ends_with(" != 0\n");
+    };
+    CHECK(is_searched("hit*G"));
+    CHECK(is_searched("-where(hit & (G > 0), G, 0)/S"));
+    CHECK_FALSE(is_searched("where(hit, G, 1)"));
+    CHECK_FALSE(is_searched("G/hit"));
+    CHECK_FALSE(is_searched("(S == min(G, axis=0))*G"));
+}
+
+TEST_CASE("the extreme of entries that were shifted by their own bound takes no second search") {
+    const auto searches = [](const std::string& formula) {
+        const std::string text = shown(planned("X: [30, 40]; " + formula));
+        int count = 0;
+        for (auto at = text.find("imum(X["); at != text.npos; at = text.find("imum(X[", at + 1))
+            ++count;
+        return count;
+    };
+    CHECK(searches("max(X - max(X))") == 1);
+    CHECK(searches("min(X - min(X, axis=1, keepdims=True), axis=1)") == 1);
+    CHECK(searches("max(X - maximum(max(X, axis=0, keepdims=True), 0), axis=0)") == 1);
+    // With -inf in X, this is NaN, and max(X) - min(X) is not.
+    CHECK(searches("max(X - min(X))") == 2);
+    CHECK(searches("max(X - max(X, axis=0, keepdims=True), axis=1)") == 2);
+}
+
 TEST_CASE("a scalar state is carried from step to step") {
     CHECK(shown(planned("u: [100]; f(h, x) = sin(h) + x; scan(f, 0, u)")).ends_with(R"(
 repeat i0 < 100:
