@@ -1,5 +1,7 @@
 #include "eteq/reference/layout.hpp"
 
+#include "teq/ir/lists.hpp"
+
 namespace teq::reference {
 
 std::size_t count(std::span<const std::int64_t> extents) {
@@ -21,6 +23,25 @@ Strides broadcast_strides(const Extents& extents, std::size_t rank) {
         if (extents[axis] == 1) strides[axis] = 0;
     strides.insert(strides.begin(), rank - extents.size(), 0);
     return strides;
+}
+
+Extents LabelSpace::extents(const Labels& labels) const {
+    return mapped(labels, [&](int label) { return sizes[label]; });
+}
+
+Strides LabelSpace::strides(const Labels& labels, const Labels& loops) const {
+    const Strides own = row_major_strides(extents(labels));
+    Strides result(loops.size());
+    for (std::size_t loop = 0; loop < loops.size(); ++loop)
+        for (std::size_t axis = 0; axis < labels.size(); ++axis)
+            if (labels[axis] == loops[loop]) result[loop] += own[axis];
+    return result;
+}
+
+Labels union_of(Labels labels, const Labels& more) {
+    append(labels, more);
+    sort_distinct(labels);
+    return labels;
 }
 
 std::vector<std::size_t> offsets_along(const Extents& extents, const std::vector<int>& axes) {

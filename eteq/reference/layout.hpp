@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include <teq/attribute.hpp>
 #include <teq/tensor.hpp>
 
 namespace teq::reference {
@@ -16,6 +17,19 @@ std::size_t count(std::span<const std::int64_t> extents);
 Strides row_major_strides(const Extents& extents);
 /// The strides that read `extents` as if stretched to a shape with `rank` axes.
 Strides broadcast_strides(const Extents& extents, std::size_t rank);
+
+/// The axes of an einsum, which are named by labels.
+struct LabelSpace {
+    /// The size of each label.
+    Extents sizes;
+
+    [[nodiscard]] Extents extents(const Labels& labels) const;
+    /// How a row-major tensor with these labels moves with each of the `loops`.
+    [[nodiscard]] Strides strides(const Labels& labels, const Labels& loops) const;
+};
+
+/// The labels of both lists, each once and in ascending order.
+Labels union_of(Labels labels, const Labels& more = {});
 
 /// Goes through the positions of a shape in row-major order, and calls `visit` with the offset of
 /// each position under every one of the `strides`.

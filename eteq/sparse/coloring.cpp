@@ -1,3 +1,8 @@
+// Groups the columns of a sparse matrix so that no two in a group share a row (Curtis, Powell and
+// Reid, 1974). One derivative along the sum of a group's columns then gives all of their entries,
+// so a tridiagonal Jacobian takes three, whatever its size. The same is tried for the rows, and the
+// side with fewer groups is taken. A few dense rows or columns are computed on their own.
+
 #include "eteq/sparse/coloring.hpp"
 
 #include <algorithm>
@@ -7,7 +12,7 @@
 #include <boost/graph/sequential_vertex_coloring.hpp>
 #include <boost/iterator/counting_iterator.hpp>
 
-#include "eteq/sparse/lattice.hpp"
+#include "teq/ir/lists.hpp"
 
 namespace teq::sparse {
 namespace {
@@ -54,22 +59,18 @@ Coloring color(const Conflicts& graph) {
     return result;
 }
 
-void append(std::vector<int>& list, std::span<const int> more) {
-    list.insert(list.end(), more.begin(), more.end());
-}
-
-/// Rows longer than `longest` get a group each, so that one dense row does not set all columns
-/// apart. No colouring of the rest can bring the total below `least_colors`.
-struct Cut {
+/// Rows longer than `longest` get a group each, since one dense row would put every column in a
+/// group of its own. No colouring of the rest can bring the total below `least_colors`.
+struct RowLimit {
     int longest;
     int least_colors;
 };
 
-Cut best_cut(const SparsePattern& pattern) {
+RowLimit best_limit(const SparsePattern& pattern) {
     std::vector<int> rows_of_length(pattern.columns + 1);
     for (int row = 0; row < pattern.rows; ++row) ++rows_of_length[row_of(pattern, row).size()];
     // A second sweep has its own cost, so a long row counts double.
-    Cut best{pattern.columns, pattern.columns};
+    RowLimit best{pattern.columns, pattern.columns};
     std::int64_t least_cost = pattern.columns;
     std::int64_t longer = 0;
     for (int length = pattern.columns; length >= 0; longer += rows_of_length[length--]) {
@@ -81,26 +82,26 @@ Cut best_cut(const SparsePattern& pattern) {
 }
 
 Partition partition_columns(const SparsePattern& pattern, const SparsePattern& transpose,
-                            const Cut& cut, const Extents& grid) {
+                            const RowLimit& limit, const Extents& grid) {
     Partition result{
         {std::vector<int>(pattern.rows, -1)}, {std::vector<int>(pattern.columns)}, true};
     std::vector<int> short_rows;
     for (int row = 0; row < pattern.rows; ++row) {
-        if (std::ssize(row_of(pattern, row)) > cut.longest)
+        if (std::ssize(row_of(pattern, row)) > limit.longest)
             result.rows.of[row] = result.rows.count++;
         else
             short_rows.push_back(row);
     }
-    if (cut.longest == pattern.columns) {
+    if (limit.longest == pattern.columns) {
         std::iota(result.columns.of.begin(), result.columns.of.end(), 0);
         result.columns.count = pattern.columns;
-    } else if (cut.longest > 0) {
+    } else if (limit.longest > 0) {
         const auto list = [&](int column, std::vector<int>& neighbors) {
             for (const int row : row_of(transpose, column))
                 if (result.rows.of[row] < 0) append(neighbors, row_of(pattern, row));
         };
         std::optional<Coloring> best = lattice_coloring(pattern, short_rows, grid);
-        if (!best || best->count > cut.longest) {
+        if (!best || best->count > limit.longest) {
             Coloring greedy = color({pattern.columns, list});
             if (!best || greedy.count < best->count) best = std::move(greedy);
         }
@@ -114,8 +115,8 @@ Partition partition_columns(const SparsePattern& pattern, const SparsePattern& t
 Partition partition(const SparsePattern& pattern, const Extents& row_grid,
                     const Extents& column_grid) {
     const SparsePattern transpose = transposed(pattern);
-    const Cut by_columns = best_cut(pattern);
-    const Cut by_rows = best_cut(transpose);
+    const RowLimit by_columns = best_limit(pattern);
+    const RowLimit by_rows = best_limit(transpose);
     const auto backward = [&] {
         Partition flipped = partition_columns(transpose, pattern, by_rows, row_grid);
         return Partition{std::move(flipped.columns), std::move(flipped.rows), false};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -38,6 +39,12 @@ struct Partition {
 /// of tensors with these extents.
 Partition partition(const SparsePattern& pattern, const Extents& row_grid,
                     const Extents& column_grid);
+
+/// The fewest groups of the form (a*i + b*j + ...) mod m in which no two columns share one of the
+/// `rows`. The columns are the points (i, j, ...) of the grid. There is none if the rows are too
+/// unlike each other to be a stencil.
+std::optional<Coloring> lattice_coloring(const SparsePattern& pattern, std::span<const int> rows,
+                                         const Extents& grid);
 
 /// Groups of columns from which the diagonal of a square matrix can be read.
 Coloring color_for_diagonal(const SparsePattern& pattern);

@@ -1,3 +1,7 @@
+// Keeps the sets of variables that entries depend on. A small union lists its variables, and a
+// large one lists the sets that it unites. So the n running totals of a vector take memory in
+// proportion to n, not to n^2. Sets are spelt out only at the end, for the entries of the result.
+
 #include "eteq/sparse/entries.hpp"
 
 #include <algorithm>
@@ -8,6 +12,8 @@
 #include <teq/error.hpp>
 #include <teq/tensor.hpp>
 
+#include "teq/ir/lists.hpp"
+
 namespace teq::sparse {
 namespace {
 
@@ -17,7 +23,8 @@ constexpr std::size_t max_copied_parts = 32;
 constexpr std::size_t bytes_per_nonzero = 64;
 constexpr std::uint32_t word_bits = 64;
 
-/// Refuses a growing count of non-zeros once it cannot fit, and looks only as it doubles.
+/// Throws LimitError if so many non-zeros cannot fit in memory. It checks each time that the count
+/// has doubled.
 void require_room(std::size_t before, std::size_t now) {
     if (std::bit_width(now) > std::bit_width(before))
         checked_size({static_cast<std::int64_t>(now)}, bytes_per_nonzero, "a sparse matrix");
@@ -29,11 +36,6 @@ std::uint32_t set_of(Entry entry) {
 
 Entry depending_on(std::uint32_t set) {
     return std::bit_cast<Entry>(std::bit_cast<std::uint64_t>(independent) | set);
-}
-
-void sort_distinct(std::vector<std::uint32_t>& sets) {
-    std::ranges::sort(sets);
-    sets.erase(std::unique(sets.begin(), sets.end()), sets.end());
 }
 
 }  // namespace
@@ -74,15 +76,14 @@ Entry VariableSets::unite(std::span<const Entry> entries) {
 
     merged_.clear();
     if (count <= max_copied_parts) {
-        for (const Id set : operands_)
-            for (const Id part : parts(set)) merged_.push_back(part);
+        for (const Id set : operands_) append(merged_, parts(set));
         sort_distinct(merged_);
         if (merged_.size() == parts(largest).size()) return depending_on(largest);
     } else {
         merged_.swap(operands_);
         sort_distinct(merged_);
     }
-    parts_.insert(parts_.end(), merged_.begin(), merged_.end());
+    append(parts_, merged_);
     starts_.push_back(parts_.size());
     return depending_on(static_cast<Id>(as_index(std::ssize(starts_) - 2)));
 }
@@ -93,8 +94,9 @@ Entry VariableSets::total(std::span<const Entry> terms) {
     return unite(terms);
 }
 
-// Searching costs little for short rows, and sweeping for few variables. So search, but only for as
-// long as sweeping would take.
+// There are two ways to spell sets out. A search from each entry is quick if rows are short, and a
+// sweep over all sets is quick if variables are few. So this searches until it has used the time
+// that a sweep would take, and leaves the remaining rows to the sweep.
 SparsePattern VariableSets::pattern(std::span<const Entry> entries) const {
     SparsePattern result{as_index(std::ssize(entries)), static_cast<int>(variables_)};
     const std::size_t sweep_steps = (parts_.size() + entries.size()) * (variables_ / word_bits + 1);
@@ -122,7 +124,7 @@ SparsePattern VariableSets::pattern(std::span<const Entry> entries) const {
     }
     if (row == result.rows) return result;
     for (const std::vector<int>& columns : swept(entries.subspan(row))) {
-        result.indices.insert(result.indices.end(), columns.begin(), columns.end());
+        append(result.indices, columns);
         result.starts.push_back(as_index(std::ssize(result.indices)));
     }
     return result;

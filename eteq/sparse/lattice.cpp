@@ -1,10 +1,15 @@
-#include "eteq/sparse/lattice.hpp"
+// Colours the points of a grid for a stencil, by a linear form of their position. For the
+// five-point stencil, (i + 2*j) mod 5 gives each point and its four neighbours different colours,
+// where a greedy colouring takes seven. Moduli are tried from the stencil's size up, each with all
+// lists of factors.
 
 #include <algorithm>
 #include <set>
 #include <utility>
 
 #include "eteq/reference/layout.hpp"
+#include "eteq/sparse/coloring.hpp"
+#include "eteq/tensor/elements.hpp"
 
 namespace teq::sparse {
 namespace {
@@ -24,14 +29,8 @@ std::vector<std::int64_t> linear_form(const Extents& grid, const reference::Stri
     return values;
 }
 
-Extents place_on(const Extents& grid, std::int64_t column) {
-    Extents place(grid.size());
-    for (std::size_t axis = grid.size(); axis-- > 0; column /= grid[axis])
-        place[axis] = column % grid[axis];
-    return place;
-}
-
-/// One of each kind of row, where a translation makes no new kind; none if there are too many.
+/// The distinct shapes that the rows have on the grid, wherever they lie; none if there are too
+/// many.
 std::vector<Stencil> distinct_stencils(const SparsePattern& pattern, std::span<const int> rows,
                                        const Extents& grid) {
     // On a grid twice as wide, a distance in memory tells the distance along each axis.
@@ -51,7 +50,7 @@ std::vector<Stencil> distinct_stencils(const SparsePattern& pattern, std::span<c
         if (distances == previous || !seen.insert(distances).second) continue;
         if (stencils.size() == max_stencils) return {};
         Stencil& stencil = stencils.emplace_back();
-        for (const int column : columns) stencil.push_back(place_on(grid, column));
+        for (const int column : columns) stencil.push_back(position_of(column, grid));
     }
     std::ranges::stable_sort(stencils, std::greater{}, &Stencil::size);
     return stencils;

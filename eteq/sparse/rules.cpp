@@ -1,3 +1,7 @@
+// Says for each op which variables each entry of its result depends on. Known numbers are carried
+// along, so that zeros cut dependence: in [1, 0]*[a, b], the first entry depends on a and the
+// second on nothing. Ops that only move entries are run by the reference evaluator itself.
+
 #include "eteq/sparse/rules.hpp"
 
 #include <algorithm>
@@ -6,6 +10,7 @@
 #include <teq/error.hpp>
 
 #include "teq/builders/labels.hpp"
+#include "teq/ir/lists.hpp"
 
 namespace teq::sparse {
 namespace {
@@ -14,9 +19,13 @@ using detail::consecutive;
 using detail::joined;
 using reference::Call;
 using reference::for_each_position;
+using reference::LabelSpace;
 using reference::Numbers;
 using reference::Strides;
+using reference::union_of;
 using reference::Value;
+
+using Operand = detail::Labelled<Value>;
 
 /// One entry of a pointwise op. `sloped` tells which operands pass on a derivative.
 Entry pointwise_entry(const Call& call, std::span<Entry> x, std::span<const char> sloped,
@@ -58,52 +67,18 @@ Numbers through_pointwise(const Call& call, VariableSets& sets) {
     return result;
 }
 
-/// The axes of a contraction, which are named by labels.
-struct LabelSpace {
-    Extents sizes;
-
-    [[nodiscard]] Extents extents(const Labels& labels) const {
-        Extents result;
-        for (const int label : labels) result.push_back(sizes[label]);
-        return result;
-    }
-
-    /// How a tensor with these labels moves with each of the `loops`.
-    [[nodiscard]] Strides strides(const Labels& labels, const Labels& loops) const {
-        const Strides own = reference::row_major_strides(extents(labels));
-        Strides result;
-        for (const int loop : loops) {
-            result.push_back(0);
-            for (std::size_t axis = 0; axis < own.size(); ++axis)
-                result.back() += labels[axis] == loop ? own[axis] : 0;
-        }
-        return result;
-    }
-};
-
-Labels each_once(Labels labels) {
-    std::ranges::sort(labels);
-    labels.erase(std::unique(labels.begin(), labels.end()), labels.end());
-    return labels;
-}
-
-struct Factor {
-    Value entries;
-    Labels labels;
-};
-
 /// Unites the first factor's entries over the labels that `output` lacks, but for those that meet
 /// a zero in any factor. Where that leaves none, the result is zero.
-Factor merged(const std::vector<Factor>& factors, const Labels& output, const LabelSpace& space,
-              VariableSets& sets) {
+Operand merged(const std::vector<Operand>& factors, const Labels& output, const LabelSpace& space,
+               VariableSets& sets) {
     Labels loops;
-    for (const Factor& factor : factors) loops = each_once(joined(loops, factor.labels));
+    for (const Operand& factor : factors) loops = union_of(loops, factor.labels);
     const auto summed = std::stable_partition(
         loops.begin(), loops.end(), [&](int label) { return std::ranges::count(output, label); });
     const Labels kept{loops.begin(), summed};
     const std::size_t each = reference::count(space.extents({summed, loops.end()}));
-    std::vector<Strides> strides;
-    for (const Factor& factor : factors) strides.push_back(space.strides(factor.labels, loops));
+    const auto strides =
+        mapped(factors, [&](const Operand& factor) { return space.strides(factor.labels, loops); });
 
     Numbers result(reference::count(space.extents(kept)));
     Numbers terms;
@@ -111,8 +86,8 @@ Factor merged(const std::vector<Factor>& factors, const Labels& output, const La
     for_each_position(space.extents(loops), strides, [&](auto at) {
         bool is_live = true;
         for (std::size_t k = 0; k < factors.size(); ++k)
-            is_live = is_live && factors[k].entries.numbers()[at[k]] != 0;
-        if (is_live) terms.push_back(factors.front().entries.numbers()[at[0]]);
+            is_live = is_live && factors[k].value.numbers()[at[k]] != 0;
+        if (is_live) terms.push_back(factors.front().value.numbers()[at[0]]);
         if (++visited % each != 0 || terms.empty()) return;
         result[visited / each - 1] = each == 1 ? terms.front() : sets.unite(terms);
         terms.clear();
@@ -121,27 +96,25 @@ Factor merged(const std::vector<Factor>& factors, const Labels& output, const La
 }
 
 /// Each factor is merged on its own, so a product of full matrices costs only their sizes.
-Numbers contracted(const Call& call, const std::vector<Factor>& factors, const Labels& output,
+Numbers contracted(const Call& call, const std::vector<Operand>& factors, const Labels& output,
                    const LabelSpace& space, VariableSets& sets) {
     Numbers result = call.zeros(space.extents(output));
     if (std::ranges::count(space.sizes, 0) > 0) return result;
-    std::vector<Factor> with_zeros;
-    for (const Factor& factor : factors)
-        if (std::ranges::count(factor.entries.numbers(), 0.0) > 0) with_zeros.push_back(factor);
+    std::vector<Operand> with_zeros;
+    for (const Operand& factor : factors)
+        if (std::ranges::count(factor.value.numbers(), 0.0) > 0) with_zeros.push_back(factor);
 
-    const Labels loops = each_once(output);
-    std::vector<Factor> shares;
+    const Labels loops = union_of(output);
+    std::vector<Operand> shares;
     std::vector<Strides> strides;
-    for (const Factor& factor : factors) {
-        std::vector<Factor> meeting{factor};
-        meeting.insert(meeting.end(), with_zeros.begin(), with_zeros.end());
-        shares.push_back(merged(meeting, output, space, sets));
+    for (const Operand& factor : factors) {
+        shares.push_back(merged(joined({factor}, with_zeros), output, space, sets));
         strides.push_back(space.strides(shares.back().labels, loops));
     }
     strides.push_back(space.strides(output, loops));
     Numbers x(shares.size());
     for_each_position(space.extents(loops), strides, [&](auto at) {
-        for (std::size_t k = 0; k < x.size(); ++k) x[k] = shares[k].entries.numbers()[at[k]];
+        for (std::size_t k = 0; k < x.size(); ++k) x[k] = shares[k].value.numbers()[at[k]];
         if (x.front() != 0) result[at.back()] = x.size() == 1 ? x.front() : sets.unite(x);
     });
     return result;
@@ -149,7 +122,7 @@ Numbers contracted(const Call& call, const std::vector<Factor>& factors, const L
 
 Numbers through_einsum(const Call& call, VariableSets& sets) {
     const auto& [inputs, output, sizes] = call.node.attribute<Contraction>();
-    std::vector<Factor> factors;
+    std::vector<Operand> factors;
     for (std::size_t i = 0; i < inputs.size(); ++i)
         factors.push_back({call.operands[i], inputs[i]});
     return contracted(call, factors, output, {call.context.extents(sizes)}, sets);
@@ -160,7 +133,7 @@ Numbers through_einsum(const Call& call, VariableSets& sets) {
 Numbers mixed(const Call& call, const Shape& shape, const Labels& result_axes,
               const Labels& operand_axes, VariableSets& sets) {
     LabelSpace space{call.context.extents(shape)};
-    std::vector<Factor> factors;
+    std::vector<Operand> factors;
     for (std::size_t i = 0; i < call.operands.size(); ++i) {
         if (!is_real(call.node.operand(i).dtype()) || call.numbers(i).empty()) continue;
         const Extents extents = call.extents(i);

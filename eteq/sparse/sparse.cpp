@@ -1,3 +1,8 @@
+// Builds sparse Jacobians and Hessians in three steps. It traces which entries can be other than
+// zero, colours the columns or rows into groups that do not overlap, and takes one directional
+// derivative for each group. The non-zeros are then gathered from those by a fixed list of
+// positions.
+
 #include <algorithm>
 
 #include <teq/derive.hpp>
@@ -104,9 +109,9 @@ SparsePattern triangle_of(SparsePattern whole, Triangle triangle) {
     if (triangle == Triangle::both) return whole;
     SparsePattern part{whole.rows, whole.columns};
     for (int row = 0; row < whole.rows; ++row) {
-        for (int k = whole.starts[row]; k < whole.starts[row + 1]; ++k)
-            if (triangle == Triangle::lower ? whole.indices[k] <= row : whole.indices[k] >= row)
-                part.indices.push_back(whole.indices[k]);
+        for (const int column : sparse::row_of(whole, row))
+            if (triangle == Triangle::lower ? column <= row : column >= row)
+                part.indices.push_back(column);
         part.starts.push_back(static_cast<int>(part.indices.size()));
     }
     return part;
@@ -132,15 +137,12 @@ SparseMatrix compressed(const Isolated& f, Triangle triangle) {
     const double width = pattern.columns;
     std::vector<double> places;
     places.reserve(pattern.indices.size());
-    for (int row = 0; row < pattern.rows; ++row) {
-        for (int k = pattern.starts[row]; k < pattern.starts[row + 1]; ++k) {
-            const int column = pattern.indices[k];
+    for (int row = 0; row < pattern.rows; ++row)
+        for (const int column : sparse::row_of(pattern, row))
             places.push_back(groups.reads_row(row, column)
                                  ? groups.columns.count * height + groups.rows.of[row] * width +
                                        column
                                  : groups.columns.of[column] * height + row);
-        }
-    }
     const Expr values = gather(products.size() == 1 ? products.front() : concat(products),
                                literal(std::move(places), {pattern.nonzeros()}, DType::i64));
     return {std::move(pattern), f.finished(values), groups.rows.count + groups.columns.count};

@@ -1,3 +1,7 @@
+// Finds the pattern of a Jacobian by running the function once, on sets of variables in place of
+// numbers. In x[1:] - x[:-1], entry i of x starts as the set {i}, the slices move those sets, and
+// the difference unites them. So row i of the pattern is {i, i + 1}.
+
 #include "eteq/sparse/trace.hpp"
 
 #include <algorithm>
@@ -110,7 +114,7 @@ private:
         return Value{std::move(current)};
     }
 
-    /// Makes each of `cover` stand for the entries in its place in all `rows` too.
+    /// Merges rows into `cover`, which is one row whose entries depend on all that theirs do.
     void widen(Numbers& cover, std::span<const double> rows) {
         for (std::size_t k = 0; k < rows.size(); ++k)
             if (Entry& entry = cover[k % cover.size()]; !(entry == rows[k]))
@@ -123,7 +127,8 @@ private:
         return rows;
     }
 
-    /// Grows whenever `widen` changes one of the values.
+    /// A measure that grows whenever `widen` changes one of the values, and so detects a fixed
+    /// point.
     std::int64_t vagueness(std::span<const Value> values) const {
         std::int64_t total = 0;
         for (const Value& value : values)
@@ -132,8 +137,9 @@ private:
         return total;
     }
 
-    /// One row covers all rows of a sequence or stack. Once the bound depends on data, the states
-    /// cover all steps so far, and the trace ends when a further step adds nothing to them.
+    /// A bounded loop may end at any step, so each sequence and stack is traced as one row that
+    /// covers all of its rows. Once the bound depends on data, the states cover all steps so far
+    /// too, and the trace ends when a further step adds nothing to them.
     Value bounded_loop(const Call& call) {
         const auto& form = call.node.attribute<Loop>();
         const Graph graph{form.body, is_fixed_tensor};
