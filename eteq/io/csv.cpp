@@ -1,3 +1,14 @@
+// Reads a table as people and spreadsheets save it, by telling its rows from titles, headings and
+// row labels. This gives the matrix [[1.5, 2], [3, 4]], or two columns named x and y:
+//
+//     Measurements
+//     ;x;y
+//     first;1,5;2
+//     second;3;4
+//
+// A line or a column that could be either is refused, since a wrong guess would drop data or make
+// some up.
+
 #include <algorithm>
 #include <numeric>
 #include <optional>
@@ -13,8 +24,6 @@
 #include "eteq/io/formats.hpp"
 #include "eteq/io/records.hpp"
 
-// Tells a table's rows from its titles, headings and row labels. A line or a column that could be
-// either is refused, since a wrong guess would drop data or make some up.
 namespace teq {
 namespace io {
 namespace {
@@ -26,7 +35,7 @@ std::size_t filled(const Record& record) {
 }
 
 /// The number of cells up to the last that is not empty.
-std::size_t reach(const Record& record) {
+std::size_t used_width(const Record& record) {
     std::size_t count = record.cells.size();
     while (count > 0 && record.cells[count - 1].empty()) --count;
     return count;
@@ -104,8 +113,8 @@ public:
         const std::size_t labels = has_labels_without_heading(heading) ? 1 : 0;
         for (const Record& row : rows_) {
             require_width(row, rows_.front(), nowhere);
-            if (reach(row) > labels + heading.cells.size() ||
-                row.cells.size() < labels + reach(heading))
+            if (used_width(row) > labels + heading.cells.size() ||
+                row.cells.size() < labels + used_width(heading))
                 require_width(row, heading, nowhere);
         }
         if (heading.cells.size() + labels == 1) refuse_blank_lines();
@@ -156,7 +165,8 @@ private:
     [[nodiscard]] bool may_be_row(const Record& line) const {
         // Empty cells between a title and the rows only keep them apart.
         if (filled(line) == 0)
-            return line.cells.size() == 1 || above_.size() == 1 || reach(above_.rbegin()[1]) != 1 ||
+            return line.cells.size() == 1 || above_.size() == 1 ||
+                   used_width(above_.rbegin()[1]) != 1 ||
                    resembles_data(above_.rbegin()[1].cells.front());
         if (line.cells.size() >= rows_.front().cells.size())
             return std::ranges::any_of(line.cells, resembles_data);
@@ -231,7 +241,7 @@ private:
     }
 
     [[nodiscard]] std::size_t width() const {
-        return reach(*std::ranges::max_element(rows_, {}, reach));
+        return used_width(*std::ranges::max_element(rows_, {}, used_width));
     }
 
     /// R's `write.table` gives its row labels no heading, so that line is one cell short. A title
@@ -288,7 +298,7 @@ private:
         std::size_t end = std::max<std::size_t>(width(), 1);
         const bool has_heading = !above_.empty() && above_.back().cells.size() >= end;
         if (has_heading && above_.back().cells.size() == rows_.front().cells.size())
-            end = std::max(end, reach(above_.back()));
+            end = std::max(end, used_width(above_.back()));
         for (const Record& row : rows_) require_width(row, rows_.front(), end);
 
         if (has_heading && is_named(end - 1))

@@ -1,3 +1,6 @@
+// Reads files, and writes them whole or not at all. New content goes to a temporary file in the
+// same folder, which is renamed over the old one once it is safely on the disk.
+
 #include "eteq/io/file.hpp"
 
 #include <array>

@@ -1,3 +1,8 @@
+// Reads and writes NumPy's .npy files. One starts with a magic word, a version and the length of
+// its header. The header is a Python dictionary, and the elements follow it:
+//
+//     {'descr': '<f8', 'fortran_order': False, 'shape': (2, 3), }
+
 #include <algorithm>
 #include <charconv>
 #include <utility>
@@ -10,7 +15,7 @@
 
 #include "eteq/io/formats.hpp"
 #include "eteq/io/packed.hpp"
-#include "eteq/tensor/elements.hpp"
+#include "eteq/tensor/strides.hpp"
 #include "teq/ir/max_rank.hpp"
 
 namespace teq {
@@ -19,22 +24,6 @@ namespace {
 
 constexpr std::string_view npy_magic = "\x93NUMPY";
 
-Tensor from_fortran_order(const Tensor& stored) {
-    Tensor tensor = Tensor::uninitialized(stored.dtype(), stored.extents());
-    with_elements(tensor, [&]<class T>(std::span<T> to) {
-        for (std::size_t i = 0; const T element : stored.data<T>()) {
-            std::size_t offset = 0;
-            std::size_t rest = i++;
-            for (const std::int64_t extent : stored.extents()) {
-                offset = offset * extent + rest % extent;
-                rest /= extent;
-            }
-            to[offset] = element;
-        }
-    });
-    return tensor;
-}
-
 class NpyReader {
 public:
     NpyReader(std::string_view bytes, std::string_view source) : rest_{bytes}, source_{source} {}
@@ -42,8 +31,10 @@ public:
     Tensor read() && {
         read_header();
         Tensor tensor = unpack(rest_, descr_, extents_, source_);
-        if (fortran_order_) return from_fortran_order(tensor);
-        return tensor;
+        if (!fortran_order_) return tensor;
+        // Fortran's order is the row-major order of the transpose.
+        const Extents reversed{extents_.rbegin(), extents_.rend()};
+        return to_tensor(transposed(TensorView{tensor.bytes().data(), tensor.dtype(), reversed}));
     }
 
 private:
@@ -61,8 +52,7 @@ private:
     /// What follows a key in the header, which is a Python dictionary.
     [[nodiscard]] std::string_view field(std::string_view key) const {
         const std::size_t colon = header_.find(':', header_.find(key));
-        if (colon == std::string_view::npos)
-            fail(fmt::format("is damaged: its header has no {}", key));
+        if (colon == nowhere) fail(fmt::format("is damaged: its header has no {}", key));
         return trimmed(header_.substr(colon + 1));
     }
 
@@ -82,7 +72,7 @@ private:
         if (descr.starts_with('['))
             throw UnsupportedError{
                 fmt::format("{} holds records with fields, not plain numbers", source_)};
-        if (descr.size() < 3 || std::string_view{"<>|="}.find(descr[1]) == std::string_view::npos)
+        if (descr.size() < 3 || std::string_view{"<>|="}.find(descr[1]) == nowhere)
             fail("is damaged: its header has no valid descr");
         descr_ = descr.substr(1, std::max<std::size_t>(descr.find(descr.front(), 1), 2) - 1);
         fortran_order_ = field("fortran_order").starts_with("True");

@@ -1,3 +1,5 @@
+// Reads and writes NumPy's .npz files, which are zip archives of one .npy file for each array.
+
 #include <algorithm>
 #include <array>
 #include <memory>

@@ -1,8 +1,7 @@
-#include <algorithm>
-#include <cctype>
 #include <filesystem>
 #include <map>
 
+#include <boost/algorithm/string/case_conv.hpp>
 #include <fmt/format.h>
 
 #include <teq/attribute.hpp>
@@ -16,8 +15,7 @@ namespace {
 
 /// Whether the extension is that of a table. The only other choice is `binary`.
 bool names_a_table(const std::string& path, std::string_view binary, std::string_view content) {
-    std::string extension = std::filesystem::path{path}.extension();
-    for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    const auto extension = boost::to_lower_copy(std::filesystem::path{path}.extension().string());
     if (extension == ".csv" || extension == ".tsv" || extension == ".txt") return true;
     if (extension == binary) return false;
     throw FileError{fmt::format("cannot read {} from {}", content, path),

@@ -1,3 +1,7 @@
+// Splits the text of a table into lines of cells. The separator is not known in advance, so each
+// candidate is tried on the first lines, and the one that gives the most rows of numbers wins. In
+// `1,5;2,5`, the semicolon gives two numbers with decimal commas, and the comma gives `5;2`.
+
 #include "eteq/io/records.hpp"
 
 #include <algorithm>

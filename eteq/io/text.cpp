@@ -1,4 +1,5 @@
-#include <algorithm>
+// Reads numbers from text: single ones, and nested lists such as `[[1, 2.5], [nan, -inf]]`.
+
 #include <array>
 #include <charconv>
 #include <cmath>
@@ -44,9 +45,7 @@ public:
         if (!rest_.empty())
             throw ValueError{fmt::format("unexpected {} after the value", excerpt(rest_)),
                              "write a list as [1, 2, 3], and a fraction as 1.5"};
-        Tensor tensor = Tensor::uninitialized(dtype_of<T>, extents_);
-        std::ranges::copy(values_, tensor.data<T>().begin());
-        return tensor;
+        return to_tensor({values_.data(), extents_});
     }
 
 private:

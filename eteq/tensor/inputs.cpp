@@ -1,7 +1,12 @@
+// Checks values against the inputs that they are given for, and infers named sizes from them. A
+// value of shape [7, 3] for an input [2*n + 1, k] gives n = 3 and k = 3. Each axis with one open
+// size is solved for it, until no more is learned. An error says where each size in it came from.
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <optional>
+#include <ranges>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -45,22 +50,18 @@ std::optional<std::int64_t> solve_size(const Dim& dim, const std::string& name,
     if (dim.name()) return extent;
     const auto at = [&](std::int64_t size) { return dim.bind({{name, size}}).value(); };
     const bool falls = at(1) < at(0);
-    const auto reached = [&](std::int64_t size) {
-        return falls ? at(size) <= extent : at(size) >= extent;
+    const auto is_short = [&](std::int64_t size) {
+        return falls ? at(size) > extent : at(size) < extent;
     };
     constexpr std::int64_t largest = std::int64_t{1} << 40;
-    std::int64_t low = 0;
-    std::int64_t high = 1;
-    while (high < largest && !reached(high)) high *= 2;
-    while (low < high) {
-        const std::int64_t middle = (low + high) / 2;
-        if (reached(middle))
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    if (at(low) != extent || at(low + 1) == extent) return std::nullopt;
-    return low;
+    std::int64_t end = 1;
+    while (end < largest && is_short(end)) end *= 2;
+    // The search leaves out the last size, so that it always ends within the range.
+    const auto sizes = std::views::iota(std::int64_t{0}, end + 1);
+    const std::int64_t size =
+        *std::ranges::partition_point(sizes.begin(), sizes.end() - 1, is_short);
+    if (at(size) != extent || at(size + 1) == extent) return std::nullopt;
+    return size;
 }
 
 /// Finds named sizes from axes, and remembers where each came from.

@@ -1,7 +1,7 @@
 #include "eteq/tensor/stack.hpp"
 
 #include <cstdint>
-#include <exception>
+#include <future>
 #include <system_error>
 
 #include <fmt/format.h>
@@ -26,21 +26,6 @@ StackBounds find_stack_bounds() {
     return bounds;
 }
 
-struct Errand {
-    const std::function<void()>& work;
-    std::exception_ptr failure{};
-
-    static void* run(void* errand) {
-        Errand& self = *static_cast<Errand*>(errand);
-        try {
-            self.work();
-        } catch (...) {
-            self.failure = std::current_exception();
-        }
-        return nullptr;
-    }
-};
-
 }  // namespace
 
 bool has_stack(std::size_t bytes) {
@@ -57,16 +42,21 @@ void run_on_new_stack(std::size_t bytes, const std::function<void()>& work) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, bytes + reserve);
-    Errand errand{work};
+    using Task = std::packaged_task<void()>;
+    Task task{std::cref(work)};
+    const auto run = [](void* started) -> void* {
+        (*static_cast<Task*>(started))();
+        return nullptr;
+    };
     pthread_t thread{};
-    const int error = pthread_create(&thread, &attributes, Errand::run, &errand);
+    const int error = pthread_create(&thread, &attributes, run, &task);
     pthread_attr_destroy(&attributes);
     if (error != 0)
         throw LimitError{
             fmt::format("this needs {} KiB of stack, and no thread with that much can start: {}",
                         bytes >> 10U, std::generic_category().message(error))};
     pthread_join(thread, nullptr);
-    if (errand.failure) std::rethrow_exception(errand.failure);
+    task.get_future().get();
 }
 
 }  // namespace teq

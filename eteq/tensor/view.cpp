@@ -40,7 +40,7 @@ std::pair<std::intptr_t, std::intptr_t> address_range(const TensorView& view) {
     return {low, high};
 }
 
-void require_memory(const TensorView& view) {
+void require_valid(const TensorView& view) {
     const Extents& extents = view.extents();
     if (std::ranges::any_of(extents, [](std::int64_t extent) { return extent < 0; }))
         throw ValueError{"a view cannot have the shape " + to_string(extents)};
@@ -54,7 +54,7 @@ void require_memory(const TensorView& view) {
 }  // namespace
 
 Extents strides_of(const TensorView& view) {
-    require_memory(view);
+    require_valid(view);
     if (!view.strides().empty()) return view.strides();
     Extents strides(view.extents().size(), 1);
     for (std::size_t axis = strides.size(); axis > 1; --axis)
@@ -63,7 +63,7 @@ Extents strides_of(const TensorView& view) {
 }
 
 bool is_row_major(const TensorView& view) {
-    require_memory(view);
+    require_valid(view);
     std::int64_t expected = 1;
     for (std::size_t axis = view.strides().size(); axis-- > 0; expected *= view.extents()[axis])
         if (view.extents()[axis] != 1 && view.strides()[axis] != expected) return false;
