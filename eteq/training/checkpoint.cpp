@@ -1,4 +1,6 @@
-#include "eteq/training/checkpoint.hpp"
+// Saves and restores a session's state. A checkpoint is a .npz file with an array for each
+// variable, under its name, and two integers: `teq/format`, and `teq/generator` for the random
+// draws.
 
 #include <map>
 #include <set>
@@ -8,18 +10,14 @@
 #include <teq/error.hpp>
 #include <teq/io.hpp>
 
+#include "eteq/training/store.hpp"
+
 namespace teq::training {
 namespace {
 
 constexpr std::int64_t format_version = 1;
 constexpr const char* format_entry = "teq/format";
 constexpr const char* generator_entry = "teq/generator";
-
-Tensor integer_entry(std::int64_t value) {
-    Tensor entry{DType::i64, {}};
-    entry.data<std::int64_t>().front() = value;
-    return entry;
-}
 
 void require_distinct_names(std::span<const Expr> variables) {
     std::set<std::string_view> names{format_entry, generator_entry};
@@ -74,28 +72,26 @@ private:
 
 }  // namespace
 
-void save_checkpoint(const std::string& path, std::span<const Expr> variables, Store& store) {
+void Store::save(const std::string& path, std::span<const Expr> variables) {
     require_distinct_names(variables);
-    NamedTensors entries{{format_entry, integer_entry(format_version)},
-                         {generator_entry, integer_entry(store.random_runs)}};
+    NamedTensors entries{{format_entry, to_tensor(format_version)},
+                         {generator_entry, to_tensor(random_runs)}};
     for (const Expr& variable : variables)
-        entries.emplace_back(name_of(variable), store.slot(variable).value);
+        entries.emplace_back(name_of(variable), slot(variable).value);
     write_npz(path, entries);
 }
 
-void restore_checkpoint(const std::string& path, std::span<const Expr> variables, Extras extras,
-                        Store& store) {
+void Store::restore(const std::string& path, std::span<const Expr> variables, Extras extras) {
     require_distinct_names(variables);
     Entries entries{path};
-    const std::int64_t random_runs = entries.take_integer(generator_entry);
-    std::vector<std::pair<Store::Slot*, Tensor>> values;
+    const std::int64_t saved_runs = entries.take_integer(generator_entry);
+    std::vector<std::pair<Slot*, Tensor>> values;
     for (const Expr& variable : variables)
-        values.emplace_back(&store.slot(variable),
-                            entries.take(name_of(variable), variable.type()));
+        values.emplace_back(&slot(variable), entries.take(name_of(variable), variable.type()));
     if (extras == Extras::refuse) entries.require_none_left();
 
-    for (auto& [slot, value] : values) slot->value = std::move(value);
-    store.random_runs = random_runs;
+    for (auto& [place, value] : values) place->value = std::move(value);
+    random_runs = saved_runs;
 }
 
 }  // namespace teq::training

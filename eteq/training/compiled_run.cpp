@@ -1,3 +1,7 @@
+// Makes a pure function of one request to a session. For `w = w - rate*gradient`, its inputs are
+// the feeds, the old w and any random draws, and its outputs are the results and the new w. The new
+// value is written beside the old one, and the two are swapped only once the run has succeeded.
+
 #include "eteq/training/compiled_run.hpp"
 
 #include <algorithm>
@@ -11,6 +15,7 @@
 #include <teq/transform.hpp>
 
 #include "teq/ir/expr_map.hpp"
+#include "teq/ir/lists.hpp"
 
 namespace teq::training {
 namespace {
@@ -55,20 +60,16 @@ CompiledRun::CompiledRun(Request request, Store& store, const SessionOptions& op
 
     const int rank = options.communicator != nullptr ? options.communicator->rank() : 0;
     const Substitutions stand_ins = stand_ins_for(connect_inputs(outputs, rank));
-    std::vector<Expr> inputs;
-    for (const auto& [input, stand_in] : stand_ins) inputs.push_back(stand_in);
-    code_.emplace(std::move(inputs), substitute(outputs, stand_ins),
-                  CompileOptions{.sizes = request_.sizes, .threads = options.threads},
-                  options.communicator);
+    code_.emplace(
+        mapped(stand_ins, &Substitutions::value_type::second), substitute(outputs, stand_ins),
+        CompileOptions{.sizes = request_.sizes, .threads = options.threads}, options.communicator);
 }
 
 /// Finds the feeds, variables and draws that the outputs need, and returns them in that order.
 std::vector<Expr> CompiledRun::connect_inputs(std::span<const Expr> outputs, int rank) {
     // Which draw gets which stream must not depend on the order of the fetches.
-    std::multimap<std::uint64_t, Expr> by_hash;
-    for (const Expr& output : outputs) by_hash.emplace(output.hash(), output);
-    std::vector<Expr> roots;
-    for (const auto& [hash, output] : by_hash) roots.push_back(output);
+    std::vector<Expr> roots{outputs.begin(), outputs.end()};
+    std::ranges::stable_sort(roots, {}, &Expr::hash);
     const ExprSet fed{request_.fed.begin(), request_.fed.end()};
     const Graph graph{roots, [&](const Expr& node) { return fed.contains(node); }};
 

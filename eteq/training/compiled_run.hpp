@@ -6,8 +6,8 @@
 
 #include <teq/session.hpp>
 
+#include "eteq/training/distributed.hpp"
 #include "eteq/training/generator.hpp"
-#include "eteq/training/pipeline.hpp"
 #include "eteq/training/store.hpp"
 
 namespace teq::training {
@@ -48,7 +48,7 @@ private:
     std::vector<const Store::Slot*> read_;
     std::vector<Draw> draws_;
     std::vector<Store::Slot*> assigned_;
-    std::optional<Pipeline> code_;
+    std::optional<DistributedFunction> code_;
     std::vector<const void*> inputs_;
     std::vector<void*> outputs_;
 };

@@ -41,7 +41,8 @@ Expr from_nchw(const Expr& x, ImageLayout layout) {
 Dim same_total(const Dim& size, std::int64_t span, std::int64_t stride) {
     Dim overhang = (size - 1).divided_down(stride) * stride + span - size;
     if (span >= stride) return overhang;
-    // The overhang may be negative, and a Dim has no maximum: count the j > 0 that it reaches.
+    // The overhang may be negative. This sum is max(overhang, 0) without a clamp in the size: it
+    // counts the j > 0 that the overhang reaches.
     Dim total = 0;
     for (std::int64_t j = 1; j < span; ++j)
         total = total + (overhang - j + stride).divided_down(stride);

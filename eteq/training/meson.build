@@ -3,9 +3,9 @@ parts += {
     'sources': files(
       'checkpoint.cpp',
       'compiled_run.cpp',
+      'distributed.cpp',
       'layers.cpp',
       'optimizer.cpp',
-      'pipeline.cpp',
       'random.cpp',
       'session.cpp',
       'variable.cpp',

@@ -1,3 +1,7 @@
+// Random draws are symbols, which a session fills before each run. The generator is counter-based:
+// entry i of a draw in run r is a function of the draw's key, r and i alone. So the whole state is
+// the number of runs, and each rank can make its own part of a batch without making the others.
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>

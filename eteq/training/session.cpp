@@ -1,3 +1,7 @@
+// A session turns each call of `run` into a Request: what is fetched, which nodes are fed, and
+// their sizes. It compiles a request when it first meets it, so the second step of training finds
+// its code and only passes in the new batch.
+
 #include <algorithm>
 #include <list>
 
@@ -7,8 +11,8 @@
 #include <teq/evaluate.hpp>
 #include <teq/session.hpp>
 
-#include "eteq/training/checkpoint.hpp"
 #include "eteq/training/compiled_run.hpp"
+#include "teq/ir/lists.hpp"
 
 namespace teq {
 namespace training {
@@ -43,7 +47,7 @@ void set_fetches(Request& request, std::span<const Fetch> fetches) {
     request.assignments.clear();
     for (const Fetch& fetch : fetches) {
         if (const auto* update = std::get_if<Update>(&fetch)) {
-            std::ranges::copy(update->assignments(), std::back_inserter(request.assignments));
+            append(request.assignments, update->assignments());
         } else {
             require_tensor(std::get<Expr>(fetch), "fetch");
             request.results.push_back(std::get<Expr>(fetch));
@@ -135,11 +139,11 @@ Tensor Session::value(const Expr& variable) const {
 std::size_t Session::compilations() const { return state_->compilations; }
 
 void Session::save(const std::string& path, const std::vector<Fetch>& fetches) const {
-    training::save_checkpoint(path, training::variables_in(fetches), state_->store);
+    state_->store.save(path, training::variables_in(fetches));
 }
 
 void Session::restore(const std::string& path, const std::vector<Fetch>& fetches, Extras extras) {
-    training::restore_checkpoint(path, training::variables_in(fetches), extras, state_->store);
+    state_->store.restore(path, training::variables_in(fetches), extras);
 }
 
 }  // namespace teq

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <map>
 
 #include <fmt/format.h>
 
@@ -14,6 +13,7 @@
 #include "eteq/tensor/elements.hpp"
 #include "eteq/training/generator.hpp"
 #include "eteq/training/symbols.hpp"
+#include "teq/ir/lists.hpp"
 
 namespace teq {
 namespace training {
@@ -83,11 +83,10 @@ Tensor initial_value(const Expr& variable) {
 
 std::vector<Expr> variables_under(std::span<const Expr> roots) {
     const Graph graph{roots};
-    std::multimap<std::string_view, Expr> by_name;
-    for (Graph::Index node = 0; node < graph.size(); ++node)
-        if (is_variable(graph[node])) by_name.emplace(name_of(graph[node]), graph[node]);
     std::vector<Expr> variables;
-    for (const auto& [name, variable] : by_name) variables.push_back(variable);
+    for (Graph::Index node = 0; node < graph.size(); ++node)
+        if (is_variable(graph[node])) variables.push_back(graph[node]);
+    std::ranges::stable_sort(variables, {}, name_of);
     return variables;
 }
 
@@ -151,8 +150,7 @@ Update assign(const Expr& variable, const Expr& value) {
 
 Update group(const std::vector<Update>& updates) {
     Update all;
-    for (const Update& update : updates)
-        std::ranges::copy(update.assignments_, std::back_inserter(all.assignments_));
+    for (const Update& update : updates) append(all.assignments_, update.assignments_);
     return all;
 }
 

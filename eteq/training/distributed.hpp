@@ -10,10 +10,10 @@ namespace teq::training {
 
 /// A compiled function that may use `mean_over_ranks`. With one rank it is one piece of code; with
 /// several it is cut into stages, between which the ranks add up their shares.
-class Pipeline {
+class DistributedFunction {
 public:
-    Pipeline(std::vector<Expr> inputs, std::vector<Expr> outputs, const CompileOptions& options,
-             Communicator* communicator);
+    DistributedFunction(std::vector<Expr> inputs, std::vector<Expr> outputs,
+                        const CompileOptions& options, Communicator* communicator);
 
     [[nodiscard]] const Type& input_type(std::size_t input) const {
         return stages_.front().code.input_types()[input];

@@ -1,4 +1,8 @@
-#include "eteq/training/pipeline.hpp"
+// Runs a function that averages over ranks. Compiled code cannot communicate, so the function is
+// cut at each `mean_over_ranks`. For w - rate*mean_over_ranks(g), one stage computes g/ranks, the
+// ranks add up their shares, and a second stage computes w - rate*total.
+
+#include "eteq/training/distributed.hpp"
 
 #include <numeric>
 
@@ -35,8 +39,8 @@ void refuse_rank_means_within(const Loop& loop) {
 
 }  // namespace
 
-Pipeline::Pipeline(std::vector<Expr> inputs, std::vector<Expr> outputs,
-                   const CompileOptions& options, Communicator* communicator)
+DistributedFunction::DistributedFunction(std::vector<Expr> inputs, std::vector<Expr> outputs,
+                                         const CompileOptions& options, Communicator* communicator)
     : communicator_{communicator}, output_types_(outputs.size()) {
     if (communicator == nullptr || communicator->size() == 1)
         outputs = transform_everywhere(outputs, [](const Expr& node) {
@@ -49,8 +53,9 @@ Pipeline::Pipeline(std::vector<Expr> inputs, std::vector<Expr> outputs,
 }
 
 /// Compiles all that waits for no mean, and leaves the outputs that do, in terms of new inputs.
-void Pipeline::add_stage(std::vector<Expr>& inputs, std::vector<Expr>& outputs,
-                         std::vector<std::size_t>& positions, const CompileOptions& options) {
+void DistributedFunction::add_stage(std::vector<Expr>& inputs, std::vector<Expr>& outputs,
+                                    std::vector<std::size_t>& positions,
+                                    const CompileOptions& options) {
     const Graph graph{outputs};
     std::vector<bool> waits(graph.size());
     std::vector<Expr> means;
@@ -89,7 +94,7 @@ void Pipeline::add_stage(std::vector<Expr>& inputs, std::vector<Expr>& outputs,
     positions = std::move(later_positions);
 }
 
-void Pipeline::run(std::span<const void* const> inputs, std::span<void* const> outputs) {
+void DistributedFunction::run(std::span<const void* const> inputs, std::span<void* const> outputs) {
     reads_.assign(inputs.begin(), inputs.end());
     for (Stage& stage : stages_) {
         writes_.clear();
