@@ -1,3 +1,13 @@
+// Adds a backward pass to a model. The model is imported and derived, and the gradients are
+// exported as new nodes beside its own. They read the model's values by name, so for y = Tanh(x)
+// the result is
+//
+//     y = Tanh(x)
+//     grad_out@x = grad_in@y * (the slope, from x)
+//
+// A split model has the new nodes in a graph of their own, whose inputs are the values that they
+// read.
+
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -6,6 +16,7 @@
 
 #include "eteq/onnx/export/exporter.hpp"
 #include "eteq/onnx/import/importer.hpp"
+#include "teq/ir/lists.hpp"
 
 namespace teq::onnx {
 namespace {
@@ -50,6 +61,8 @@ public:
                              "name an input or an intermediate to derive by"};
     }
 
+    [[nodiscard]] std::vector<Expr> values() const { return mapped(gradients, &Port::value); }
+
     Importer importer;
     std::vector<Port> seeds;
     std::vector<Port> gradients;
@@ -86,7 +99,8 @@ private:
         if (value.kind == Value::Kind::unknown) throw UnsupportedError{value.failure};
         if (value.kind != Value::Kind::tensor || !is_real(value.tensor.dtype()))
             throw ValueError{"'" + name + "' has no gradient, since it is not a float tensor"};
-        return importer.nudges().contains(name) ? importer.nudges().at(name) : value.tensor;
+        return importer.perturbations().contains(name) ? importer.perturbations().at(name)
+                                                       : value.tensor;
     }
 
     [[nodiscard]] std::string first_failure(const NodeGraph& graph) const {
@@ -151,8 +165,7 @@ public:
         for (const auto& [name, array] : importer().weights()) taken_.insert(name);
         write_forward();
 
-        for (const auto& port : derivation_.gradients) gradients_.push_back(port.value);
-        gradients_ = prepared_for_export(by_names(gradients_), options.simplify);
+        gradients_ = prepared_for_export(by_names(derivation_.values()), options.simplify);
     }
 
     Model joined() && {
@@ -199,7 +212,8 @@ private:
         const Expr stand_in = symbol(name, value.tensor.shape(), value.tensor.dtype());
         if (!cuts_.emplace(value.tensor, stand_in).second) return;
         stand_ins_.push_back(stand_in);
-        if (importer().nudges().contains(name)) cuts_.emplace(value.tensor.operand(0), stand_in);
+        if (importer().perturbations().contains(name))
+            cuts_.emplace(value.tensor.operand(0), stand_in);
     }
 
     [[nodiscard]] std::vector<Expr> by_names(const std::vector<Expr>& roots) const {
@@ -235,13 +249,14 @@ private:
     /// Whether a node of an older opset would mean something else in the one that we write.
     [[nodiscard]] bool is_outdated(const Node& node) const {
         if (!node.domain.empty() || importer().opset() >= least_written_opset) return false;
-        const Rule* rule = find_rule(node.op);
-        return has_subgraphs(node) || (rule != nullptr && importer().opset() < rule->rewritten_in);
+        const Converter* converter = find_converter(node.op);
+        return has_subgraphs(node) ||
+               (converter != nullptr && importer().opset() < converter->rewritten_in);
     }
 
     void write_forward() {
-        for (const auto& [name, nudge] : importer().nudges())
-            cuts_.emplace(nudge, cast(zeros(nudge.shape()), nudge.dtype()));
+        for (const auto& [name, perturbation] : importer().perturbations())
+            cuts_.emplace(perturbation, cast(zeros(perturbation.shape()), perturbation.dtype()));
         for (const ValueInfo& input : forward_.graph.inputs) cut_at(input.name);
         for (const auto& [name, array] : importer().weights()) {
             const Expr weight =
@@ -293,9 +308,7 @@ private:
     }
 
     [[nodiscard]] Exporter exporter(std::vector<Node>& nodes) const {
-        std::vector<Expr> reals;
-        for (const auto& port : derivation_.gradients) reals.push_back(port.value);
-        return {nodes, taken_, forward_.opsets.at(""), untyped_dtype(reals)};
+        return {nodes, taken_, forward_.opsets.at(""), untyped_dtype(derivation_.values())};
     }
 
     void write_backward(NodeGraph& graph,
@@ -359,7 +372,7 @@ Computation import_gradient(const Model& model, const GradientOptions& options) 
     const Derivation derivation{model, options};
     std::vector<Computation::Output> gradients;
     for (const auto& port : derivation.gradients) gradients.push_back({port.name, port.value});
-    Computation whole = derivation.importer.computation(std::move(gradients));
+    Computation whole = derivation.importer.computation(gradients);
     for (const auto& seed : derivation.seeds) whole.inputs.push_back(seed.value);
     return whole;
 }

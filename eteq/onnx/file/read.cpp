@@ -1,3 +1,7 @@
+// Reads a model's protobuf messages into our own plain structs. Calls of the model's local
+// functions are inlined on the way, and the values within get a prefix such as `Gelu#3/` that keeps
+// them distinct.
+
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
@@ -78,7 +82,7 @@ ValueInfo read_declaration(const proto::ValueInfoProto& value, std::string name)
 }
 
 /// The call of a local function whose body is being read; empty for the main graph.
-struct Frame {
+struct CallSite {
     std::string prefix{};
     std::map<std::string, std::string> arguments{};
     NodeAttributes attributes{};
@@ -101,28 +105,28 @@ public:
 
     [[nodiscard]] const Storage& storage() const { return storage_; }
 
-    NodeGraph read_graph(proto::GraphProto& source, const Frame& frame) {
+    NodeGraph read_graph(proto::GraphProto& source, const CallSite& site) {
         if (source.sparse_initializer_size() > 0)
             throw UnsupportedError{"sparse initializers are not supported"};
         NodeGraph graph;
         if (!source.name().empty()) graph.name = source.name();
         const auto declare = [&](const auto& values, std::vector<ValueInfo>& into) {
             for (const auto& value : values)
-                into.push_back(read_declaration(value, frame.rename(value.name())));
+                into.push_back(read_declaration(value, site.rename(value.name())));
         };
         declare(source.input(), graph.inputs);
         declare(source.output(), graph.outputs);
         declare(source.value_info(), graph.values);
         for (auto& tensor : *source.mutable_initializer())
             graph.initializers.emplace_back(storage_.take_array(tensor)).name =
-                frame.rename(tensor.name());
-        for (auto& node : *source.mutable_node()) read_node(node, frame, graph.nodes);
+                site.rename(tensor.name());
+        for (auto& node : *source.mutable_node()) read_node(node, site, graph.nodes);
         sort_nodes(graph);
         return graph;
     }
 
 private:
-    NodeAttribute read_attribute(proto::AttributeProto& source, const Frame& frame) {
+    NodeAttribute read_attribute(proto::AttributeProto& source, const CallSite& site) {
         using Kind = proto::AttributeProto;
         const auto listed = [](const auto& items) {
             return std::vector(items.begin(), items.end());
@@ -136,37 +140,37 @@ private:
             case Kind::STRINGS: return listed(source.strings());
             case Kind::TENSOR: return storage_.take_array(*source.mutable_t());
             case Kind::GRAPH:
-                return std::make_shared<const NodeGraph>(read_graph(*source.mutable_g(), frame));
+                return std::make_shared<const NodeGraph>(read_graph(*source.mutable_g(), site));
             default:
                 throw UnsupportedError{
                     fmt::format("the kind of the attribute '{}' is not supported", source.name())};
         }
     }
 
-    void read_node(proto::NodeProto& source, const Frame& frame, std::vector<Node>& nodes) {
+    void read_node(proto::NodeProto& source, const CallSite& site, std::vector<Node>& nodes) {
         Node node{.op = source.op_type(),
-                  .name = source.name().empty() ? "" : frame.prefix + source.name(),
+                  .name = source.name().empty() ? "" : site.prefix + source.name(),
                   .domain = plain_domain(source.domain())};
-        for (const std::string& name : source.input()) node.inputs.push_back(frame.rename(name));
-        for (const std::string& name : source.output()) node.outputs.push_back(frame.rename(name));
+        for (const std::string& name : source.input()) node.inputs.push_back(site.rename(name));
+        for (const std::string& name : source.output()) node.outputs.push_back(site.rename(name));
         try {
             for (auto& attribute : *source.mutable_attribute())
                 if (attribute.ref_attr_name().empty())
-                    node.attributes.emplace(attribute.name(), read_attribute(attribute, frame));
-                else if (frame.attributes.contains(attribute.ref_attr_name()))
+                    node.attributes.emplace(attribute.name(), read_attribute(attribute, site));
+                else if (site.attributes.contains(attribute.ref_attr_name()))
                     node.attributes.emplace(attribute.name(),
-                                            frame.attributes.at(attribute.ref_attr_name()));
+                                            site.attributes.at(attribute.ref_attr_name()));
         } catch (const UnsupportedError& error) {
             throw UnsupportedError{fmt::format("{}: {}", describe(node), error.what())};
         } catch (const FileError& error) {
             throw FileError{fmt::format("{}: {}", describe(node), error.what())};
         }
-        if (frame.depth > 0) storage_.grow_by(node_bytes * node_count(node));
+        if (site.depth > 0) storage_.grow_by(node_bytes * node_count(node));
         const auto function = functions_.find(function_key(source, node.op, node_overload_field));
         if (function == functions_.end())
             nodes.push_back(std::move(node));
         else
-            inline_call(node, *function->second, frame.depth + 1, nodes);
+            inline_call(node, *function->second, site.depth + 1, nodes);
     }
 
     void inline_call(const Node& call, proto::FunctionProto function, int depth,
@@ -176,18 +180,18 @@ private:
                                          describe(call), max_call_depth)};
         storage_.grow_by(function.ByteSizeLong());
         inlined_ += function.node_size() + 1;
-        Frame frame{fmt::format("{}#{}/", call.op, inlined_), {}, call.attributes, depth};
+        CallSite site{fmt::format("{}#{}/", call.op, inlined_), {}, call.attributes, depth};
         for (const std::string& bytes : default_attributes(function))
             if (proto::AttributeProto fallback; fallback.ParseFromString(bytes))
-                frame.attributes.emplace(fallback.name(), read_attribute(fallback, frame));
+                site.attributes.emplace(fallback.name(), read_attribute(fallback, site));
         for (std::size_t k = 0; const std::string& name : function.input())
-            frame.arguments[name] = k++ < call.inputs.size() ? call.inputs[k - 1] : "";
+            site.arguments[name] = k++ < call.inputs.size() ? call.inputs[k - 1] : "";
         std::vector<Node> copies;
         for (int k = 0; k < function.output_size() && k < std::ssize(call.outputs); ++k)
             if (const std::string& result = call.outputs[k];
-                !result.empty() && !frame.arguments.emplace(function.output(k), result).second)
-                copies.push_back({"Identity", {frame.rename(function.output(k))}, {result}});
-        for (auto& node : *function.mutable_node()) read_node(node, frame, nodes);
+                !result.empty() && !site.arguments.emplace(function.output(k), result).second)
+                copies.push_back({"Identity", {site.rename(function.output(k))}, {result}});
+        for (auto& node : *function.mutable_node()) read_node(node, site, nodes);
         nodes.insert(nodes.end(), copies.begin(), copies.end());
     }
 

@@ -26,6 +26,24 @@ void collect_own_names(const NodeGraph& graph, NameSet& names) {
     for (const Node& node : graph.nodes) names.insert(node.outputs.begin(), node.outputs.end());
 }
 
+/// Removes the stacked outputs of a Loop that nothing uses, since each takes memory at every step.
+void drop_unused_stacks(Node& loop, const std::unordered_set<std::string>& used) {
+    const auto found = loop.attributes.find("body");
+    auto* attribute = found == loop.attributes.end()
+                          ? nullptr
+                          : std::get_if<std::shared_ptr<const NodeGraph>>(&found->second);
+    if (attribute == nullptr || loop.inputs.size() < 2 ||
+        (*attribute)->outputs.size() != loop.outputs.size() + 1)
+        return;
+    NodeGraph body = **attribute;
+    for (auto k = std::ssize(loop.outputs); k-- > std::ssize(loop.inputs) - 2;) {
+        if (used.contains(loop.outputs[k])) continue;
+        loop.outputs.erase(loop.outputs.begin() + k);
+        body.outputs.erase(body.outputs.begin() + k + 1);
+    }
+    *attribute = std::make_shared<const NodeGraph>(std::move(body));
+}
+
 }  // namespace
 
 std::string describe(const Node& node) {
@@ -99,28 +117,6 @@ void sort_nodes(NodeGraph& graph) {
         }
     graph.nodes = std::move(sorted);
 }
-
-namespace {
-
-/// Each stacked output of a Loop takes memory at every step.
-void drop_unused_stacks(Node& loop, const std::unordered_set<std::string>& used) {
-    const auto found = loop.attributes.find("body");
-    auto* attribute = found == loop.attributes.end()
-                          ? nullptr
-                          : std::get_if<std::shared_ptr<const NodeGraph>>(&found->second);
-    if (attribute == nullptr || loop.inputs.size() < 2 ||
-        (*attribute)->outputs.size() != loop.outputs.size() + 1)
-        return;
-    NodeGraph body = **attribute;
-    for (auto k = std::ssize(loop.outputs); k-- > std::ssize(loop.inputs) - 2;) {
-        if (used.contains(loop.outputs[k])) continue;
-        loop.outputs.erase(loop.outputs.begin() + k);
-        body.outputs.erase(body.outputs.begin() + k + 1);
-    }
-    *attribute = std::make_shared<const NodeGraph>(std::move(body));
-}
-
-}  // namespace
 
 void drop_unused(NodeGraph& graph) {
     std::unordered_set<std::string> used;

@@ -1,3 +1,7 @@
+// Writes a model in protobuf's wire format. Serialising it as one message would copy every weight
+// twice. So only the small parts go through protobuf, and the weights are written from where they
+// are, each behind a field header that is made here.
+
 #include <array>
 #include <deque>
 #include <limits>

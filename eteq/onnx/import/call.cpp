@@ -15,18 +15,20 @@ namespace teq::onnx {
 namespace {
 
 template <class Entries>
-Entries required_early(std::optional<Entries> entries, const std::string& name) {
+Entries required_early(std::optional<Entries> entries, const Node& node, std::size_t input) {
     if (!entries)
         throw UnsupportedError{fmt::format(
             "its input '{}' must be known before the model runs, but depends on data or on a size "
             "that is not fixed",
-            name)};
+            node.inputs[input])};
     return std::move(*entries);
 }
 
 }  // namespace
 
 std::int64_t Call::opset() const { return scope_.importer().opset(); }
+
+ConstantFolder& Call::folder() const { return scope_.importer().folder(); }
 
 bool Call::has(std::size_t i) const {
     return i < inputs_.size() && inputs_[i].kind != Value::Kind::absent;
@@ -60,13 +62,11 @@ const std::vector<Value>& Call::sequence(std::size_t i) const {
 }
 
 Shape Call::sizes(std::size_t i) const {
-    const Expr& input = (*this)[i];
-    return required_early(scope_.importer().folder().sizes(input), node_.inputs[i]);
+    return required_early(folder().sizes((*this)[i]), node_, i);
 }
 
 std::vector<double> Call::numbers(std::size_t i) const {
-    const Expr& input = (*this)[i];
-    return required_early(scope_.importer().folder().numbers(input), node_.inputs[i]);
+    return required_early(folder().numbers((*this)[i]), node_, i);
 }
 
 Shape Call::listed(std::string_view name, std::size_t i) const {
@@ -161,10 +161,7 @@ Shape sizes_of(const Expr& x, int first, int end) {
     return sizes;
 }
 
-Shape operator+(Shape a, const Shape& b) {
-    a.insert(a.end(), b.begin(), b.end());
-    return a;
-}
+Shape operator+(Shape a, const Shape& b) { return detail::joined(std::move(a), b); }
 
 Expr along_axis(const Expr& vector, int axis, int rank) {
     return expand_dims(vector, axis_range(vector.rank(), vector.rank() + rank - axis - 1));

@@ -10,8 +10,9 @@
 
 #include "eteq/onnx/file/array.hpp"
 #include "eteq/onnx/file/structure.hpp"
+#include "eteq/onnx/import/fold.hpp"
 
-// What the rule of an ONNX op sees and gives.
+// A converter turns one ONNX op into expressions. This is what it sees and gives.
 namespace teq::onnx {
 
 class Scope;
@@ -27,7 +28,7 @@ struct Value {
     };
 
     Value() = default;
-    /// Without an `element`, a rule's result has that of its first input of the same DType.
+    /// Without an `element`, a converter's result has that of its first input of the same DType.
     Value(Expr tensor, ElementType element = ElementType::undefined)
         : kind{Kind::tensor}, tensor{std::move(tensor)}, element{element} {}
     explicit Value(std::vector<Value> items) : kind{Kind::sequence}, items{std::move(items)} {}
@@ -55,6 +56,7 @@ public:
     [[nodiscard]] const Node& node() const { return node_; }
     [[nodiscard]] Scope& scope() const { return scope_; }
     [[nodiscard]] std::int64_t opset() const;
+    [[nodiscard]] ConstantFolder& folder() const;
 
     [[nodiscard]] const std::vector<Value>& inputs() const { return inputs_; }
     [[nodiscard]] std::span<Value> changeable_inputs() { return inputs_; }
@@ -92,8 +94,8 @@ public:
 
     /// Declares that these attributes do not matter here.
     void ignore(std::initializer_list<std::string_view> names) const;
-    /// Throws UnsupportedError if the rule passed over an attribute, which might change the
-    /// meaning.
+    /// Throws UnsupportedError if the converter has not read some attribute, since that might
+    /// change the meaning.
     void require_attributes_read() const;
 
 private:
@@ -113,26 +115,26 @@ struct Signature : std::function<std::string(const Call&)> {
 };
 
 /// One row of the table of ONNX's ops.
-struct Rule {
+struct Converter {
     std::string_view op;
     std::function<Results(const Call&)> apply;
     /// In opsets below this one, a node of the op is written otherwise than in opset 17.
     int rewritten_in = 7;
     Signature signature = "";
 };
-using Rules = std::vector<Rule>;
+using Converters = std::vector<Converter>;
 
-Rules control_rules();
-Rules elementwise_rules();
-Rules indexing_rules();
-Rules layer_rules();
-Rules recurrent_rules();
-Rules reduction_rules();
-Rules resize_rules();
-Rules shape_rules();
-Rules window_rules();
+Converters control_converters();
+Converters elementwise_converters();
+Converters indexing_converters();
+Converters layer_converters();
+Converters recurrent_converters();
+Converters reduction_converters();
+Converters resize_converters();
+Converters shape_converters();
+Converters window_converters();
 /// The row of one of ONNX's own ops, or null.
-const Rule* find_rule(std::string_view op);
+const Converter* find_converter(std::string_view op);
 
 /// A parameter of an activation: its name and default give its value.
 using ActivationParameter = std::function<Expr(std::string_view name, double otherwise)>;
@@ -144,7 +146,7 @@ Expr quotient(const Expr& a, const Expr& b);
 
 /// The shortest decimal that reads back as this float.
 Expr decimal(float value);
-/// The error for a choice, such as a mode, that has no rule.
+/// The error for a choice, such as a mode, that has no converter.
 UnsupportedError unknown_choice(std::string_view name, std::string_view choice);
 int normal_axis(std::int64_t axis, int rank);
 /// The numbers as axes, which are not yet checked against a rank.

@@ -1,3 +1,8 @@
+// Converts If, Loop, Scan and the ops on sequences. An If becomes `where`, unless its condition is
+// known before the model runs. A Loop becomes a `scan` if its length is known, a `while_loop` if it
+// stacks nothing, and otherwise is unrolled. A sequence is a list that exists only during the
+// import.
+
 #include <algorithm>
 #include <limits>
 
@@ -7,7 +12,9 @@
 
 #include "eteq/onnx/import/importer.hpp"
 #include "eteq/onnx/import/matching.hpp"
+#include "teq/builders/labels.hpp"
 #include "teq/ir/fit.hpp"
+#include "teq/ir/lists.hpp"
 
 namespace teq::onnx {
 namespace {
@@ -21,7 +28,7 @@ std::optional<bool> known_truth(const Call& call, const Expr& condition) {
         if (graph[node].op() == Op::symbol && is_real(graph[node].dtype()) &&
             call.scope().importer().weights().contains(graph[node].attribute<Symbol>().name))
             return {};
-    const auto entries = call.scope().importer().folder().numbers(condition);
+    const auto entries = call.folder().numbers(condition);
     return entries ? std::optional{entries->at(0) != 0} : std::nullopt;
 }
 
@@ -31,11 +38,7 @@ const Expr& tensor_of(const Value& value) {
     return value.tensor;
 }
 
-std::vector<Expr> tensors_of(std::span<const Value> values) {
-    std::vector<Expr> tensors;
-    for (const Value& value : values) tensors.push_back(tensor_of(value));
-    return tensors;
-}
+std::vector<Expr> tensors_of(std::span<const Value> values) { return mapped(values, tensor_of); }
 
 /// The tensors, with the element types of `like`.
 Results typed_like(std::span<const Expr> tensors, std::span<const Value> like) {
@@ -43,12 +46,6 @@ Results typed_like(std::span<const Expr> tensors, std::span<const Value> like) {
     for (std::size_t k = 0; k < tensors.size(); ++k)
         values.emplace_back(tensors[k], like[k].element);
     return values;
-}
-
-template <class T>
-std::vector<T> followed_by(std::vector<T> front, const std::vector<T>& back) {
-    front.insert(front.end(), back.begin(), back.end());
-    return front;
 }
 
 /// The condition on which to run a subgraph, or none if it is known to hold.
@@ -64,7 +61,7 @@ Expr either(const Call& call, const Expr& condition, Expr then, Expr otherwise) 
         const Dim a = then.dim(axis);
         const Dim b = otherwise.dim(axis);
         if (a == b) continue;
-        const auto holds = call.scope().importer().folder().sizes(condition);
+        const auto holds = call.folder().sizes(condition);
         if (!holds && !a.always_equals(b)) throw ShapeError{"its branches give different shapes"};
         const Dim size = holds ? b + holds->at(0) * (a - b) : a;
         then = cropped(pad(then, axis, 0, (b - a).at_least(0)), axis, 0, size);
@@ -94,7 +91,7 @@ Results loop_step(const Call& call, const Expr& step, const std::vector<Value>& 
                   const Expr& starts = {}) {
     Results results = call.scope().run(
         call.subgraph("body"),
-        followed_by<Value>(
+        detail::joined<Value>(
             {{step, ElementType::i64}, {literal({1}, {}, DType::boolean), ElementType::boolean}},
             carried),
         starts);
@@ -125,8 +122,8 @@ Results loop_as_scan(const Call& call, const Expr& condition, const std::vector<
         return step;
     };
     const Step whole =
-        scan(advance, followed_by({condition}, tensors_of(carried)), {arange(length)});
-    Results results = typed_like(followed_by(whole.states, whole.outputs), last);
+        scan(advance, detail::joined({condition}, tensors_of(carried)), {arange(length)});
+    Results results = typed_like(detail::joined(whole.states, whole.outputs), last);
     results.erase(results.begin());
     return results;
 }
@@ -135,7 +132,7 @@ Results loop_as_scan(const Call& call, const Expr& condition, const std::vector<
 /// so large as to mean none, gives way to the usual limit.
 Results loop_as_while(const Call& call, const Expr& condition, const std::vector<Value>& carried) {
     WhileOptions options;
-    const auto most = call.has(0) ? call.scope().importer().folder().sizes(call[0]) : std::nullopt;
+    const auto most = call.has(0) ? call.folder().sizes(call[0]) : std::nullopt;
     if (most && most->at(0).literal().value_or(0) <= std::numeric_limits<int>::max())
         options = {most->at(0).at_least(0), true};
     const auto goes_on = [&](States states) {
@@ -149,12 +146,13 @@ Results loop_as_while(const Call& call, const Expr& condition, const std::vector
         last = loop_step(call, states[0], typed_like(states.subspan(2), carried), starts);
         if (last.size() > carried.size() + 1)
             throw UnsupportedError{"the length of its outputs depends on data"};
-        return followed_by({states[0] + 1}, next_states(last, states.subspan(1)));
+        return detail::joined({states[0] + 1}, next_states(last, states.subspan(1)));
     };
-    const std::vector<Expr> finals = while_loop(
-        goes_on, advance,
-        followed_by({cast(0, DType::i64), call.scope().and_runs(condition)}, tensors_of(carried)),
-        options);
+    const std::vector<Expr> finals =
+        while_loop(goes_on, advance,
+                   detail::joined({cast(0, DType::i64), call.scope().and_runs(condition)},
+                                  tensors_of(carried)),
+                   options);
     return typed_like(std::span{finals}.subspan(2), std::span{last}.subspan(1));
 }
 
@@ -218,7 +216,7 @@ Results scan_node(const Call& call) {
     Results last;
     const auto advance = [&](std::span<const Expr> states, std::span<const Expr> items) {
         const auto arguments =
-            followed_by<Expr>({states.begin(), states.end()}, {items.begin(), items.end()});
+            detail::joined<Expr>({states.begin(), states.end()}, {items.begin(), items.end()});
         last =
             call.scope().run(call.subgraph("body"), typed_like(arguments, call.inputs()), starts);
         std::vector<Expr> next = tensors_of(last);
@@ -279,7 +277,7 @@ Results sequence_map(const Call& call) {
 
 }  // namespace
 
-Rules control_rules() {
+Converters control_converters() {
     using C = const Call&;
     return {
         {"If", branch},

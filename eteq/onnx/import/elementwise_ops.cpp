@@ -1,3 +1,6 @@
+// Converts pointwise ops and activations. We compute in i64, f32 and f64 alone, so a narrower type
+// is imitated: a Cast to int8 wraps around, and one to float16 rounds to 11 binary digits.
+
 #include <algorithm>
 #include <cmath>
 
@@ -96,7 +99,7 @@ Results cast_to(const Call& call, ElementType element) {
 }
 
 /// An op of one or more inputs, applied from the left.
-Rule chained(std::string_view name, Op op) {
+Converter chained(std::string_view name, Op op) {
     return {name, [op](const Call& call) -> Results {
                 Expr total = call[0];
                 for (std::size_t i = 1; i < call.inputs().size(); ++i)
@@ -162,9 +165,9 @@ Expr activate(std::string_view op, const Expr& x, const ActivationParameter& par
     return row->apply(x, parameter);
 }
 
-Rules elementwise_rules() {
+Converters elementwise_converters() {
     using C = const Call&;
-    Rules rules{
+    Converters converters{
         chained("Add", Op::add),
         chained("Sum", Op::add),
         chained("Sub", Op::sub),
@@ -186,20 +189,21 @@ Rules elementwise_rules() {
         {"Gelu", gelu},
     };
     for (const Activation& row : activations())
-        rules.push_back({row.op, [&row](C c) {
-                             return row.apply(c[0], [&](std::string_view name, double otherwise) {
-                                 return c.real(name, otherwise);
-                             });
-                         }});
+        converters.push_back({row.op, [&row](C c) {
+                                  return row.apply(c[0],
+                                                   [&](std::string_view name, double otherwise) {
+                                                       return c.real(name, otherwise);
+                                                   });
+                              }});
     // Every other op that our own table spells in ONNX is the same op there.
     for (const OpInfo& row : op_table())
         if (row.family == Family::pointwise && !row.spelling.onnx.empty() &&
-            std::ranges::count(rules, row.spelling.onnx, &Rule::op) == 0)
-            rules.push_back(
+            std::ranges::count(converters, row.spelling.onnx, &Converter::op) == 0)
+            converters.push_back(
                 {row.spelling.onnx, [op = row.op](C c) { return make(op, c.tensors()); }});
-    for (Rule& rule : rules) rule.signature = "...";
-    rules.push_back({"CastLike", [](C c) { return cast_to(c, c.value(1).element); }});
-    return rules;
+    for (Converter& converter : converters) converter.signature = "...";
+    converters.push_back({"CastLike", [](C c) { return cast_to(c, c.value(1).element); }});
+    return converters;
 }
 
 }  // namespace teq::onnx

@@ -1,3 +1,8 @@
+// Constant folding for the tensors that steer shapes. Exporters write x.view(-1, x.size(1)//2) as a
+// chain of Shape, Gather, Div and Concat nodes, and Reshape needs its entries before the model
+// runs. Nodes of plain numbers go to the reference evaluator. This file adds arithmetic on named
+// sizes, so that the chain above gives [-1, n//2]. Each entry is a rational factor times a Dim.
+
 #include "eteq/onnx/import/fold.hpp"
 
 #include <algorithm>
@@ -12,11 +17,13 @@
 #include <teq/op_table.hpp>
 #include <teq/pointwise.hpp>
 
+#include "teq/ir/lists.hpp"
+
 namespace teq::onnx {
 namespace {
 
-using Entry = Folder::Entry;
-using Entries = Folder::Entries;
+using Entry = ConstantFolder::Entry;
+using Entries = ConstantFolder::Entries;
 
 constexpr std::int64_t max_folded_entries = 1 << 16;
 constexpr std::size_t max_factor_bits = 40;
@@ -42,19 +49,13 @@ Number exact_number(double value) {
 }
 
 Entries entries_of(const Tensor& tensor) {
-    Entries entries;
     if (tensor.dtype() == DType::i64)
-        for (const std::int64_t value : tensor.data<std::int64_t>())
-            entries.push_back({Number{value, 1}});
-    else
-        for (const double value : tensor.values()) entries.push_back({exact_number(value)});
-    return entries;
+        return mapped(tensor.data<std::int64_t>(), [](std::int64_t value) { return Entry{value}; });
+    return mapped(tensor.values(), [](double value) { return Entry{exact_number(value)}; });
 }
 
 std::vector<double> numbers_of(const Entries& entries) {
-    std::vector<double> numbers;
-    for (const Entry& entry : entries) numbers.push_back(entry.factor.to_double());
-    return numbers;
+    return mapped(entries, [](const Entry& entry) { return entry.factor.to_double(); });
 }
 
 /// `Number::to_integer` leaves out the least integer, which models write for "to the start".
@@ -281,17 +282,15 @@ std::vector<Expr> numbered(const Expr& node, std::span<const Entries* const> ope
     for (const Entries* entries : operands) {
         std::vector<double> positions(entries->size());
         std::iota(positions.begin(), positions.end(), static_cast<double>(pool.size()));
-        pool.insert(pool.end(), entries->begin(), entries->end());
+        append(pool, *entries);
         stand_ins.push_back(literal(positions, node.operand(stand_ins.size()).shape(), DType::i64));
     }
     return stand_ins;
 }
 
 Entries picked(const Expr& positions, const Entries& pool) {
-    Entries entries;
-    for (const double position : evaluate(positions).values())
-        entries.push_back(pool[static_cast<std::size_t>(position)]);
-    return entries;
+    return mapped(evaluate(positions).values(),
+                  [&](double position) { return pool[static_cast<std::size_t>(position)]; });
 }
 
 bool only_moves_entries(const Expr& node) {
@@ -303,7 +302,8 @@ bool only_moves_entries(const Expr& node) {
            });
 }
 
-/// A node among whose operands' entries are named sizes.
+/// Folds a node whose operands hold named sizes. The evaluator cannot move those, so it moves their
+/// positions in a pool, and the entries are looked up afterwards.
 std::optional<Entries> fold_symbolic(const Expr& node, std::span<const Entries* const> operands) {
     Entries pool;
     std::vector<Expr> stand_ins = numbered(node, operands, pool);
@@ -336,9 +336,8 @@ std::optional<Entries> fold_symbolic(const Expr& node, std::span<const Entries* 
 
 Expr integer_literal(std::span<const std::int64_t> values, const Shape& shape) {
     const auto part = [&](const auto& of) {
-        std::vector<double> numbers;
-        for (const std::int64_t value : values) numbers.push_back(static_cast<double>(of(value)));
-        return literal(numbers, shape, DType::i64);
+        const auto parts = mapped(values, of);
+        return literal({parts.begin(), parts.end()}, shape, DType::i64);
     };
     constexpr std::int64_t exact = std::int64_t{1} << std::numeric_limits<double>::digits;
     if (std::ranges::all_of(values,
@@ -349,7 +348,7 @@ Expr integer_literal(std::span<const std::int64_t> values, const Shape& shape) {
            part([](std::int64_t value) { return value % word; });
 }
 
-std::optional<Entries> Folder::fold_node(const Expr& node) const {
+std::optional<Entries> ConstantFolder::fold_node(const Expr& node) const {
     const auto count = element_count(node.shape()).literal();
     if (!count || *count > max_folded_entries || node.dtype() == DType::tuple ||
         node.op() == Op::custom)
@@ -373,14 +372,14 @@ std::optional<Entries> Folder::fold_node(const Expr& node) const {
     return entries_of(evaluate(rebuild(node, literals)));
 }
 
-const std::optional<Entries>& Folder::fold(const Expr& expr) {
+const std::optional<Entries>& ConstantFolder::fold(const Expr& expr) {
     const Graph graph{expr, [&](const Expr& node) { return folded_.contains(node); }};
     for (Graph::Index node = 0; node < graph.size(); ++node)
         if (!folded_.contains(graph[node])) folded_.emplace(graph[node], fold_node(graph[node]));
     return folded_.at(expr);
 }
 
-std::optional<Shape> Folder::sizes(const Expr& expr) {
+std::optional<Shape> ConstantFolder::sizes(const Expr& expr) {
     const auto& entries = fold(expr);
     if (!entries) return {};
     Shape sizes;
@@ -392,13 +391,13 @@ std::optional<Shape> Folder::sizes(const Expr& expr) {
     return sizes;
 }
 
-std::optional<std::vector<double>> Folder::numbers(const Expr& expr) {
+std::optional<std::vector<double>> ConstantFolder::numbers(const Expr& expr) {
     const auto& entries = fold(expr);
     if (!entries || !std::ranges::all_of(*entries, is_plain)) return {};
     return numbers_of(*entries);
 }
 
-bool Folder::are_valid_indices(const Expr& indices, const Dim& size) {
+bool ConstantFolder::are_valid_indices(const Expr& indices, const Dim& size) {
     const auto entries = sizes(indices);
     return entries && std::ranges::all_of(*entries, [&](const Dim& index) {
                return (size + index).is_never_negative() && (size - 1 - index).is_never_negative();

@@ -12,7 +12,7 @@ namespace teq::onnx {
 Expr integer_literal(std::span<const std::int64_t> values, const Shape& shape);
 
 /// Works out, before a model runs, the small tensors that steer its shapes.
-class Folder {
+class ConstantFolder {
 public:
     /// factor * size. A plain number has size 1.
     struct Entry {
@@ -23,7 +23,7 @@ public:
     /// The value of a symbol, if it is known.
     using Lookup = std::function<std::optional<Tensor>(const std::string& name)>;
 
-    explicit Folder(Lookup lookup) : lookup_{std::move(lookup)} {}
+    explicit ConstantFolder(Lookup lookup) : lookup_{std::move(lookup)} {}
 
     /// The entries, unless they depend on data or on sizes in a way that no Dim says.
     std::optional<Shape> sizes(const Expr& expr);

@@ -1,12 +1,14 @@
+// Keeps ops from failing in a subgraph that the model skips. An expression computes both branches
+// of an If, and computes what a loop's steps share even if there is no step. So there, an op that
+// can fail is changed to fail only where the model would have run it: `x[k]` becomes `x[where(runs,
+// k, 0)]`, on an x that is padded if it may be empty.
+
 #include <algorithm>
 
 #include "eteq/onnx/import/importer.hpp"
 #include "eteq/onnx/import/matching.hpp"
 #include "eteq/onnx/window.hpp"
 
-// An expression computes both branches of an If, and what a loop's steps share even if there is no
-// step. So within those, an op that can fail does so only where the model would have run it:
-// `x[k]` becomes `x[where(runs, k, 0)]`, on an x that is padded if it may be empty.
 namespace teq::onnx {
 namespace {
 
@@ -50,7 +52,7 @@ Expr guarded_reshape(const Expr& runs, const Expr& x, const Shape& shape) {
     return reshape(guarded_slice(runs, reshape(x, {count}), whole_window(0, count, wanted)), shape);
 }
 
-Expr guarded_node(const Expr& runs, const Expr& node, Folder& folder) {
+Expr guarded_node(const Expr& runs, const Expr& node, ConstantFolder& folder) {
     const Expr& x = node.operand(0);
     switch (node.op()) {
         case Op::gather: {
@@ -75,7 +77,8 @@ Expr guarded_node(const Expr& runs, const Expr& node, Folder& folder) {
 
 }  // namespace
 
-void guard(Results& results, std::span<const Value> inputs, const Expr& runs, Folder& folder) {
+void guard(Results& results, std::span<const Value> inputs, const Expr& runs,
+           ConstantFolder& folder) {
     const auto is_input = [&](const Expr& node) {
         return std::ranges::any_of(inputs, [&](const Value& input) {
             return input.tensor == node ||

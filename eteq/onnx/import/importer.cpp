@@ -1,3 +1,8 @@
+// Turns a model's graph into expressions, node by node. Inputs and weights become symbols, and
+// small constants become literals. A node that cannot be converted does not stop the import. Its
+// outputs become ops that throw if they are needed, so a gradient that does not pass through it
+// still works.
+
 #include "eteq/onnx/import/importer.hpp"
 
 #include <algorithm>
@@ -6,6 +11,7 @@
 
 #include <teq/custom.hpp>
 
+#include "teq/ir/lists.hpp"
 #include "teq/language/syntax/spelling.hpp"
 
 namespace teq::onnx {
@@ -93,10 +99,9 @@ void Importer::import_input(const ValueInfo& info) try {
 
 void Importer::import_initializer(const Array& array) try {
     const DType dtype = to_dtype(array.element);
-    const auto is_input = [&](const ValueInfo& input) { return input.name == array.name; };
     if (!is_real(dtype) &&
         element_count(shape_from(array.extents)).value() <= max_literal_entries &&
-        std::ranges::none_of(model_.graph.inputs, is_input)) {
+        std::ranges::count(model_.graph.inputs, array.name, &ValueInfo::name) == 0) {
         main_.define(array.name, constant(array));
         return;
     }
@@ -191,7 +196,7 @@ void Importer::import_node(const Node& node) {
         Value value = k < results.size() ? results[k] : opaque(name, operands, reason);
         if (targets_.contains(name) && value.kind == Value::Kind::tensor &&
             is_real(value.tensor.dtype()))
-            value.tensor += nudges_[name] = fresh_symbol(value.tensor.type());
+            value.tensor += perturbations_[name] = fresh_symbol(value.tensor.type());
         main_.define(name, std::move(value));
     }
 }
@@ -203,7 +208,7 @@ const Value& Importer::value(const std::string& name) const {
                      language::nearest_name_hint(name, names)};
 }
 
-Computation Importer::computation(std::vector<Computation::Output> more) const {
+Computation Importer::computation(const std::vector<Computation::Output>& more) const {
     Computation whole{{}, inputs_};
     for (const ValueInfo& output : model_.graph.outputs) {
         const Value& result = value(output.name);
@@ -211,14 +216,13 @@ Computation Importer::computation(std::vector<Computation::Output> more) const {
         for (int k = 0; const Value& item : result.items)
             whole.outputs.push_back({fmt::format("{}[{}]", output.name, k++), item.tensor});
     }
-    whole.outputs.insert(whole.outputs.end(), more.begin(), more.end());
+    append(whole.outputs, more);
 
-    std::vector<Expr> roots;
-    for (const auto& output : whole.outputs) roots.push_back(output.value);
     Substitutions settled;
-    for (const auto& [name, nudge] : nudges_)
-        settled.emplace_back(nudge, cast(zeros(nudge.shape()), nudge.dtype()));
-    roots = substitute(roots, settled);
+    for (const auto& [name, added] : perturbations_)
+        settled.emplace_back(added, cast(zeros(added.shape()), added.dtype()));
+    const std::vector<Expr> roots =
+        substitute(mapped(whole.outputs, &Computation::Output::value), settled);
     for (std::size_t k = 0; k < roots.size(); ++k) whole.outputs[k].value = roots[k];
     for (const Expr& leaf : free_symbols(roots)) {
         const std::string& name = leaf.attribute<Symbol>().name;

@@ -3,7 +3,6 @@
 #include <teq/transform.hpp>
 
 #include "eteq/onnx/import/call.hpp"
-#include "eteq/onnx/import/fold.hpp"
 
 namespace teq::onnx {
 
@@ -26,7 +25,7 @@ public:
     [[nodiscard]] const Value* find(const std::string& name) const;
     void define(const std::string& name, Value value);
 
-    /// What the node's rule gives. An error names the node.
+    /// What the node's converter gives. An error names the node.
     Results apply(const Node& node);
     /// The outputs of a subgraph of one of this graph's nodes. If that runs the subgraph only on
     /// a `condition`, nothing in it fails where the condition does not hold.
@@ -41,18 +40,21 @@ private:
 };
 
 /// Changes what leads from a node's inputs to its results so that it fails only where `runs` holds.
-void guard(Results& results, std::span<const Value> inputs, const Expr& runs, Folder& folder);
+void guard(Results& results, std::span<const Value> inputs, const Expr& runs,
+           ConstantFolder& folder);
 
-/// Gives an expression for every value of a model's main graph. A node that has no rule, or whose
-/// rule fails, becomes an op that throws the reason only when it is derived or evaluated.
+/// Gives an expression for every value of a model's main graph. A node that has no converter, or
+/// whose converter fails, becomes an op that throws the reason only when it is derived or
+/// evaluated.
 class Importer {
 public:
-    /// Each intermediate among `targets` gets a nudge: a symbol added to it, whose gradient is the
-    /// intermediate's alone, even if another value is the same expression.
+    /// Each intermediate among `targets` has a new symbol added to it, its perturbation, which is
+    /// later set to 0. The gradient by that is the intermediate's alone, even if another value is
+    /// the same expression.
     Importer(const Model& model, const ImportOptions& options, const NameSet& targets = {});
 
     [[nodiscard]] std::int64_t opset() const { return opset_; }
-    [[nodiscard]] Folder& folder() { return folder_; }
+    [[nodiscard]] ConstantFolder& folder() { return folder_; }
     /// A literal if the array is small, and otherwise a symbol with a weight.
     Value constant(Array array);
     /// An input that stands for a node's random draw.
@@ -64,12 +66,14 @@ public:
     [[nodiscard]] const Value& value(const std::string& name) const;
     [[nodiscard]] const std::vector<Expr>& inputs() const { return inputs_; }
     [[nodiscard]] const std::map<std::string, Array>& weights() const { return weights_; }
-    [[nodiscard]] const std::map<std::string, Expr>& nudges() const { return nudges_; }
+    [[nodiscard]] const std::map<std::string, Expr>& perturbations() const {
+        return perturbations_;
+    }
     /// The reason for each value that has no expression.
     [[nodiscard]] const std::map<std::string, std::string>& failures() const { return failures_; }
 
     /// The model's outputs, and then `more`. Throws if a value among them has no expression.
-    [[nodiscard]] Computation computation(std::vector<Computation::Output> more = {}) const;
+    [[nodiscard]] Computation computation(const std::vector<Computation::Output>& more = {}) const;
 
 private:
     void bind_input_sizes();
@@ -84,13 +88,13 @@ private:
     ImportOptions options_;
     NameSet targets_;
     std::int64_t opset_;
-    Folder folder_;
+    ConstantFolder folder_;
     Scope main_{*this};
     NameSet names_;
     std::map<std::string, const ValueInfo*> declarations_;
     std::vector<Expr> inputs_;
     std::map<std::string, Array> weights_;
-    std::map<std::string, Expr> nudges_;
+    std::map<std::string, Expr> perturbations_;
     std::map<std::string, std::string> failures_;
     std::size_t subgraph_nodes_ = 0;
 };

@@ -1,3 +1,7 @@
+// Converts the ops that look up, scatter and pad. Each comes down to `gather` or `scatter_add`
+// along one axis: GatherND's pair (i, j) into an m x n matrix becomes the position i*n + j in the
+// flattened one.
+
 #include "eteq/onnx/import/importer.hpp"
 #include "eteq/onnx/import/matching.hpp"
 
@@ -67,8 +71,7 @@ Results gather_axis(const Call& call) {
     const int axis = call.axis(call[0].rank(), 0);
     const Dim& whole = call[0].dim(axis);
     // A literal out of range would be refused at once, though the model may never come here.
-    if (call.scope().is_conditional() &&
-        !call.scope().importer().folder().are_valid_indices(call[1], whole))
+    if (call.scope().is_conditional() && !call.folder().are_valid_indices(call[1], whole))
         return gather(call[0], stop_gradient(call[1]), axis);
     if (call[1].rank() > 0 || call[1].op() != Op::literal) return gather(call[0], call[1], axis);
     const std::int64_t position = call.sizes(1).at(0).value();
@@ -150,7 +153,7 @@ Results padded(const Call& call) {
 
 }  // namespace
 
-Rules indexing_rules() {
+Converters indexing_converters() {
     return {
         {"Gather", gather_axis},
         {"GatherElements", gather_elements},

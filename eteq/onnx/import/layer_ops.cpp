@@ -1,3 +1,5 @@
+// Converts the layers of networks: normalisations, dropout, random draws and attention.
+
 #include "eteq/onnx/import/importer.hpp"
 #include "eteq/onnx/import/matching.hpp"
 
@@ -106,7 +108,7 @@ Results dropout(const Call& call) {
     const Expr& x = call[0];
     const Expr ratio = call.input_or(1, Number{1, 2});
     if (!call.has(2) || call.numbers(2).at(0) == 0 ||
-        call.scope().importer().folder().numbers(ratio) == std::vector{0.0})
+        call.folder().numbers(ratio) == std::vector{0.0})
         return {x, cast(ones(x.shape()), call.opset() < 10 ? x.dtype() : DType::boolean)};
 
     const std::vector<std::string>& outputs = call.node().outputs;
@@ -154,7 +156,7 @@ Results attention(const Call& call) {
 
 }  // namespace
 
-Rules layer_rules() {
+Converters layer_converters() {
     return {
         {"BatchNormalization", batch_norm, 14, "_c,c"},
         {.op = "InstanceNormalization", .apply = instance_norm, .signature = "_c,c"},

@@ -1,3 +1,7 @@
+// Makes sizes that ONNX requires to be equal also equal in spelling. In Add(a, b) with a of [n] and
+// b of [m], either size may turn out to be 1, so both are stretched to a common size by a gather.
+// If n and m neither agree nor broadcast, that gather's positions are out of range.
+
 #include "eteq/onnx/import/matching.hpp"
 
 #include <algorithm>
@@ -88,7 +92,8 @@ void match_sizes(std::span<Value> inputs, std::string_view signature) {
         for (const Place& place : shared)
             if (place.size() != size)
                 size = (label < 0 ? broadcast_size : equal_size)(size, place.size());
-        // Sizes that can never be equal are left to the rule, which has more to say about them.
+        // Sizes that can never be equal are left to the converter, which has more to say about
+        // them.
         for (const auto& [tensor, axis] : shared)
             if (!(tensor->dim(axis) - size).literal() || may_stretch(tensor->dim(axis), size))
                 *tensor = (label < 0 ? stretched : with_size)(*tensor, axis, size);

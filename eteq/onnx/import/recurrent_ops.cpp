@@ -1,3 +1,7 @@
+// Converts RNN, GRU and LSTM. Each direction is one `scan`, and the inputs are multiplied by their
+// weights for all steps before it. The weights of all of a cell's gates lie side by side in one
+// tensor, from which `Cell::gate` takes a slice.
+
 #include <teq/loop.hpp>
 
 #include "eteq/onnx/import/call.hpp"
@@ -128,10 +132,10 @@ Results recurrent_layer(const Call& call, CellStep step, std::size_t state_count
 
 }  // namespace
 
-Rules recurrent_rules() {
+Converters recurrent_converters() {
     const auto layer = [](std::string_view op, CellStep step, std::size_t states,
                           const std::vector<std::string>& activations) {
-        return Rule{
+        return Converter{
             .op = op,
             .apply =
                 [=](const Call& call) { return recurrent_layer(call, step, states, activations); },

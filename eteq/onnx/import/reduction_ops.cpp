@@ -1,3 +1,5 @@
+// Converts reductions, products of matrices and losses.
+
 #include "eteq/onnx/import/call.hpp"
 
 namespace teq::onnx {
@@ -5,7 +7,7 @@ namespace {
 
 using Reducer = Expr (*)(const Expr& x, const Axes& axes, bool keepdims);
 
-Rule reduction(std::string_view name, Reducer reduce, int rewritten_in = 7) {
+Converter reduction(std::string_view name, Reducer reduce, int rewritten_in = 7) {
     const auto apply = [reduce](const Call& call) {
         const std::vector<int> axes = call.axes(1);
         const bool all = !call.flag("noop_with_empty_axes") && axes.empty();
@@ -32,7 +34,7 @@ Results extreme_position(const Call& call, Expr (*find)(const Expr&, int, bool))
 }
 
 /// Before opset 13, these ops run over all the axes from `axis` on.
-Rule normalising(std::string_view name, Expr (*function)(const Expr&, int axis)) {
+Converter normalising(std::string_view name, Expr (*function)(const Expr&, int axis)) {
     const auto apply = [function](const Call& call) {
         const Expr& x = call[0];
         const int axis = call.axis(x.rank(), call.opset() < 13 ? 1 : -1);
@@ -128,7 +130,7 @@ Results cross_entropy(const Call& call) {
 
 }  // namespace
 
-Rules reduction_rules() {
+Converters reduction_converters() {
     using C = const Call&;
     using X = const Expr&;
     using On = const Axes&;

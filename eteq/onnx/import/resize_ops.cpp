@@ -1,3 +1,7 @@
+// Converts Resize and Upsample, one axis at a time. Each new entry has a place on the old axis. It
+// is the entry nearest to that place, or a weighted sum of those around it. Both are gathers, whose
+// positions and weights become literals if the sizes are fixed.
+
 #include <algorithm>
 #include <cmath>
 
@@ -118,8 +122,8 @@ private:
 Scaling scaling_by(const Call& call, int axis, double scale) {
     const Dim& old = call[0].dim(axis);
     if (!(scale > 1e-6 && scale < 1e6)) throw ValueError{"its scales are out of range"};
-    const auto size = call.scope().importer().folder().sizes(
-        floor(cast(old, DType::f32) * literal({scale}, {}, DType::f32)));
+    const auto size =
+        call.folder().sizes(floor(cast(old, DType::f32) * literal({scale}, {}, DType::f32)));
     if (!size) throw ShapeError{"its scale is too small for a named size"};
     return {axis, old, size->front(), literal({scale}, {}, DType::f64)};
 }
@@ -165,7 +169,7 @@ Results resized(const Call& call) {
 
 }  // namespace
 
-Rules resize_rules() {
+Converters resize_converters() {
     return {{"Resize", resized, 13}, {"Upsample", resized, 17}, {"RoiAlign", nullptr, 16}};
 }
 

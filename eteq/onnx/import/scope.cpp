@@ -1,3 +1,7 @@
+// Converts one node. It finds the converter in the table, looks up the inputs in this graph and
+// those around it, matches their sizes, and gives the results ONNX's element types. Any error gains
+// the node's name.
+
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -5,17 +9,16 @@
 #include "eteq/onnx/import/importer.hpp"
 #include "eteq/onnx/import/matching.hpp"
 
-// Finds the rule for a node, and applies it to the values in scope.
 namespace teq::onnx {
 namespace {
 
-const std::map<std::string_view, Rule>& rule_table() {
+const std::map<std::string_view, Converter>& converter_table() {
     static const auto table = [] {
-        std::map<std::string_view, Rule> rows;
-        for (const auto family :
-             {control_rules, elementwise_rules, indexing_rules, layer_rules, recurrent_rules,
-              reduction_rules, resize_rules, shape_rules, window_rules})
-            for (const Rule& rule : family()) rows.emplace(rule.op, rule);
+        std::map<std::string_view, Converter> rows;
+        for (const auto family : {control_converters, elementwise_converters, indexing_converters,
+                                  layer_converters, recurrent_converters, reduction_converters,
+                                  resize_converters, shape_converters, window_converters})
+            for (const Converter& converter : family()) rows.emplace(converter.op, converter);
         return rows;
     }();
     return table;
@@ -41,15 +44,15 @@ void settle_type(Value& result, const std::vector<Value>& inputs) {
 
 }  // namespace
 
-const Rule* find_rule(std::string_view op) {
-    const auto found = rule_table().find(op);
-    return found == rule_table().end() ? nullptr : &found->second;
+const Converter* find_converter(std::string_view op) {
+    const auto found = converter_table().find(op);
+    return found == converter_table().end() ? nullptr : &found->second;
 }
 
 std::vector<std::string> supported_ops() {
     std::vector<std::string> ops;
-    for (const auto& [op, rule] : rule_table())
-        if (rule.apply) ops.emplace_back(op);
+    for (const auto& [op, converter] : converter_table())
+        if (converter.apply) ops.emplace_back(op);
     return ops;
 }
 
@@ -64,8 +67,9 @@ void Scope::define(const std::string& name, Value value) {
 }
 
 Results Scope::apply(const Node& node) try {
-    const Rule* rule = node.domain.empty() ? find_rule(node.op) : nullptr;
-    if (rule == nullptr || !rule->apply) throw UnsupportedError{"this op is not supported"};
+    const Converter* converter = node.domain.empty() ? find_converter(node.op) : nullptr;
+    if (converter == nullptr || !converter->apply)
+        throw UnsupportedError{"this op is not supported"};
     std::vector<Value> inputs;
     for (const std::string& name : node.inputs) {
         const Value* input = find(name);
@@ -74,8 +78,8 @@ Results Scope::apply(const Node& node) try {
         inputs.push_back(input != nullptr ? *input : Value{});
     }
     Call call{node, inputs, *this};
-    match_sizes(call.changeable_inputs(), rule->signature(call));
-    Results results = rule->apply(call);
+    match_sizes(call.changeable_inputs(), converter->signature(call));
+    Results results = converter->apply(call);
     if (is_conditional() && !has_subgraphs(node)) guard(results, inputs, runs_, importer_.folder());
     call.require_attributes_read();
     for (Value& result : results) settle_type(result, call.inputs());

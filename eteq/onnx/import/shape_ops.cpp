@@ -1,3 +1,6 @@
+// Converts the ops that make or change shapes. ONNX passes shapes as tensors, so `Reshape(x, s)`
+// asks the constant folder for the entries of s, which may be formulas in named sizes.
+
 #include <algorithm>
 #include <limits>
 #include <numeric>
@@ -13,28 +16,18 @@ constexpr std::int64_t max_sequence_length = 100'000;
 Value integer_of(const Dim& size) { return {cast(size, DType::i64), ElementType::i64}; }
 
 Results constant_node(const Call& call) {
-    Importer& importer = call.scope().importer();
-    const auto of = [&](const auto& values, bool scalar, DType dtype) {
-        const Tensor tensor{{values.begin(), values.end()},
-                            scalar ? Extents{} : Extents{std::ssize(values)},
-                            dtype};
-        return importer.constant(to_array("", tensor));
+    const auto of = [&](const Array& array) { return call.scope().importer().constant(array); };
+    const auto listed = [&](const TensorView& values) {
+        return of(to_array("", teq::to_tensor(values)));
     };
-    if (call.has("value_float"))
-        return of(std::array{call.get<float>("value_float")}, true, DType::f32);
-    if (call.has("value_floats"))
-        return of(call.get<std::vector<float>>("value_floats"), false, DType::f32);
-    const bool scalar = call.has("value_int");
-    if (!scalar && !call.has("value_ints")) return importer.constant(call.get<Array>("value"));
-    const Extents values =
-        scalar ? Extents{call.integer("value_int", 0)} : call.integers("value_ints");
-    return importer.constant(
-        {"", ElementType::i64, scalar ? Extents{} : Extents{std::ssize(values)},
-         std::make_shared<const std::string>(reinterpret_cast<const char*>(values.data()),
-                                             values.size() * sizeof(std::int64_t))});
+    if (call.has("value_float")) return listed(call.get<float>("value_float"));
+    if (call.has("value_floats")) return listed(call.get<std::vector<float>>("value_floats"));
+    if (call.has("value_int")) return listed(call.get<std::int64_t>("value_int"));
+    if (call.has("value_ints")) return listed(call.get<Extents>("value_ints"));
+    return of(call.get<Array>("value"));
 }
 
-/// In a graph that the model passes over, a size may be negative without harm.
+/// Refuses negative sizes. In a subgraph that the model may skip, a named one is clamped at 0.
 Shape natural_sizes(const Call& call, Shape sizes) {
     for (Dim& size : sizes) {
         if (size.literal().value_or(0) < 0)
@@ -240,7 +233,7 @@ Results range_node(const Call& call) {
     const Expr start = reshape(call[0], {});
     const Expr step = reshape(call[2], {});
     const Expr count = ceil(cast(call[1] - start, DType::f64) / step);
-    const auto size = call.scope().importer().folder().sizes(count);
+    const auto size = call.folder().sizes(count);
     if (!size) throw UnsupportedError{"its length must be known before the model runs"};
     return start + arange(size->at(0)) * step;
 }
@@ -263,7 +256,7 @@ Results triangle(const Call& call) {
 
 }  // namespace
 
-Rules shape_rules() {
+Converters shape_converters() {
     using C = const Call&;
     return {
         {"Constant", constant_node},

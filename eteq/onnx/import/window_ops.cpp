@@ -1,3 +1,7 @@
+// Converts convolutions and pools. The work is in ONNX's ways to place windows: explicit pads, SAME
+// padding and ceil_mode. All are turned into our `Sliding`, with whatever further padding the last
+// window needs, and any windows that ONNX does not have are cut from the result.
+
 #include <algorithm>
 
 #include <teq/convolution.hpp>
@@ -35,9 +39,9 @@ Dim leading_part(const Call& call, const Dim& total) {
 }
 
 /// Where the windows of a convolution or a pool lie on its input.
-class Placement {
+class WindowGrid {
 public:
-    Placement(const Call& call, Shape sizes, bool ceil_mode = false)
+    WindowGrid(const Call& call, Shape sizes, bool ceil_mode = false)
         : window{std::move(sizes)},
           written{written_sliding(call, window.size())},
           reach{written},
@@ -127,10 +131,10 @@ Expr with_bias(const Call& call, const Expr& y) {
 }
 
 Results convolved(const Call& call) {
-    const Placement placement{call, space_of(call[1])};
+    const WindowGrid grid{call, space_of(call[1])};
     const std::int64_t groups = call.count("group", 1);
-    const Expr x = with_size(placement.covered(call[0]), 1, call[1].dim(1) * groups);
-    return with_bias(call, placement.trimmed(conv(x, call[1], placement.reach, groups)));
+    const Expr x = with_size(grid.covered(call[0]), 1, call[1].dim(1) * groups);
+    return with_bias(call, grid.trimmed(conv(x, call[1], grid.reach, groups)));
 }
 
 /// The whole transposed convolution is cropped by the pads, or grown at its end.
@@ -167,7 +171,7 @@ Results transposed_convolution(const Call& call) {
     return with_bias(call, y);
 }
 
-Placement pool_of(const Call& call) {
+WindowGrid pool_of(const Call& call) {
     const auto& sizes = call.get<Extents>("kernel_shape");
     if (std::ssize(sizes) != call[0].rank() - 2)
         throw ShapeError{"its kernel needs one size for each spatial axis"};
@@ -175,7 +179,7 @@ Placement pool_of(const Call& call) {
 }
 
 Results greatest_pool(const Call& call) {
-    const Placement pool = pool_of(call);
+    const WindowGrid pool = pool_of(call);
     const Expr& x = call[0];
     const Value greatest{pool.trimmed(max_pool(pool.covered(x), pool.window, pool.reach)),
                          call.value(0).element};
@@ -191,7 +195,7 @@ Results greatest_pool(const Call& call) {
 }
 
 Results average_pool(const Call& call) {
-    const Placement pool = pool_of(call);
+    const WindowGrid pool = pool_of(call);
     const bool counts_padding = call.flag("count_include_pad");
     Expr x = pool.covered(call[0]);
     if (!counts_padding || pool.reach.pad_after == pool.written.pad_after)
@@ -238,7 +242,7 @@ Results local_response(const Call& call) {
 
 }  // namespace
 
-Rules window_rules() {
+Converters window_converters() {
     using C = const Call&;
     static const auto space = [](C c) { return axis_range(2, c[0].rank()); };
     return {
