@@ -46,6 +46,9 @@ version_parts = meson.project_version().split('.')
 abi_version = version_parts[0] + '.' + version_parts[1]
 
 private_headers = include_directories('.')
+# Exports copy from C and Python files, whose text this template makes a string of C++.
+fs = import('fs')
+embedding = files('teq/embedded.inc.in')
 # Only Boost's headers are needed, and Meson may overlook them where its libraries are absent.
 boost = dependency('boost', include_type: 'system', required: false)
 assert(

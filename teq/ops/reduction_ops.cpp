@@ -148,7 +148,7 @@ std::vector<OpInfo> reduction_rows() {
          .single_axis = true},
         {.op = Op::logsumexp,
          .name = "logsumexp",
-         .spelling = {.numpy = "special.logsumexp", .onnx = "ReduceLogSumExp"},
+         .spelling = {.onnx = "ReduceLogSumExp"},
          .slope = [](In x, In, On axes) { return softmax(x, axes); },
          .definition =
              [](In x, On axes) {
@@ -162,7 +162,7 @@ std::vector<OpInfo> reduction_rows() {
          .definition = scaled_norm},
         {.op = Op::softmax,
          .name = "softmax",
-         .spelling = {.numpy = "special.softmax", .onnx = "Softmax"},
+         .spelling = {.onnx = "Softmax"},
          .facts = {.never_negative = true},
          .pullback = [](In y, In u, std::size_t) { return y * (u - sum(u * y, axes_of(y), true)); },
          .definition =
@@ -172,7 +172,7 @@ std::vector<OpInfo> reduction_rows() {
              }},
         {.op = Op::log_softmax,
          .name = "log_softmax",
-         .spelling = {.numpy = "special.log_softmax", .onnx = "LogSoftmax"},
+         .spelling = {.onnx = "LogSoftmax"},
          .pullback =
              [](In y, In u, std::size_t) {
                  return u - softmax(y.operand(0), axes_of(y)) * sum(u, axes_of(y), true);

@@ -1,3 +1,9 @@
+configure_file(
+  input: embedding,
+  output: 'numpy_helpers.inc',
+  configuration: {'TEXT': fs.read('numpy/helpers.py')},
+)
+
 parts += {
   'print': {
     'sources': files(
@@ -13,7 +19,6 @@ parts += {
       'matrix_notation.cpp',
       'movement.cpp',
       'notation.cpp',
-      'numpy/helpers.cpp',
       'numpy/numpy.cpp',
       'recover.cpp',
       'script.cpp',

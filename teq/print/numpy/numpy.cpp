@@ -1,3 +1,7 @@
+// Writes formulas as a Python module with one function. A function of the language is called by its
+// helper in helpers.py if it has one, and otherwise by its row's spelling, so sin(inv(A)) becomes
+// np.sin(_inv(A)), below the definition of _inv.
+
 #include <algorithm>
 #include <array>
 #include <map>
@@ -13,11 +17,22 @@
 
 #include "teq/print/characters.hpp"
 #include "teq/print/code_writer.hpp"
-#include "teq/print/numpy/helpers.hpp"
 
 namespace teq {
 namespace printing {
 namespace {
+
+constexpr std::string_view helper_source =
+#include "teq/print/numpy_helpers.inc"
+    ;
+
+/// The definition of a function in helpers.py, or nothing.
+std::string_view find_helper(std::string_view name) {
+    const std::size_t start = helper_source.find(fmt::format("def {}(", name));
+    if (start == std::string_view::npos) return {};
+    const std::string_view rest = helper_source.substr(start);
+    return rest.substr(0, std::min(rest.find("\n\n\n"), rest.size() - 1) + 1);
+}
 
 /// Letters to Python, none of which is another's twin under its normalisation.
 bool is_python_letter(char32_t c) {
@@ -152,11 +167,21 @@ private:
         return fmt::format("{0}.asarray({1}, dtype={0}.float64)", global("np"), reference(root));
     }
 
+    /// Adds a helper and those that it uses to the module, and tells whether there is such a one.
+    bool include_helper(std::string_view name) {
+        const std::string_view code = find_helper(name);
+        if (code.empty() || !helpers_.emplace(code.data(), code).second) return !code.empty();
+        if (code.find("special.") != std::string_view::npos) global("special");
+        for (std::size_t at = 0; (at = code.find('_', at + 1)) != std::string_view::npos;)
+            if (!is_ascii_letter(code[at - 1]))
+                include_helper(code.substr(at, code.find_first_of("(,", at) - at));
+        return true;
+    }
+
     [[nodiscard]] std::string preamble() const {
         std::string text = "import numpy as np\n";
         if (globals_.contains("special")) text += "from scipy import special\n";
-        for (const NumpyHelper& helper : numpy_helpers())
-            if (helpers_.contains(helper.name)) text.append("\n\n").append(helper.source);
+        for (const auto& [place, helper] : helpers_) text.append("\n\n").append(helper);
         for (const auto& [name, alias] : globals_)
             if (alias != name) text += fmt::format("\n{} = {}\n", alias, name);
         return text;
@@ -172,12 +197,7 @@ private:
         const Op op = script().syntax().traits(call).op;
         const std::string name{op == Op::custom ? script().syntax().text(call) : info(op).name};
         selects_ = selects_ || op == Op::where;
-        const auto helper = std::ranges::find(numpy_helpers(), name, &NumpyHelper::name);
-        if (helper != numpy_helpers().end()) {
-            helpers_.insert({helper->name, helper->needs});
-            if (helper->source.find("special.") != std::string_view::npos) global("special");
-            return global('_' + name);
-        }
+        if (include_helper('_' + name)) return global('_' + name);
         const std::string_view known = info(op).spelling.numpy;
         const std::size_t dot = known.find('.');
         if (known.empty()) return spell_constant(name == "concat" ? "concatenate" : name);
@@ -196,7 +216,8 @@ private:
     std::map<std::string_view, std::string> identifiers_;
     std::map<std::string, std::string> globals_;
     std::set<std::string> taken_;
-    std::set<std::string_view> helpers_;
+    /// By their places in helpers.py.
+    std::map<const char*, std::string_view> helpers_;
     std::string body_;
     bool selects_ = false;
 };

@@ -1,28 +1,31 @@
-#include "teq/print/numpy/helpers.hpp"
+# The functions of the language that NumPy lacks, or gives another value at some corner. A module
+# calls `_inv` for inv because it is defined here, and receives a copy of it and of all that it uses.
+# Each function comes after those that it uses, and two blank lines part them.
+import numpy as np
+from scipy import special
 
-#include <array>
 
-namespace teq::printing {
-namespace {
-
-constexpr auto all_numpy_helpers = std::to_array<NumpyHelper>({
-    {"norm", R"(def _norm(x, axis=None, keepdims=False):
+def _norm(x, axis=None, keepdims=False):
     """sqrt(sum(x**2)), without overflow."""
     scale = np.max(np.abs(x), axis, keepdims=True, initial=0)
     scale = np.where(np.isfinite(scale) & (scale > 0), scale, 1)
     norm = scale*np.sqrt(np.sum((x/scale)**2, axis, keepdims=True))
     return norm if keepdims else np.squeeze(norm, axis)
-)"},
-    {"softmax", R"(def _softmax(x, axis=None):
+
+
+def _softmax(x, axis=None):
     return special.softmax(x, axis) if x.size else x
-)"},
-    {"log_softmax", R"(def _log_softmax(x, axis=None):
+
+
+def _log_softmax(x, axis=None):
     return special.log_softmax(x, axis) if x.size else x
-)"},
-    {"logsumexp", R"(def _logsumexp(x, **options):
+
+
+def _logsumexp(x, **options):
     return special.logsumexp(x, **options) if np.size(x) else np.sum(x, **options) - np.inf
-)"},
-    {"singular", R"(def _singular(a):
+
+
+def _singular(a):
     """Which matrices of a stack are singular up to rounding, which then decides their solutions."""
     a = np.ldexp(a, -np.frexp(np.max(np.abs(a), -1, keepdims=True, initial=0))[1])
     n, eps = a.shape[-1], np.finfo(a.dtype).eps
@@ -48,40 +51,43 @@ def _unless_singular(value, function, a, *others):
     result = function(np.where(regular[..., None, None], a, identity), *others)
     each = (..., *[None]*(np.ndim(result) - regular.ndim))
     return np.where(regular[each], result, np.where(finite, value, np.nan).astype(result.dtype)[each])
-)"},
-    {"inv", R"(def _inv(a):
+
+
+def _inv(a):
     return _unless_singular(np.nan, np.linalg.inv, a)
-)",
-     "singular"},
-    {"solve", R"(def _solve(a, b):
+
+
+def _solve(a, b):
     if b.ndim < a.ndim:
         return _solve(a, b[..., None])[..., 0]
     return _unless_singular(np.nan, np.linalg.solve, a, b)
-)",
-     "singular"},
-    {"det", R"(def _det(a):
+
+
+def _det(a):
     return _unless_singular(0, np.linalg.det, a)
-)",
-     "singular"},
-    {"logdet", R"(def _logdet(a):
+
+
+def _logdet(a):
     return _unless_singular(-np.inf, lambda a: np.linalg.slogdet(a)[1], a)
-)",
-     "singular"},
-    {"cholesky", R"(def _cholesky(a):
+
+
+def _cholesky(a):
     try:
         return np.linalg.cholesky(a/2 + np.swapaxes(a, -1, -2)/2)
     except np.linalg.LinAlgError:
         return a*np.nan if a.ndim == 2 else np.stack([_cholesky(each) for each in a])
-)"},
-    {"eigh", R"(def _eigh(a):
+
+
+def _eigh(a):
     """The eigensystem of the symmetric part, with the largest entry of each vector positive."""
     values, vectors = np.linalg.eigh(a/2 + np.swapaxes(a, -1, -2)/2)
     if vectors.size:
         largest = np.argmax(np.abs(vectors), -2)[..., None, :]
         vectors = vectors*np.sign(np.take_along_axis(vectors, largest, -2))
     return values, vectors
-)"},
-    {"along", R"(def _along(gradient, axis, x, direction, *others):
+
+
+def _along(gradient, axis, x, direction, *others):
     """Derives the gradient of a function that is linear in each slice of x along an axis."""
     total = np.zeros_like(x)
     for here in np.eye(x.shape[axis], dtype=bool):
@@ -89,8 +95,9 @@ def _unless_singular(value, function, a, *others):
         rest = [np.where(here, 0, other) for other in others]
         total += np.where(here, 0, gradient(np.where(here, direction, x), *rest))
     return total
-)"},
-    {"cofactor", R"(def _cofactor(a, *directions):
+
+
+def _cofactor(a, *directions):
     """The gradient of det(a), derived along each direction. It is right for singular a too."""
     if directions:
         return _along(_cofactor, -2, a, *directions)
@@ -100,9 +107,9 @@ def _unless_singular(value, function, a, *others):
     for i, j in np.ndindex(a.shape[-2:]):
         result[..., i, j] = (-1)**(i + j)*np.linalg.det(np.delete(np.delete(a, i, -2), j, -1))
     return result
-)",
-     "along"},
-    {"coproduct", R"(def _coproduct(x, *directions, axis=-1):
+
+
+def _coproduct(x, *directions, axis=-1):
     """The gradient of prod(x), derived along each direction. It is right at zeros too."""
     if x.size == 0:
         return x
@@ -117,28 +124,28 @@ def _unless_singular(value, function, a, *others):
     result[..., 1:] = np.cumprod(x[..., :-1], -1)
     result[..., :-1] *= np.cumprod(x[..., :0:-1], -1)[..., ::-1]
     return result
-)",
-     "along"},
-    {"entries", R"(def _entries(shape, indices, axis, batch):
+
+
+def _entries(shape, indices, axis, batch):
     """The subscript that applies indices at an axis, the first `batch` axes being shared."""
     indices = np.expand_dims(indices, tuple(range(batch, axis)))
     counters = [np.arange(n).reshape(-1, *[1]*(indices.ndim - 1 - k))
                 for k, n in enumerate(shape[:axis])]
     return (*counters, indices)
-)"},
-    {"gather", R"(def _gather(x, indices, axis=0, batch=0):
+
+
+def _gather(x, indices, axis=0, batch=0):
     return x[_entries(x.shape, indices, axis, batch)]
-)",
-     "entries"},
-    {"scatter_add", R"(def _scatter_add(updates, indices, size, axis=0, batch=0):
+
+
+def _scatter_add(updates, indices, size, axis=0, batch=0):
     shape = np.shape(updates)
     result = np.zeros((*shape[:axis], size, *shape[axis + np.ndim(indices) - batch:]))
     np.add.at(result, _entries(shape, indices, axis, batch), updates)
     return result
-)",
-     "entries"},
-    {"correlate",
-     R"(def _correlate(x, w, y, wanted, stride=1, dilation=1, padding=0, padding_after=None, groups=1):
+
+
+def _correlate(x, w, y, wanted, stride=1, dilation=1, padding=0, padding_after=None, groups=1):
     """Adds up one of input, filter and output, which is given as zeros, from the other two."""
     after = padding if padding_after is None else padding_after
     stride, dilation, before, after = (
@@ -154,21 +161,21 @@ def _unless_singular(value, function, a, *others):
         total, result = parts.pop(wanted), labels.pop(wanted)
         total += np.einsum(",".join(labels) + "->" + result, *parts, optimize=True)
     return (xs.reshape(padded.shape)[inner], w, y)[wanted]
-)"},
-    {"conv", R"(def _conv(x, w, shape, **options):
+
+
+def _conv(x, w, shape, **options):
     return _correlate(x, w, np.zeros(shape), 2, **options)
-)",
-     "correlate"},
-    {"conv_input", R"(def _conv_input(w, y, shape, **options):
+
+
+def _conv_input(w, y, shape, **options):
     return _correlate(np.zeros(shape), w, y, 0, **options)
-)",
-     "correlate"},
-    {"conv_filter", R"(def _conv_filter(x, y, shape, **options):
+
+
+def _conv_filter(x, y, shape, **options):
     return _correlate(x, np.zeros(shape), y, 1, **options)
-)",
-     "correlate"},
-    {"loop",
-     R"(def _loop(step, states, sequences, length=None, reverse=False, bounded=False, outputs=()):
+
+
+def _loop(step, states, sequences, length=None, reverse=False, bounded=False, outputs=()):
     """The final states, each state as it entered every step, and each output of every step.
     If bounded, only the positions below the first state run, and it ends as their number."""
     length = len(sequences[0]) if sequences else length
@@ -189,11 +196,3 @@ def _unless_singular(value, function, a, *others):
         stacks.append(np.zeros((length, *shape), taken.dtype))
         stacks[k][:len(rows)] = taken[::-1] if reverse else taken
     return (*map(np.asarray, (len(rows), *states[1:]) if bounded else states), *stacks)
-)"},
-});
-
-}  // namespace
-
-std::span<const NumpyHelper> numpy_helpers() { return all_numpy_helpers; }
-
-}  // namespace teq::printing
