@@ -6,7 +6,10 @@
 
 #include <fmt/format.h>
 
+#include <teq/loop.hpp>
+
 #include "teq/language/functions/libraries.hpp"
+#include "teq/language/interpreter/call.hpp"
 #include "teq/language/syntax/spelling.hpp"
 
 namespace teq::language {
@@ -43,6 +46,21 @@ constexpr auto rewordings = std::to_array<Advice>({
 
 std::string_view last_word(std::string_view name) { return name.substr(name.rfind('.') + 1); }
 
+/// The function of an op on one or two matrices, for when no other row has its name.
+Builtin matrix_function(const OpInfo& op) {
+    const auto apply = [&op](const Call& call) -> Value {
+        const Expr y = op.arity == 1 ? make(op.op, {call.tensor()})
+                                     : make(op.op, {call.tensor("a"), call.tensor("b")});
+        std::vector<Expr> results;
+        for (int k = 0; k < std::ssize(y.type().elements); ++k) results.push_back(project(y, k));
+        return results.empty() ? y : tuple_value(results, call.span());
+    };
+    Builtin row{op.name, op.arity == 1 ? "x" : "a, b", apply, Trait::takes_matrices};
+    // Libraries have their own modes, and their own signs and orders of results.
+    row.is_shared = false;
+    return row;
+}
+
 class Table final : public Builtins {
 public:
     Table() {
@@ -53,9 +71,9 @@ public:
                 for (const std::string_view name : split_list(row.names)) rows_.emplace(name, row);
             }
         for (const OpInfo& op : op_table()) {
-            if (op.family != Family::pointwise || op.arity == OpInfo::variadic ||
-                op.facts.is_stand_in)
-                continue;
+            if (op.arity == OpInfo::variadic || op.facts.is_stand_in) continue;
+            if (op.family == Family::linear_algebra) rows_.emplace(op.name, matrix_function(op));
+            if (op.family != Family::pointwise) continue;
             constexpr std::array parameters{"x", "a, b", "condition, a, b"};
             Builtin row{op.name, parameters.at(op.arity - 1), {}};
             row.pointwise = &op;
