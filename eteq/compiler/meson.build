@@ -20,6 +20,12 @@ llvm = declare_dependency(
   dependencies: [dependency('zlib'), dependency('libzstd')],
 )
 
+configure_file(
+  input: embedding,
+  output: 'c_helpers.inc',
+  configuration: {'TEXT': '\n'.join(kernel_texts + fs.read('c/scalars.c'))},
+)
+
 parts += {
   'compiler': {
     'sources': files(
@@ -72,11 +78,9 @@ parts += {
       'c/expression.cpp',
       'c/folding.cpp',
       'c/helpers.cpp',
-      'c/matrix_helpers.cpp',
       'c/names.cpp',
-      'c/scalar_helpers.cpp',
+      'c/scalar_pools.cpp',
       'c/text.cpp',
-      'c/workspaces.cpp',
     ),
   },
 }

@@ -44,8 +44,7 @@ std::optional<Value> compute_generic(const Call& call) {
         case Op::argmax:
         case Op::argmin:
         case Op::cumsum:
-        case Op::reverse_cumsum:
-        case Op::coproduct: return rounded(call, along_axes<T>(call));
+        case Op::reverse_cumsum: return rounded(call, along_axes<T>(call));
         case Op::slice:
         case Op::unslice:
         case Op::gather:
@@ -96,11 +95,6 @@ Numbers run_custom_kernel(const Call& call) {
     Numbers result = call.zeros();
     call.node.info().kernel(operands, shapes, result);
     return result;
-}
-
-Value tuple_of(std::vector<Numbers> elements) {
-    return Value{std::vector<Value>(std::make_move_iterator(elements.begin()),
-                                    std::make_move_iterator(elements.end()))};
 }
 
 /// Row `position` of a stack, which grows to hold it.
@@ -205,6 +199,8 @@ Value Interpreter::compute(const Call& call) {
         return compute_scalar(call);
     if (auto value = on_integers ? compute_generic<Integer>(call) : compute_generic<double>(call))
         return std::move(*value);
+    if (const linalg::Routine* routine = linalg::find_routine(row.op))
+        return apply_routine(*routine, call);
     switch (call.node.op()) {
         case Op::reshape:
             if (count(call.result_extents()) != count(call.extents(0)))
@@ -212,13 +208,6 @@ Value Interpreter::compute(const Call& call) {
                                              to_string(call.extents(0)),
                                              to_string(call.result_extents()))};
             return call.operands[0];
-        case Op::det:
-        case Op::logdet:
-        case Op::cofactor:
-        case Op::inv:
-        case Op::solve:
-        case Op::cholesky: return std::move(linear_algebra(call).front());
-        case Op::eigh: return tuple_of(linear_algebra(call));
         case Op::tuple:
             return Value{std::vector<Value>(call.operands.begin(), call.operands.end())};
         case Op::project: return compute_element(call);

@@ -44,13 +44,15 @@ Labels union_of(Labels labels, const Labels& more) {
     return labels;
 }
 
-std::vector<std::size_t> offsets_along(const Extents& extents, const std::vector<int>& axes) {
+Lanes lanes_along(const Extents& extents, const std::vector<int>& axes) {
     Extents along(extents.size(), 1);
-    for (const int axis : axes) along[axis] = extents[axis];
-    std::vector<std::size_t> offsets;
-    for_each_position(along, {row_major_strides(extents)},
-                      [&](auto at) { offsets.push_back(at[0]); });
-    return offsets;
+    Extents across = extents;
+    for (const int axis : axes) std::swap(along[axis], across[axis]);
+    const std::vector<Strides> strides{row_major_strides(extents)};
+    Lanes lanes;
+    for_each_position(across, strides, [&](auto at) { lanes.starts.push_back(at[0]); });
+    for_each_position(along, strides, [&](auto at) { lanes.steps.push_back(at[0]); });
+    return lanes;
 }
 
 }  // namespace teq::reference

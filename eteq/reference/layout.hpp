@@ -49,7 +49,11 @@ void for_each_position(const Extents& extents, const std::vector<Strides>& strid
     }
 }
 
-/// The row-major offsets, in a tensor of `extents`, of all positions that are 0 off the given axes.
-std::vector<std::size_t> offsets_along(const Extents& extents, const std::vector<int>& axes);
+/// A row-major tensor as lanes along some axes: entry j of lane i lies at starts[i] + steps[j].
+struct Lanes {
+    std::vector<std::size_t> starts;
+    std::vector<std::size_t> steps;
+};
+Lanes lanes_along(const Extents& extents, const std::vector<int>& axes);
 
 }  // namespace teq::reference

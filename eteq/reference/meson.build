@@ -7,10 +7,10 @@ parts += {
       'evaluate.cpp',
       'interpreter.cpp',
       'layout.cpp',
-      'linear_algebra.cpp',
       'movement.cpp',
       'non_finite.cpp',
       'pointwise.cpp',
+      'routines.cpp',
     ),
   },
 }

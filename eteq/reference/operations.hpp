@@ -5,6 +5,7 @@
 #include <teq/op_table.hpp>
 #include <teq/tensor.hpp>
 
+#include "eteq/linalg/routines.hpp"
 #include "eteq/reference/layout.hpp"
 #include "eteq/reference/value.hpp"
 
@@ -75,7 +76,7 @@ template <class T>
 std::vector<T> pointwise(const Call& call);
 template <class T>
 std::vector<T> einsum(const Call& call);
-/// Reductions, running sums and coproducts.
+/// Reductions and running sums.
 template <class T>
 std::vector<T> along_axes(const Call& call);
 /// Slices and gathers, and their transposes.
@@ -84,7 +85,7 @@ std::vector<T> select(const Call& call);
 /// Concatenation and stacking.
 template <class T>
 std::vector<T> join(const Call& call);
-/// One array for each of the op's results.
-std::vector<Numbers> linear_algebra(const Call& call);
+
+Value apply_routine(const linalg::Routine& routine, const Call& call);
 
 }  // namespace teq::reference

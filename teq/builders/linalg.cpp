@@ -1,7 +1,9 @@
+// The functions of <teq/linalg.hpp> that are made of other ops, or that broadcast their operands
+// first. For example trace(a) is einsum("...ii->...", {a}).
+
 #include <fmt/format.h>
 
 #include <teq/linalg.hpp>
-#include <teq/loop.hpp>
 #include <teq/movement.hpp>
 #include <teq/pointwise.hpp>
 
@@ -44,8 +46,6 @@ Expr with_batch(const Expr& x, int core, Shape batch) {
     batch.insert(batch.end(), x.shape().end() - core, x.shape().end());
     return broadcast_to(x, batch);
 }
-
-Expr square(const Expr& a) { return a.rank() < 2 ? a : detail::fitted(a, -1, a.dim(-2)); }
 
 }  // namespace
 
@@ -102,26 +102,14 @@ Expr diag(const Expr& x) {
 
 Expr eye(const Dim& n) { return einsum({Expr{1}}, {Labels{}}, {0, 0}, {n, n}); }
 
-Expr tril(const Expr& a, int k) { return make(Op::tril, {a}, Position{k}); }
-Expr triu(const Expr& a, int k) { return make(Op::triu, {a}, Position{k}); }
-Expr inv(const Expr& a) { return make(Op::inv, {square(a)}); }
-Expr det(const Expr& a) { return make(Op::det, {square(a)}); }
-Expr logdet(const Expr& a) { return make(Op::logdet, {square(a)}); }
-Expr cholesky(const Expr& a) { return make(Op::cholesky, {square(a)}); }
-
 Expr solve(const Expr& a, const Expr& b) {
-    const Expr matrix = square(a);
+    const Expr matrix = a.rank() < 2 ? a : detail::fitted(a, -1, a.dim(-2));
     const Expr right = a.rank() < 2 ? b : detail::fitted(b, inner_axis(b), matrix.dim(-1));
     if (a.rank() < 2 || b.rank() == 0 || (a.rank() == 2 && b.rank() <= 2))
         return make(Op::solve, {matrix, right});
     const int core = std::min(b.rank(), 2);
     const Shape batch = common_batch("solve", matrix, 2, right, core);
     return make(Op::solve, {with_batch(matrix, 2, batch), with_batch(right, core, batch)});
-}
-
-Eigensystem eigh(const Expr& a) {
-    const Expr pair = make(Op::eigh, {square(a)});
-    return {project(pair, 0), project(pair, 1)};
 }
 
 }  // namespace teq

@@ -1,3 +1,7 @@
+// The ops of linear algebra: for each its type rule, its pullback, its row and, where that only
+// makes the node, its function in <teq/linalg.hpp>. Pullbacks are written in ops, mostly these same
+// ones, so they can be derived again: that of logdet(A) is inv(A).T. Values are in eteq/linalg.
+
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -7,6 +11,7 @@
 #include <teq/movement.hpp>
 #include <teq/pointwise.hpp>
 
+#include "teq/ir/fit.hpp"
 #include "teq/ops/rows.hpp"
 #include "teq/ops/type_rules.hpp"
 
@@ -182,7 +187,7 @@ std::vector<OpInfo> linalg_rows() {
         {.op = Op::det,
          .name = "det",
          .arity = 1,
-         .spelling = {.numpy = "np.linalg.det", .latex = "\\det", .onnx = "Det"},
+         .spelling = {.latex = "\\det", .onnx = "Det"},
          .type = determinant_type,
          .pullback = [](In y, In u,
                         std::size_t) { return per_matrix(u) * make(Op::cofactor, y.operands()); }},
@@ -207,7 +212,6 @@ std::vector<OpInfo> linalg_rows() {
         {.op = Op::inv,
          .name = "inv",
          .arity = 1,
-         .spelling = {.numpy = "np.linalg.inv"},
          .type = square_type,
          .pullback = [](In y, In u,
                         std::size_t) { return -einsum("...ki,...kl,...jl->...ij", {y, u, y}); }},
@@ -237,3 +241,24 @@ std::vector<OpInfo> linalg_rows() {
 }
 
 }  // namespace teq::detail
+
+namespace teq {
+namespace {
+
+Expr square(const Expr& a) { return a.rank() < 2 ? a : detail::fitted(a, -1, a.dim(-2)); }
+
+}  // namespace
+
+Expr tril(const Expr& a, int k) { return make(Op::tril, {a}, Position{k}); }
+Expr triu(const Expr& a, int k) { return make(Op::triu, {a}, Position{k}); }
+Expr inv(const Expr& a) { return make(Op::inv, {square(a)}); }
+Expr det(const Expr& a) { return make(Op::det, {square(a)}); }
+Expr logdet(const Expr& a) { return make(Op::logdet, {square(a)}); }
+Expr cholesky(const Expr& a) { return make(Op::cholesky, {square(a)}); }
+
+Eigensystem eigh(const Expr& a) {
+    const Expr pair = make(Op::eigh, {square(a)});
+    return {project(pair, 0), project(pair, 1)};
+}
+
+}  // namespace teq

@@ -5,8 +5,8 @@
 #include <teq/error.hpp>
 
 #include "eteq/compiler/c/body.hpp"
+#include "eteq/compiler/c/scalar_pools.hpp"
 #include "eteq/compiler/c/text.hpp"
-#include "eteq/compiler/c/workspaces.hpp"
 #include "eteq/compiler/emit/emit.hpp"
 #include "eteq/compiler/pipeline.hpp"
 #include "eteq/compiler/schedule/passes.hpp"
@@ -91,7 +91,7 @@ std::string includes_for(const std::string& code) {
         const bool needed = ((code.find(words) != std::string::npos) || ...);
         return needed ? fmt::format("#include <{}>\n", header) : "";
     };
-    return include_if("errno.h", "errno") + include_if("float.h", "_EPSILON") +
+    return include_if("errno.h", "errno") + include_if("float.h", "DBL_", "FLT_") +
            "#include <math.h>\n" + include_if("stdbool.h", "bool", "true", "false") +
            include_if("stdint.h", "int64_t") + include_if("stdlib.h", "malloc");
 }
@@ -152,7 +152,6 @@ std::string to_c(std::vector<Expr> inputs, std::vector<Expr> outputs,
     const compiler::Source prepared =
         compiler::prepare(source, {.sizes = options.sizes, .simplify = options.simplify}, scalar);
     compiler::Program program = compiler::build_program(prepared, scalar);
-    c_source::fit_workspaces(program);
     c_source::pool_scalars(program);
     compiler::place_buffers(program);
     return c_source::write_file(program, options, names);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "eteq/compiler/ir/plan.hpp"
+#include "eteq/linalg/routines.hpp"
 #include "teq/ir/expr_map.hpp"
 
 namespace teq::compiler {
@@ -22,15 +23,12 @@ public:
     std::vector<Access> call(const Expr& node);
 
 private:
-    template <class T>
-    std::vector<Access> call_as(const Expr& node);
-    template <class T>
-    Access factors_of(const Expr& matrix);
+    std::vector<Access> call_routine(const linalg::Routine& routine, const Expr& node);
+    Access factors_of(const Expr& matrix, DType dtype, const Extents& batch);
     Access multiply(const Expr& node);
     Access call_custom(const Expr& node);
 
-    Access new_dense(DType dtype, Extents extents, const Expr& origin);
-    Access workspace(std::size_t bytes, Extents batch = {});
+    Access new_dense(DType dtype, Extents extents, const Expr& origin = {});
     /// The operands, each flattened after the batch axes, one after another in one buffer.
     Access side_by_side(const Expr& node, DType dtype, const Extents& batch);
     /// Makes the call once for each entry of the batch axes, with which all but the last
@@ -42,8 +40,5 @@ private:
     Dense dense_;
     ExprMap<Access> factors_;
 };
-
-/// The matrix whose factors a solve, inverse or determinant uses: its operand, untransposed.
-const Expr& factored_matrix(const Expr& node);
 
 }  // namespace teq::compiler

@@ -4,7 +4,7 @@
 
 #include <cblas.h>
 
-#include "eteq/linalg/kernels.hpp"
+#include "eteq/linalg/routines.hpp"
 
 namespace teq::compiler {
 namespace {

@@ -1,4 +1,3 @@
-#include "eteq/linalg/kernels.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -63,18 +62,14 @@ TEST_CASE("inverses and solutions undo the matrix, whichever way it is factored"
 }
 
 TEST_CASE("one set of factors solves the transposed system too") {
-    using Kernels = linalg::Kernels<double>;
+    const Expr a = symbol("a", {3, 3});
+    const Expr b = symbol("b", {3, 2});
+    const Function f = compile({a, b}, {solve(transpose(a), b), det(a)}, {.simplify = false});
     for (const char* text :
          {"[[1, 2, 3], [0, 1, 7], [5, 6, 0]]", "[[1e-30, 2, 3], [0, 1, 7], [5e-30, 6, 0]]"}) {
-        const Tensor a = parse_tensor(text);
-        std::vector<double> factors(Kernels::factor_bytes(3) / sizeof(double));
-        Kernels::factor(3, a.data<double>().data(), factors.data());
+        const Tensor matrix = parse_tensor(text);
         const Tensor expected = parse_tensor("[[1, 2], [3, 4], [5, 6]]");
-        const Tensor b = product_of(transposed(a), expected);
-        Tensor x{DType::f64, {3, 2}};
-        Kernels::solve_transposed(3, 2, factors.data(), b.data<double>().data(),
-                                  x.data<double>().data());
-        CHECK(x == near(expected));
+        CHECK(f(matrix, product_of(transposed(matrix), expected))[0] == near(expected));
     }
 }
 

@@ -63,6 +63,18 @@ TEST_CASE("C code has the matrix functions, in batches") {
     exported.run("-O1");
 }
 
+TEST_CASE("C code factors a definite matrix, in both precisions within one function") {
+    const Expr x = symbol("x", {40, 40});
+    const Expr a = (x + transpose(x)) / 40 + eye(40);
+    std::vector<Expr> roots;
+    for (const Expr& m : {a, cast(a, DType::f32)})
+        roots.insert(roots.end(), {inv(m), solve(m, m[0] + 1), logdet(m), eigh(m).values,
+                                   make(Op::cofactor, {m}), make(Op::cofactor, {m, m})});
+    Exported exported;
+    exported.compare("definite", roots, {{x, Random{1}.tensor({40, 40})}}, {.simplify = false});
+    exported.run("-O1");
+}
+
 TEST_CASE("C code treats singular and badly scaled matrices as the reference does") {
     const Expr a = symbol("a", {Dim{"count"}, 3, 3});
     const Tensor matrices = parse_tensor(R"([

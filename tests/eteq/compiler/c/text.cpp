@@ -103,8 +103,9 @@ TEST_CASE("C code for a long chain has short lines") {
 TEST_CASE("C code holds only what it needs") {
     const Expr a = symbol("a", {3, 3});
     CHECK(c_of(det(a)) == doctest::Contains("static void derivative_det("));
-    for (const char* absent : {"inverse", "malloc", "errno", "stdbool"})
+    for (const char* absent : {"_inverse", "malloc", "errno", "LAPACK"})
         CHECK(c_of(det(a)) != doctest::Contains(absent));
+    CHECK(c_of(maximum(a, 0)) != doctest::Contains("stdbool"));
     CHECK(c_of(gather(a, literal({2, 0, 2}, {3}, DType::i64))) != doctest::Contains("errno"));
 }
 
