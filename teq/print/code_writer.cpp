@@ -1,3 +1,7 @@
+// Spells phrases in the language or in Python, which share their grammar. Brackets go where
+// precedence needs them, and also where a reader might be misled: `(A @ x)*y` keeps them, though `A
+// @ x*y` would be read the same way by the parser.
+
 #include "teq/print/code_writer.hpp"
 
 #include <utility>
@@ -48,10 +52,8 @@ std::string CodeWriter::spell_function(Id call) {
 
 std::pair<std::string, std::string> CodeWriter::around_array(Id /*array*/) { return {}; }
 
-Kind CodeWriter::shown(Id id) const { return script_.has_name(id) ? Kind::name : syntax_.kind(id); }
-
 Binding CodeWriter::binding(Id id) const {
-    switch (shown(id)) {
+    switch (script_.shown(id)) {
         case Kind::infix:
             if (syntax_.traits(id).op == Op::logical_or) return Binding::either;
             return syntax_.traits(id).op == Op::logical_and ? Binding::both : Binding::any;
@@ -96,7 +98,7 @@ void CodeWriter::write_entries(Id array) {
     text_ += '[';
     for (std::string_view separator; const Id entry : syntax_.children(array)) {
         text_ += std::exchange(separator, ", ");
-        shown(entry) == Kind::array ? write_entries(entry) : write(entry);
+        script_.shown(entry) == Kind::array ? write_entries(entry) : write(entry);
     }
     text_ += ']';
 }
@@ -105,7 +107,7 @@ void CodeWriter::write_product(Id id, bool bare_matmul) {
     const Id left = syntax_.child(id, 0);
     const Id right = syntax_.child(id, 1);
     const auto is_elementwise = [this](Id part) {
-        return shown(part) == Kind::multiply || shown(part) == Kind::divide;
+        return script_.shown(part) == Kind::multiply || script_.shown(part) == Kind::divide;
     };
     if (syntax_.kind(id) == Kind::multiply) {
         write(left, Binding::product, false);
@@ -117,7 +119,7 @@ void CodeWriter::write_product(Id id, bool bare_matmul) {
         text_ += '/';
         write(right, Binding::sign);
     } else {
-        const bool is_scaled = shown(left) == Kind::multiply &&
+        const bool is_scaled = script_.shown(left) == Kind::multiply &&
                                syntax_.rank(syntax_.child(left, 0)) == 0 &&
                                !is_elementwise(syntax_.child(left, 1));
         write(left, is_elementwise(left) && !is_scaled ? Binding::sign : Binding::product);

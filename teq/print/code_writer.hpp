@@ -20,14 +20,14 @@ enum class Binding : std::uint8_t {
     atom
 };
 
-/// Writes terms in the language, with the fewest brackets that leave no doubt. Python differs in a
-/// few words, which a subclass supplies.
+/// Writes phrases in the language, with the fewest brackets that leave no doubt. Python differs in
+/// a few words, which a subclass supplies.
 class CodeWriter {
 public:
     explicit CodeWriter(const Script& script);
     virtual ~CodeWriter() = default;
 
-    /// The term, or its name if it has one.
+    /// The phrase, or its name if it has one.
     std::string reference(Id id);
     /// What a name stands for.
     std::string definition(Id id);
@@ -48,11 +48,10 @@ protected:
 
 private:
     [[nodiscard]] Binding binding(Id id) const;
-    /// The term's kind, or `name` if it is written as one.
-    [[nodiscard]] Kind shown(Id id) const;
 
-    /// Writes a term where the grammar needs at least `needed`. Unless `bare_matmul`, an `@` among
-    /// its factors is bracketed, because the neighbouring factors would seem to be its operands.
+    /// Writes a phrase where the grammar needs at least `needed`. Unless `bare_matmul`, an `@`
+    /// among its factors is bracketed, because the neighbouring factors would seem to be its
+    /// operands.
     void write(Id id, Binding needed = Binding::any, bool bare_matmul = true);
     void write_form(Id id, bool bare_matmul);
     void write_product(Id id, bool bare_matmul);
@@ -63,7 +62,7 @@ private:
     const Script& script_;
     const Syntax& syntax_;
     std::string text_;
-    /// For each term, whether it is part of an operand of a matrix product or function.
+    /// For each phrase, whether it is part of an operand of a matrix product or function.
     std::vector<bool> in_matrix_;
 };
 

@@ -1,10 +1,17 @@
-// The output side of an einsum: diagonals that it writes, and axes along which it broadcasts.
+// Writes the output side of an einsum: the diagonals that it writes, and the axes along which it
+// broadcasts. So "i->ii" of x becomes `diag(x)`, and "i->ij" becomes `outer(x, ones(n))`, or just
+// `x[:, None]` beside a matrix. The product of the operands is left to matrix_notation.cpp.
 
 #include "teq/print/contraction.hpp"
 
 #include <algorithm>
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <teq/error.hpp>
+
+#include "teq/ir/lists.hpp"
 
 namespace teq::printing {
 namespace {
@@ -25,7 +32,7 @@ public:
         // Each repeat of a label becomes a new label, tied to the first by an identity.
         std::vector<Labels> ties;
         for (std::size_t axis = 0; axis < output.size(); ++axis) {
-            if (axis_of(output, output[axis]) == static_cast<int>(axis)) continue;
+            if (index_of(output, output[axis]) == static_cast<int>(axis)) continue;
             ties.push_back({output[axis], static_cast<int>(form_.sizes.size())});
             form_.output[axis] = ties.back()[1];
             form_.sizes.push_back(shape_[axis]);
@@ -41,14 +48,12 @@ public:
 
 private:
     [[nodiscard]] int rank() const { return static_cast<int>(shape_.size()); }
-    [[nodiscard]] const Dim& size_of(int label) const {
-        return form_.sizes[static_cast<std::size_t>(label)];
-    }
+    [[nodiscard]] const Dim& size_of(int label) const { return form_.sizes[label]; }
     [[nodiscard]] bool is_read(int label) const {
-        return std::ranges::any_of(form_.inputs,
-                                   [&](const Labels& input) { return axis_of(input, label) >= 0; });
+        return std::ranges::any_of(
+            form_.inputs, [&](const Labels& input) { return index_of(input, label) >= 0; });
     }
-    [[nodiscard]] Stretched unstretched(Id term) const { return {term, term, shape_}; }
+    [[nodiscard]] Stretched unstretched(Id phrase) const { return {phrase, phrase, shape_}; }
 
     Ids factors_over(const Labels& output) {
         return contract(notation_, operands_, form_.inputs, output, form_.sizes);
@@ -131,36 +136,28 @@ private:
 
 }  // namespace
 
-int axis_of(const Labels& labels, int label) {
-    const auto found = std::ranges::find(labels, label);
-    return found == labels.end() ? -1 : static_cast<int>(found - labels.begin());
-}
-
 std::string einsum_subscripts(const std::vector<Labels>& inputs, const Labels& output) {
     constexpr std::string_view letters = "ijklmnpqrstuvwxyzabcdefghoABCDEFGHIJKLMNOPQRSTUVWXYZ";
     Labels lettered;
     const auto spelled = [&](const Labels& labels) {
         std::string text;
         for (const int label : labels) {
-            if (axis_of(lettered, label) < 0) lettered.push_back(label);
+            if (index_of(lettered, label) < 0) lettered.push_back(label);
             if (lettered.size() > letters.size())
                 throw LimitError{"an einsum with more than 52 labels cannot be printed"};
-            text += letters[static_cast<std::size_t>(axis_of(lettered, label))];
+            text += letters[index_of(lettered, label)];
         }
         return text;
     };
     const std::string result = spelled(output);
-    std::string text;
-    for (const Labels& input : inputs)
-        text += (&input == inputs.data() ? "" : ",") + spelled(input);
-    return text + "->" + result;
+    return fmt::format("{}->{}", fmt::join(mapped(inputs, spelled), ","), result);
 }
 
 Id align(Notation& notation, Id x, const Labels& has, const Labels& wanted) {
     std::vector<int> order;
     std::vector<int> added;
     for (const int label : wanted) {
-        if (const int axis = axis_of(has, label); axis >= 0)
+        if (const int axis = index_of(has, label); axis >= 0)
             order.push_back(axis);
         else if (!order.empty())
             added.push_back(static_cast<int>(order.size() + added.size()));

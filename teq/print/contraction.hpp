@@ -30,7 +30,4 @@ Id align(Notation& notation, Id x, const Labels& has, const Labels& wanted);
 /// `ik,kj->ij`: the result's axes get the first letters.
 std::string einsum_subscripts(const std::vector<Labels>& inputs, const Labels& output);
 
-/// The axis at which a label first occurs, or -1.
-int axis_of(const Labels& labels, int label);
-
 }  // namespace teq::printing

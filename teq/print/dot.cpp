@@ -1,3 +1,6 @@
+// Draws an expression for Graphviz, node for node and without any notation. The paths from the
+// roots to the targets are coloured, and a loop's body is drawn in a dashed box of its own.
+
 #include <algorithm>
 #include <array>
 #include <sstream>
@@ -10,6 +13,7 @@
 #include <teq/op_table.hpp>
 #include <teq/print.hpp>
 
+#include "teq/ir/lists.hpp"
 #include "teq/print/contraction.hpp"
 
 namespace teq {
@@ -134,8 +138,7 @@ private:
         for (Graph::Index inner = 0; paths_.on_path(node) && inner < body.size(); ++inner) {
             if (body[inner].op() != Op::parameter) continue;
             const int position = body[inner].attribute<Parameter>().position;
-            if (position < loop.states ||
-                paths_.on_path(graph_.operands(node)[static_cast<std::size_t>(position)]))
+            if (position < loop.states || paths_.on_path(graph_.operands(node)[position]))
                 targets.push_back(body[inner]);
         }
         const Drawing drawing{std::span{&loop.body, 1}, targets, name(node) + '_'};
@@ -154,9 +157,7 @@ private:
 }  // namespace printing
 
 std::string to_dot(std::span<const Formula> formulas, const PrintOptions& options) {
-    std::vector<Expr> roots;
-    for (const Formula& formula : formulas) roots.push_back(formula.value);
-    const printing::Drawing drawing{roots, options.targets, "n"};
+    const printing::Drawing drawing{mapped(formulas, &Formula::value), options.targets, "n"};
     std::string text = R"(digraph expression {
 graph [fontname="Helvetica", fontsize=10, ranksep=0.3];
 node [fontname="Helvetica", fontsize=11, shape=box, style="rounded,filled", fillcolor=white, height=0.3, width=0.4];

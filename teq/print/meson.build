@@ -7,7 +7,6 @@ configure_file(
 parts += {
   'print': {
     'sources': files(
-      'chain.cpp',
       'code_writer.cpp',
       'contraction.cpp',
       'dot.cpp',
@@ -15,15 +14,16 @@ parts += {
       'latex/latex.cpp',
       'latex/names.cpp',
       'latex/writer.cpp',
-      'layout.cpp',
+      'matrix_chain.cpp',
       'matrix_notation.cpp',
       'movement.cpp',
+      'naming.cpp',
       'notation.cpp',
       'numpy/numpy.cpp',
-      'recover.cpp',
       'script.cpp',
       'syntax.cpp',
       'text.cpp',
+      'translate.cpp',
     ),
   },
 }

@@ -1,4 +1,7 @@
-// Subscripts, their transposes, and convolutions.
+// Writes slices, gathers, their transposes, and convolutions. A node keeps a slice as a start, a
+// step and a count, and the work is to find the simplest subscript that means the same at every
+// size: from n - 1 entries that start at 1, back to `x[1:]`. The transpose of a slice is written as
+// padding.
 
 #include <algorithm>
 #include <functional>
@@ -7,7 +10,8 @@
 
 #include "teq/builders/index.hpp"
 #include "teq/ir/fit.hpp"
-#include "teq/print/recover.hpp"
+#include "teq/ir/lists.hpp"
+#include "teq/print/translate.hpp"
 
 namespace teq::printing {
 namespace {
@@ -44,13 +48,13 @@ Slice slice_for(const Window& window) {
     const Dim stop = start + (count - 1) * step + (step > 0 ? 1 : -1);
 
     std::vector<std::optional<Dim>> starts{std::nullopt};
-    std::ranges::copy(spellings_of(start, whole), std::back_inserter(starts));
+    append(starts, spellings_of(start, whole));
     std::vector<std::optional<Dim>> stops{std::nullopt};
     // `x[1:-1:2]` would otherwise stop at 2*((n + 1)//2) - 2.
     constexpr int widest_gap = 8;
     for (int gap = 1; gap <= widest_gap && std::abs(step) > 1 && !count.literal(); ++gap)
         stops.emplace_back(step > 0 ? -gap : gap - 1);
-    std::ranges::copy(spellings_of(stop, whole), std::back_inserter(stops));
+    append(stops, spellings_of(stop, whole));
 
     const Dim usual_start = start.unclamped();
     for (const auto& from : starts) {
@@ -88,9 +92,7 @@ public:
 private:
     /// A call that moves entries, and so gives conditions if it is given them.
     Id call(std::string_view function, const Ids& arguments) {
-        Traits traits{Kind::call, static_cast<std::uint8_t>(node_.rank())};
-        traits.boolean = node_.dtype() == DType::boolean;
-        return notation_.make(traits, function, arguments);
+        return notation_.make(traits_of(Kind::call, node_.type()), function, arguments);
     }
 
     void add_option(Ids& arguments, std::string_view name, const Dim& value) {
@@ -165,8 +167,11 @@ private:
         const Id result =
             window_call(x, window, notation_.keyword("sizes", notation_.sizes(window.sizes)));
         const std::int64_t k = window.steps[0];
-        if (node_.rank() == 6 && is_tiling(node_, 4, k) && is_tiling(node_.operand(0), 2, k))
-            notation_.note_tiles(result, notation_.child(x), notation_.size(Dim{k}));
+        // A pool cuts each of the last two axes in two, and reduces within the pieces.
+        const int last = node_.rank() - 1;
+        if (is_tiling(node_, last - 1, k) && is_tiling(node_.operand(0), last - 3, k))
+            notation_.note_pool(result, {last - 2, last},
+                                {notation_.child(x), notation_.size(Dim{k})});
         return result;
     }
 
@@ -189,8 +194,8 @@ private:
         const auto at = window.start.literal();
         const auto length = window.whole.literal();
         if (at && length && *length <= longest_list) {
-            Ids entries(static_cast<std::size_t>(*length), notation_.number(0));
-            entries[static_cast<std::size_t>(*at)] = x;
+            Ids entries(*length, notation_.number(0));
+            entries[*at] = x;
             return notation_.array(entries, 1, node_.dtype());
         }
         if (!notation_.for_reader())
@@ -203,10 +208,11 @@ private:
         Ids parts;
         const auto add_zeros = [&](const Dim& length) {
             Shape shape = node_.shape();
-            shape[static_cast<std::size_t>(window.axis)] = length;
+            shape[window.axis] = length;
             if (length != 0) parts.push_back(notation_.filled("zeros", shape));
         };
-        // An axis too short for its margins has no entry of x, only zeros. A textbook skips that.
+        // If the axis is too short for both margins, it holds only zeros. A textbook ignores that
+        // case, so a reader is shown the margins without their clamps.
         Dim before = count.literal() ? window.start : window.start.at_most(window.whole);
         Dim after = window.whole - before - count;
         if (notation_.for_reader()) {

@@ -1,3 +1,7 @@
+// Builds phrases, and tidies each as a person would while writing it. A minus sign moves to the
+// front of a product, `a + -b` becomes `a - b`, `sum(x)/n` becomes `mean(x)`, and `x[1][:, 0]`
+// becomes `x[1, :, 0]`. Nothing is reordered, so the formula still reads as its expression does.
+
 #include "teq/print/notation.hpp"
 
 #include <algorithm>
@@ -8,11 +12,10 @@
 #include <teq/op_table.hpp>
 
 #include "teq/ir/dim_clamps.hpp"
+#include "teq/ir/lists.hpp"
 
 namespace teq::printing {
 namespace {
-
-Traits of_rank(Kind kind, int rank) { return {kind, static_cast<std::uint8_t>(rank)}; }
 
 /// The decimal of a positive number, if people would write that rather than a fraction.
 std::optional<std::string> preferred_decimal(const Number& value, bool is_coefficient) {
@@ -30,11 +33,6 @@ std::optional<std::string> preferred_decimal(const Number& value, bool is_coeffi
 }
 
 }  // namespace
-
-Id Notation::plain(Id x) {
-    mark_plain(x);
-    return x;
-}
 
 Id Notation::number(const Number& value, bool is_coefficient) {
     if (value.sign() < 0) return plain(negate(number(-value, is_coefficient)));
@@ -99,24 +97,22 @@ Id Notation::size(const Dim& dim) {
 }
 
 Id Notation::sizes(const Shape& shape) {
-    Ids items;
-    for (const Dim& dim : shape) items.push_back(size(dim));
-    return list(items);
+    return list(mapped(shape, [this](const Dim& dim) { return size(dim); }));
 }
 
 Id Notation::binary(Kind kind, Id a, Id b) {
-    return make(of_rank(kind, std::max(rank(a), rank(b))), {}, {a, b});
+    return make({kind, std::max(rank(a), rank(b))}, {}, {a, b});
 }
 
-Id Notation::unsigned_part(Id x, bool& negative) const {
-    if (kind(x) != Kind::negate) return x;
-    negative = !negative;
-    return child(x);
+bool Notation::take_sign(Id& x) const {
+    const bool negative = kind(x) == Kind::negate;
+    if (negative) x = child(x);
+    return negative;
 }
 
 Id Notation::negate(Id x) {
     if (kind(x) == Kind::negate) return child(x);
-    return make(of_rank(Kind::negate, rank(x)), {}, {as_number(x)});
+    return make({Kind::negate, rank(x)}, {}, {as_number(x)});
 }
 
 // Between two conditions NumPy takes + for "or" and refuses -, so one becomes a number.
@@ -131,9 +127,7 @@ Id Notation::subtract(Id a, Id b) {
 }
 
 Id Notation::multiply(Id a, Id b) {
-    bool negative = false;
-    a = unsigned_part(a, negative);
-    b = unsigned_part(b, negative);
+    const bool negative = take_sign(a) != take_sign(b);
     if (is(a, Kind::number, "1")) return with_sign(b, negative);
     if (is(b, Kind::number, "1")) return with_sign(a, negative);
     for (const auto& [factor, other] : {std::pair{b, a}, std::pair{a, b}}) {
@@ -146,9 +140,7 @@ Id Notation::multiply(Id a, Id b) {
 }
 
 Id Notation::divide(Id a, Id b) {
-    bool negative = false;
-    a = unsigned_part(a, negative);
-    b = unsigned_part(b, negative);
+    const bool negative = take_sign(a) != take_sign(b);
     constexpr int factors_searched = 4;
     std::optional<Id> quotient = as_mean(a, b, factors_searched);
     for (std::size_t i = 0; i < 2 && !quotient && kind(b) == Kind::multiply; ++i) {
@@ -178,8 +170,8 @@ std::optional<Id> Notation::as_mean(Id product, Id count, int depth) {
 
 Id Notation::scale(const Number& coefficient, std::span<const Id> factors) {
     Id product = number(coefficient, true);
-    bool negative = false;
-    const Id magnitude = unsigned_part(product, negative);
+    Id magnitude = product;
+    const bool negative = take_sign(magnitude);
     const bool is_fraction = kind(magnitude) == Kind::divide;
     if (is_fraction) product = with_sign(child(magnitude, 0), negative);
     for (const Id factor : factors) product = multiply(product, factor);
@@ -187,27 +179,22 @@ Id Notation::scale(const Number& coefficient, std::span<const Id> factors) {
 }
 
 Id Notation::matmul(Id a, Id b) {
-    bool negative = false;
-    a = unsigned_part(a, negative);
-    b = unsigned_part(b, negative);
+    const bool negative = take_sign(a) != take_sign(b);
     if (traits(b).boolean) a = as_number(a);
     const int result = std::max(rank(a), rank(b)) - (std::min(rank(a), rank(b)) == 1 ? 1 : 0);
-    return with_sign(make(of_rank(Kind::matmul, result), {}, {a, b}), negative);
+    return with_sign(make({Kind::matmul, result}, {}, {a, b}), negative);
 }
 
 Id Notation::infix(Op op, Id a, Id b) {
-    Traits result = of_rank(Kind::infix, std::max(rank(a), rank(b)));
-    result.op = op;
-    result.boolean = true;
-    return make(result, info(op).spelling.infix, {a, b});
+    return make(
+        {.kind = Kind::infix, .rank = std::max(rank(a), rank(b)), .op = op, .boolean = true},
+        info(op).spelling.infix, {a, b});
 }
 
 Id Notation::transpose(Id x) {
     if (kind(x) == Kind::transpose) return child(x);
     if (kind(x) == Kind::negate) return negate(transpose(child(x)));
-    Traits result = of_rank(Kind::transpose, rank(x));
-    result.boolean = traits(x).boolean;
-    return make(result, {}, {x});
+    return make({.kind = Kind::transpose, .rank = rank(x), .boolean = traits(x).boolean}, {}, {x});
 }
 
 Id Notation::permute(Id x, const std::vector<int>& order) {
@@ -223,8 +210,7 @@ Id Notation::as_number(Id x) {
 }
 
 Id Notation::call(std::string_view function, int rank, const Ids& arguments, Op op) {
-    Traits result = of_rank(Kind::call, rank);
-    result.op = op;
+    Traits result{Kind::call, rank, op};
     result.symmetric = function == "eye" || (function == "diag" && rank == 2) ||
                        (op == Op::inv && traits(arguments.front()).symmetric);
     return make(result, function, arguments);
@@ -235,15 +221,12 @@ Id Notation::call(Op op, int rank, const Ids& arguments) {
 }
 
 Id Notation::axis_keyword(const std::vector<int>& axes) {
-    Ids items;
-    for (const int axis : axes) items.push_back(size(axis));
+    const Ids items = mapped(axes, [this](int axis) { return size(axis); });
     return keyword("axis", items.size() == 1 ? items.front() : make({Kind::tuple}, {}, items));
 }
 
 Id Notation::array(const Ids& entries, int rank, DType dtype) {
-    Traits result = of_rank(Kind::array, rank);
-    result.integer = dtype == DType::i64;
-    return make(result, {}, entries);
+    return make({.kind = Kind::array, .rank = rank, .integer = dtype == DType::i64}, {}, entries);
 }
 
 Id Notation::filled(std::string_view function, const Shape& shape) {
@@ -254,16 +237,16 @@ Id Notation::filled(std::string_view function, const Shape& shape) {
 Id Notation::eye(const Dim& n) { return call("eye", 2, {size(n)}); }
 
 Id Notation::reduce(const Reduction& reduction) {
-    const auto tiles = tiles_.find(reduction.operand);
-    if (tiles != tiles_.end() && reduction.axes == std::vector{3, 5} && !reduction.keepdims &&
-        (reduction.op == Op::max || reduction.function == "mean"))
-        return call(reduction.op == Op::max ? "max_pool" : "avg_pool", 4, tiles->second);
-
     const int before = rank(reduction.operand);
     const int after = before - static_cast<int>(reduction.axes.size());
+    if (const auto pool = pools_.find({reduction.operand, reduction.axes});
+        pool != pools_.end() && !reduction.keepdims &&
+        (reduction.op == Op::max || reduction.function == "mean"))
+        return call(reduction.op == Op::max ? "max_pool" : "avg_pool", after, pool->second);
+
     Ids arguments{reduction.operand};
     if (after > 0) arguments.push_back(axis_keyword(reduction.axes));
-    if (reduction.keepdims) arguments.push_back(keyword("keepdims", word("True")));
+    if (reduction.keepdims) arguments.push_back(flag("keepdims"));
     // NumPy refuses the greatest or least of no entries.
     const bool is_extreme = reduction.op == Op::max || reduction.op == Op::min;
     if (is_extreme && !for_reader() && reduction.count.literal().value_or(0) == 0) {
@@ -298,7 +281,7 @@ Id Notation::subscript(Id x, int axis, Id item) {
     const auto axes_made = [&](Id made) {
         return kind(made) == Kind::range || made == none ? 1 : rank(made);
     };
-    Traits result = of_rank(Kind::subscript, rank(x) + axes_made(item) - (item == none ? 0 : 1));
+    Traits result{Kind::subscript, rank(x) + axes_made(item) - (item == none ? 0 : 1)};
     result.boolean = traits(x).boolean;
     const auto placed_among = [&](Ids parts) -> std::optional<Id> {
         std::size_t place = 1;

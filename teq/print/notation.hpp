@@ -16,7 +16,7 @@ namespace teq::printing {
 /// no needless work.
 enum class Audience : std::uint8_t { reader, machine };
 
-/// Builds terms as people write them: signs in front, `x/2`, `mean`, one pair of square brackets.
+/// Builds phrases as people write them: signs in front, `x/2`, `mean`, one pair of square brackets.
 class Notation : public Syntax {
 public:
     /// A call such as `sum(operand, axis=1)`.
@@ -60,12 +60,14 @@ public:
     Id transpose(Id x);
     /// Axis k of the result is axis `order[k]` of x.
     Id permute(Id x, const std::vector<int>& order);
-    /// A condition as 1 or 0, and any other term as it is.
+    /// A condition as 1 or 0, and any other phrase as it is.
     Id as_number(Id x);
 
     Id call(std::string_view function, int rank, const Ids& arguments, Op op = Op::custom);
     /// A call spelled by the op's row of the table.
     Id call(Op op, int rank, const Ids& arguments);
+    /// The argument `name=True`.
+    Id flag(std::string_view name) { return keyword(name, word("True")); }
     Id keyword(std::string_view name, Id value) { return make({Kind::keyword}, name, {value}); }
     /// `axis=1` or `axis=(0, 2)`.
     Id axis_keyword(const std::vector<int>& axes);
@@ -75,9 +77,10 @@ public:
     Id filled(std::string_view function, const Shape& shape);
     Id eye(const Dim& n);
     Id reduce(const Reduction& reduction);
-    /// Says that `windows` are the k x k tiles of an NCHW `image`, so that their maxima or means
-    /// are a pool.
-    void note_tiles(Id windows, Id image, Id k) { tiles_[windows] = {image, k}; }
+    /// Says that the maximum or mean of `windows` along these axes is a pool of these arguments.
+    void note_pool(Id windows, std::vector<int> axes, Ids arguments) {
+        pools_[{windows, std::move(axes)}] = std::move(arguments);
+    }
 
     Id range(std::optional<Id> start = {}, std::optional<Id> stop = {},
              std::optional<Id> step = {});
@@ -88,16 +91,15 @@ public:
 
 private:
     Id binary(Kind kind, Id a, Id b);
-    /// Takes the minus sign off a term, if it has one, and turns `negative` over.
-    Id unsigned_part(Id x, bool& negative) const;
+    /// Takes the minus sign off a phrase, and returns whether it had one.
+    bool take_sign(Id& x) const;
     Id with_sign(Id x, bool negative) { return negative ? negate(x) : x; }
-    Id plain(Id x);
     Id size_factor(const Dim::Factor& factor);
     std::optional<Id> as_mean(Id product, Id count, int depth);
 
     Audience audience_;
     std::map<Id, Reduction> reductions_;
-    std::map<Id, Ids> tiles_;
+    std::map<std::pair<Id, std::vector<int>>, Ids> pools_;
 };
 
 }  // namespace teq::printing

@@ -1,16 +1,21 @@
+// Gives names to the phrases that Naming chose. Each sort of phrase has letters that a textbook
+// might use, such as s for a sigmoid and r for a residual. It gets the first of them that no name
+// of the user's starts from, with a number if there are several: `t1`, `t2`.
+
 #include "teq/print/script.hpp"
 
 #include <algorithm>
 #include <set>
 
+#include "teq/ir/lists.hpp"
 #include "teq/language/syntax/spelling.hpp"
-#include "teq/print/layout.hpp"
-#include "teq/print/recover.hpp"
+#include "teq/print/naming.hpp"
+#include "teq/print/translate.hpp"
 
 namespace teq::printing {
 namespace {
 
-/// The letters that a textbook might give a term.
+/// The letters that a textbook might give a phrase.
 std::string_view suitable_stems(const Syntax& syntax, Id id) {
     const Traits traits = syntax.traits(id);
     if (traits.kind == Kind::function) return "step body";
@@ -43,18 +48,16 @@ std::string_view stem_of(std::string_view name) {
 Script::Script(Audience audience, std::span<const Formula> formulas,
                const std::vector<std::string>& reserved)
     : notation_{audience} {
-    std::vector<Expr> values;
-    for (const Formula& formula : formulas) values.push_back(formula.value);
-    roots_ = recover(notation_, values);
+    roots_ = translate(notation_, mapped(formulas, &Formula::value));
 
-    const Layout layout{notation_, roots_};
+    const Naming naming{notation_, roots_};
     definitions_.resize(notation_.scope_count());
     sort_of_.resize(notation_.size());
     numbers_.resize(notation_.size());
     for (Id id = 0; id < notation_.size(); ++id) {
-        if (!layout.is_used(id)) continue;
+        if (!naming.is_used(id)) continue;
         if (notation_.kind(id) == Kind::name) free_names_.push_back(notation_.text(id));
-        if (layout.is_named(id))
+        if (naming.is_named(id))
             definitions_[notation_.scope(id)].push_back(id);
         else if (notation_.kind(id) != Kind::variable)
             continue;
@@ -64,11 +67,10 @@ Script::Script(Audience audience, std::span<const Formula> formulas,
         sort_of_[id] = static_cast<std::uint8_t>(sort - sorts_.begin());
         numbers_[id] = ++sort->members;
     }
-    std::ranges::sort(free_names_);
-    free_names_.erase(std::unique(free_names_.begin(), free_names_.end()), free_names_.end());
+    sort_distinct(free_names_);
 
     std::vector<std::string_view> taken = free_names_;
-    taken.insert(taken.end(), reserved.begin(), reserved.end());
+    append(taken, reserved);
     for (const Formula& formula : formulas)
         taken.insert(taken.end(), {formula.label, formula.target});
     choose_stems(taken);

@@ -18,7 +18,7 @@ public:
            const std::vector<std::string>& reserved);
 
     [[nodiscard]] const Syntax& syntax() const { return notation_; }
-    /// The term of each formula.
+    /// The phrase of each formula.
     [[nodiscard]] const Ids& roots() const { return roots_; }
     /// The distinct names of the symbols and sizes that are written, sorted.
     [[nodiscard]] const std::vector<std::string_view>& free_names() const { return free_names_; }
@@ -26,6 +26,8 @@ public:
     /// Whether this is a named part or a variable.
     [[nodiscard]] bool has_name(Id id) const { return numbers_[id] != 0; }
     [[nodiscard]] std::string name(Id id) const;
+    /// The phrase's kind, or `name` if it is written as one.
+    [[nodiscard]] Kind shown(Id id) const { return has_name(id) ? Kind::name : notation_.kind(id); }
     /// The named parts outside all functions, each after those that it uses.
     [[nodiscard]] const Ids& globals() const { return definitions_.front(); }
     /// The same within a function.

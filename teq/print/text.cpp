@@ -8,8 +8,8 @@
 #include <teq/print.hpp>
 
 #include "teq/print/code_writer.hpp"
-#include "teq/print/layout.hpp"
-#include "teq/print/recover.hpp"
+#include "teq/print/naming.hpp"
+#include "teq/print/translate.hpp"
 
 namespace teq {
 namespace printing {
@@ -76,8 +76,8 @@ std::ostream& operator<<(std::ostream& stream, const Expr& expr) {
 
 std::size_t formula_size(std::span<const Expr> roots) {
     printing::Notation notation{printing::Audience::reader};
-    const printing::Ids terms = printing::recover(notation, roots);
-    return printing::Layout{notation, terms}.size();
+    const printing::Ids phrases = printing::translate(notation, roots);
+    return printing::Naming{notation, phrases}.size();
 }
 
 }  // namespace teq

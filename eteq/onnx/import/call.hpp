@@ -146,7 +146,7 @@ Expr quotient(const Expr& a, const Expr& b);
 
 /// The shortest decimal that reads back as this float.
 Expr decimal(float value);
-/// The error for a choice, such as a mode, that has no converter.
+/// The error for a choice, such as a mode, that is not supported.
 UnsupportedError unknown_choice(std::string_view name, std::string_view choice);
 int normal_axis(std::int64_t axis, int rank);
 /// The numbers as axes, which are not yet checked against a rank.

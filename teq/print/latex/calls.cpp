@@ -1,4 +1,5 @@
-// The functions that mathematics has a notation for.
+// Writes the functions for which mathematics has a notation, such as A^{-1} b for `solve(A, b)`.
+// Sums and einsums get a big operator and indices. All other functions keep their names.
 
 #include <algorithm>
 #include <utility>
@@ -31,7 +32,7 @@ LatexWriter::Piece LatexWriter::call(Id id, const Indices& at) {
     std::string function{row.spelling.latex};
     if (function.empty() || is_taken(function))
         function = fmt::format("\\operatorname{{{}}}", latex_text(syntax_.text(id)));
-    return {function + fenced("(", joined(syntax_.children(id), ", ", at), ")")};
+    return {function + bracketed(joined(syntax_.children(id), ", ", at))};
 }
 
 std::optional<LatexWriter::Piece> LatexWriter::elementwise_call(Id id, const Indices& at) {
@@ -43,7 +44,7 @@ std::optional<LatexWriter::Piece> LatexWriter::elementwise_call(Id id, const Ind
         // Of a matrix, e^A would be the matrix exponential.
         if (is_taken("e") || (at.empty() && syntax_.rank(id) > 0) ||
             exponent.size() > longest_exponent || exponent.find("\\frac") != std::string::npos)
-            return {"\\exp" + fenced("(", exponent, ")")};
+            return {"\\exp" + bracketed(exponent)};
         return raised({"e"}, exponent);
     };
     switch (syntax_.traits(id).op) {
@@ -57,17 +58,15 @@ std::optional<LatexWriter::Piece> LatexWriter::elementwise_call(Id id, const Ind
         case Op::log1p: {
             const std::string x = inner();
             const bool is_negative = shown(syntax_.child(id)) == Kind::negate;
-            return Piece{"\\log" +
-                         fenced("(", is_negative ? "1 - " + x.substr(1) : "1 + " + x, ")")};
+            return Piece{"\\log" + bracketed(is_negative ? "1 - " + x.substr(1) : "1 + " + x)};
         }
-        case Op::lgamma: return Piece{"\\log\\Gamma" + fenced("(", inner(), ")"), Level::product};
+        case Op::lgamma: return Piece{"\\log\\Gamma" + bracketed(inner()), Level::product};
         case Op::polygamma:
             if (is_taken("\\psi")) return std::nullopt;
-            return Piece{fmt::format("\\psi^{{({})}}", inner(0)) + fenced("(", inner(1), ")")};
+            return Piece{fmt::format("\\psi^{{({})}}", inner(0)) + bracketed(inner(1))};
         case Op::mod: {
             const std::string left = at_least(Level::product, argument(0));
-            return Piece{
-                fenced("(", left + " \\bmod " + at_least(Level::product, argument(1)), ")")};
+            return Piece{bracketed(left + " \\bmod " + at_least(Level::product, argument(1)))};
         }
         case Op::where: {
             const Piece condition = argument(0);
@@ -100,9 +99,9 @@ std::optional<LatexWriter::Piece> LatexWriter::matrix_call(Id id) {
                             joined(is_vector ? parts : syntax_.children(parts[0]), " \\times "))};
         }
         if (function == "trace")
-            return Piece{"\\operatorname{tr}" + fenced("(", write(parts[0]).text, ")")};
+            return Piece{"\\operatorname{tr}" + bracketed(write(parts[0]).text)};
         if (function == "outer") {
-            const Piece column{at_least(Level::product, write(parts[0]))};
+            const Piece column = matrix_factor(parts[0]);
             return beside(column, row(parts[1]));
         }
         if (function == "concat" && syntax_.rank(id) <= 2) {
@@ -115,12 +114,11 @@ std::optional<LatexWriter::Piece> LatexWriter::matrix_call(Id id) {
         case Op::inv: return inverse(parts[0]);
         case Op::solve: {
             const Piece left = inverse(parts[0]);
-            return beside(left, {at_least(Level::product, write(parts[1]))});
+            return beside(left, matrix_factor(parts[1]));
         }
         case Op::logdet:
             return Piece{
-                "\\log " +
-                    fenced("\\lvert", "\\det" + fenced("(", write(parts[0]).text, ")"), "\\rvert"),
+                "\\log " + fenced("\\lvert", "\\det" + bracketed(write(parts[0]).text), "\\rvert"),
                 Level::product};
         case Op::cross: {
             const std::string left = at_least(Level::raised, write(parts[0]));

@@ -1,3 +1,7 @@
+// Lays out formulas and their named parts as rows of one aligned display. A derivative is labelled
+// as a fraction of partials, named parts follow the word "where", and a long sum goes on in the
+// next row.
+
 #include <algorithm>
 #include <array>
 

@@ -1,4 +1,7 @@
-// Operators, names and brackets. Functions are in latex_calls.cpp.
+// Writes operators, names and brackets in LaTeX; functions are in calls.cpp. Mathematics has no
+// broadcasting, so `A*x` with a matrix and a vector becomes A \odot (\mathbf{1} x^{\top}). Under a
+// sum, tensors are written by their entries: `sum(x*y)` becomes \sum_{i} x_{i} y_{i}. Each piece of
+// text carries how tightly it binds, so that its user can decide on brackets.
 
 #include "teq/print/latex/writer.hpp"
 
@@ -9,6 +12,9 @@
 #include <fmt/ranges.h>
 
 #include <teq/op_table.hpp>
+
+#include "teq/ir/lists.hpp"
+#include "teq/print/characters.hpp"
 
 namespace teq::printing {
 namespace {
@@ -61,8 +67,7 @@ std::string LatexWriter::fenced(std::string_view open, const std::string& text,
 std::string LatexWriter::at_least(Level needed, const Piece& piece) {
     if (piece.level >= needed) return piece.text;
     // A condition among numbers is 1 or 0, which is what Iverson's brackets say.
-    return piece.level == Level::condition ? fenced("[", piece.text, "]")
-                                           : fenced("(", piece.text, ")");
+    return piece.level == Level::condition ? fenced("[", piece.text, "]") : bracketed(piece.text);
 }
 
 LatexWriter::Piece LatexWriter::raised(const Piece& base, std::string_view exponent) {
@@ -72,9 +77,9 @@ LatexWriter::Piece LatexWriter::raised(const Piece& base, std::string_view expon
 LatexWriter::Piece LatexWriter::beside(const Piece& left, const Piece& right) {
     const std::string before = at_least(Level::elementwise, left);
     const std::string after = at_least(Level::open, right);
-    const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
     const bool looks_like_one_number =
-        is_digit(after.front()) || (is_digit(before.back()) && after.starts_with("\\frac"));
+        is_ascii_digit(after.front()) ||
+        (is_ascii_digit(before.back()) && after.starts_with("\\frac"));
     const bool has_words = mentions(before, "it{") || mentions(after, "it{");
     const auto kept = [](Level level, Level least) {
         return level < least ? Level::product : level;
@@ -92,10 +97,6 @@ LatexWriter::Piece LatexWriter::fraction(const Piece& above, const Piece& below)
     return {
         fmt::format("\\frac{{{}}}{{{}}}", at_least(Level::sum, above), at_least(Level::sum, below)),
         Level::product};
-}
-
-Kind LatexWriter::shown(Id id) const {
-    return script_.has_name(id) ? Kind::name : syntax_.kind(id);
 }
 
 bool LatexWriter::is_call(Id id, std::string_view function) const {
@@ -117,15 +118,13 @@ std::vector<std::string> LatexWriter::summands(Id id, bool is_definition) {
 
 std::string LatexWriter::head(Id id) {
     if (syntax_.kind(id) != Kind::function) return write(id).text;
-    return write(id).text + fenced("(", joined(syntax_.children(id).subspan(1), ", "), ")");
+    return write(id).text + bracketed(joined(syntax_.children(id).subspan(1), ", "));
 }
 
 std::string LatexWriter::joined(std::span<const Id> items, std::string_view separator,
                                 const Indices& at) {
-    std::string text;
-    for (std::string_view between; const Id item : items)
-        text.append(std::exchange(between, separator)).append(write(item, at).text);
-    return text;
+    return fmt::to_string(
+        fmt::join(mapped(items, [&](Id item) { return write(item, at).text; }), separator));
 }
 
 LatexWriter::Piece LatexWriter::write(Id id, const Indices& at) {
@@ -142,8 +141,7 @@ LatexWriter::Piece LatexWriter::with_subscript(Id id, const std::string& indices
     if (syntax_.kind(id) == Kind::name) return {name(syntax_.text(id)).with(indices)};
     const Piece whole = form(id, {});
     const bool is_closed = whole.level == Level::atom && !whole.text.ends_with('}');
-    return {
-        fmt::format("{}_{{{}}}", is_closed ? whole.text : fenced("(", whole.text, ")"), indices)};
+    return {fmt::format("{}_{{{}}}", is_closed ? whole.text : bracketed(whole.text), indices)};
 }
 
 /// An entry of a tensor in terms of its operands' entries, if that is simple.
@@ -182,8 +180,7 @@ LatexWriter::Piece LatexWriter::operand(Id parent, std::size_t i, const Indices&
     if (syntax_.rank(id) == 1) return {beside(ones, row(id)).text, Level::elementwise};
     if (shown(id) == Kind::subscript && parts.size() == 3 && syntax_.is_whole_range(parts[1]) &&
         syntax_.is(parts[2], Kind::word, "None"))
-        return {beside({at_least(Level::product, write(parts[0]))}, transposed(ones)).text,
-                Level::elementwise};
+        return {beside(matrix_factor(parts[0]), transposed(ones)).text, Level::elementwise};
     return write(id);
 }
 
@@ -205,8 +202,7 @@ LatexWriter::Piece LatexWriter::product(Id id, const Indices& at) {
                                   mentions(piece.text, "\\mathbf{1}") &&
                                   shown(parts[i]) != Kind::multiply;
         const bool beside_tensor = at.empty() && syntax_.rank(parts[1 - i]) > 0;
-        if (beside_tensor && (is_matrix_product || is_stretched))
-            piece = {fenced("(", piece.text, ")")};
+        if (beside_tensor && (is_matrix_product || is_stretched)) piece = {bracketed(piece.text)};
         return piece;
     };
     const Piece left = factor(0);
@@ -252,7 +248,7 @@ LatexWriter::Piece LatexWriter::power(Id id, const Indices& at) {
         above = (is_negative ? "-" : "") + joined(syntax_.children(ratio), "/");
     if (at.empty() && syntax_.rank(base) > 0) {
         const bool is_short = syntax_.traits(exponent).plain || syntax_.children(exponent).empty();
-        return raised(write(base), "\\odot " + (is_short ? above : fenced("(", above, ")")));
+        return raised(write(base), "\\odot " + (is_short ? above : bracketed(above)));
     }
     Piece piece = write(base, at);
     const Op op = syntax_.traits(base).op;
@@ -266,12 +262,12 @@ LatexWriter::Piece LatexWriter::power(Id id, const Indices& at) {
 LatexWriter::Piece LatexWriter::row(Id id) {
     if (shown(id) == Kind::matmul && shown(syntax_.child(id)) == Kind::transpose) {
         const Piece left = row(syntax_.child(id, 1));
-        return beside(left, {at_least(Level::product, write(syntax_.child(syntax_.child(id))))});
+        return beside(left, matrix_factor(syntax_.child(syntax_.child(id))));
     }
-    const bool starts_with_row = shown(id) == Kind::matmul && syntax_.rank(syntax_.child(id)) == 1;
-    if (!starts_with_row) return transposed(write(id));
+    if (shown(id) != Kind::matmul || syntax_.rank(syntax_.child(id)) != 1)
+        return transposed(write(id));
     const Piece left = row(syntax_.child(id));
-    return beside(left, {at_least(Level::product, write(syntax_.child(id, 1)))});
+    return beside(left, matrix_factor(syntax_.child(id, 1)));
 }
 
 LatexWriter::Piece LatexWriter::matrix_product(Id id) {
@@ -341,7 +337,7 @@ LatexWriter::Piece LatexWriter::form(Id id, const Indices& at) {
             const auto side = [&](std::size_t i) {
                 const Piece piece = operand(id, i, at);
                 const bool is_logical = text == "&" || text == "|";
-                return is_logical && piece.level == Level::condition ? fenced("(", piece.text, ")")
+                return is_logical && piece.level == Level::condition ? bracketed(piece.text)
                                                                      : at_least(Level::sum, piece);
             };
             const std::string left = side(0);
@@ -351,7 +347,7 @@ LatexWriter::Piece LatexWriter::form(Id id, const Indices& at) {
         }
         case Kind::negate: return {'-' + at_least(Level::open, write(parts[0], at)), Level::sum};
         case Kind::invert:
-            return {"\\lnot " + fenced("(", write(parts[0], at).text, ")"), Level::condition};
+            return {"\\lnot " + bracketed(write(parts[0], at).text), Level::condition};
         case Kind::transpose:
             if (!is_call(parts[0], "inv")) return transposed(write(parts[0]));
             return raised(write(syntax_.child(parts[0])), "-\\top");
@@ -360,7 +356,7 @@ LatexWriter::Piece LatexWriter::form(Id id, const Indices& at) {
             return {fmt::format("\\text{{{}}} = {}", latex_text(text), write(parts[0]).text)};
         case Kind::array: return array(id);
         case Kind::list: return {fenced("[", joined(parts, ", "), "]")};
-        case Kind::tuple: return {fenced("(", joined(parts, ", "), ")")};
+        case Kind::tuple: return {bracketed(joined(parts, ", "))};
         case Kind::subscript: return subscript(id);
         case Kind::range:
             return {joined(parts.first(syntax_.is(parts[2], Kind::word, "") ? 2 : 3), "{:}")};

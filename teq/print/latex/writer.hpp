@@ -11,13 +11,13 @@
 
 namespace teq::printing {
 
-/// Writes terms as mathematics. Vectors are columns, and a sum over axes is written with indices.
+/// Writes phrases as mathematics. Vectors are columns, and a sum over axes is written with indices.
 class LatexWriter {
 public:
     /// `others` are names that stand beside the formulas, as in their labels.
     LatexWriter(const Script& script, const std::vector<std::string_view>& others);
 
-    /// The terms of a sum, each with its sign, of what a name stands for or of a formula.
+    /// A formula, or what a name stands for, cut into the terms of its sum. Each has its sign.
     std::vector<std::string> summands(Id id, bool is_definition);
     /// What stands left of the equals sign in a definition.
     std::string head(Id id);
@@ -46,13 +46,14 @@ private:
 
     static std::string fenced(std::string_view open, const std::string& text,
                               std::string_view close);
+    static std::string bracketed(const std::string& text) { return fenced("(", text, ")"); }
     static std::string at_least(Level needed, const Piece& piece);
     static Piece raised(const Piece& base, std::string_view exponent);
     static Piece beside(const Piece& left, const Piece& right);
     static Piece fraction(const Piece& above, const Piece& below);
     static Piece transposed(const Piece& matrix) { return raised(matrix, "\\top"); }
 
-    [[nodiscard]] Kind shown(Id id) const;
+    [[nodiscard]] Kind shown(Id id) const { return script_.shown(id); }
     [[nodiscard]] bool is_call(Id id, std::string_view function) const;
     [[nodiscard]] bool is_big_operator(Id call) const;
     /// The value of a call's keyword argument.
@@ -63,6 +64,8 @@ private:
     }
 
     Piece write(Id id, const Indices& at = {});
+    /// A factor of a matrix product, in brackets if it is anything looser than a product.
+    Piece matrix_factor(Id id) { return {at_least(Level::product, write(id))}; }
     Piece with_subscript(Id id, const std::string& indices);
     Piece form(Id id, const Indices& at);
     std::optional<Piece> entry(Id id, const Indices& at);

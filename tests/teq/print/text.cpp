@@ -122,6 +122,8 @@ TEST_CASE("composites print as they were written") {
                      "conv2d(X, K, stride=2, padding=1)",
                      "max_pool(X, 2)",
                      "avg_pool(X, 2)",
+                     "max_pool(A, 3)",
+                     "avg_pool(X[0], 2)",
                      "clip(x, 0, 1)"});
     check_prints_as("broadcast_to(x, [m, n])*A", "x*A");
     check_prints_as("broadcast_to(b[:, None], [m, n])", "outer(b, ones(n))");

@@ -7,21 +7,21 @@
 
 namespace teq::printing {
 
-/// Which terms get a line of their own. No line nests deeper than 100.
-class Layout {
+/// Which phrases get a line of their own. No line nests deeper than 100.
+class Naming {
 public:
-    /// For a reader, a term is named if that makes the whole shorter; for a machine, if that saves
-    /// computing it twice.
-    Layout(const Notation& notation, const Ids& roots);
+    /// For a reader, a phrase is named if that makes the whole shorter; for a machine, if that
+    /// saves computing it twice.
+    Naming(const Notation& notation, const Ids& roots);
 
-    /// Whether the term is written somewhere.
+    /// Whether the phrase is written somewhere.
     [[nodiscard]] bool is_used(Id id) const { return uses_[id] > 0; }
     [[nodiscard]] bool is_named(Id id) const { return named_[id] != 0; }
     /// See `formula_size`.
     [[nodiscard]] std::size_t size() const { return size_; }
 
 private:
-    /// Counts how often each term is written, and returns whether any count rose.
+    /// Counts how often each phrase is written, and returns whether any count rose.
     bool count_uses(const Ids& roots, bool knows_names);
     void choose_names(const Ids& roots);
 

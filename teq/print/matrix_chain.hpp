@@ -7,15 +7,15 @@
 namespace teq::printing {
 
 /// A product of matrices, perhaps with a vector at either end, whose transposes are still open.
-class Chain {
+class MatrixChain {
 public:
-    explicit Chain(Id term) : links_{{term}} {}
+    explicit MatrixChain(Id phrase) : links_{{phrase}} {}
 
     [[nodiscard]] bool is_single() const { return links_.size() == 1; }
     /// This times `right`.
-    void append(const Chain& right);
+    void append(const MatrixChain& right);
     /// The transposed product.
-    [[nodiscard]] Chain flipped() const;
+    [[nodiscard]] MatrixChain flipped() const;
 
     /// The product, as `B.T @ A.T` or `(A @ B).T`, whichever has fewer transposes.
     Id write(Notation& notation) const;
@@ -24,7 +24,7 @@ public:
 
 private:
     struct Link {
-        Id term;
+        Id phrase;
         bool transposed = false;
     };
 

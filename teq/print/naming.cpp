@@ -1,4 +1,9 @@
-#include "teq/print/layout.hpp"
+// Chooses the phrases that get a name and a line of their own. A name costs 2, and saves the
+// phrase's size at each use but one. In `exp(x*y + 1)*sin(x*y + 1)/(x*y + 1)`, naming `x*y + 1`
+// saves 4, so it is named. Phrases are also named to keep lines shallow, and the text linear in the
+// size of the graph.
+
+#include "teq/print/naming.hpp"
 
 #include <algorithm>
 
@@ -8,11 +13,11 @@ namespace {
 /// What a line of its own adds to the size.
 constexpr std::size_t naming_cost = 2;
 
-/// A term this deep is named. Its parent may be twice as deep, which Python and the parser can
+/// A phrase this deep is named. Its parent may be twice as deep, which Python and the parser can
 /// still read, and on which writers may recurse.
 constexpr int max_depth = 45;
 
-/// The extent of a term as written, with each named part counting as one word.
+/// The extent of a phrase as written, with each named part counting as one word.
 struct Extent {
     std::uint32_t size = 0;
     std::uint16_t words = 1;
@@ -61,16 +66,16 @@ bool is_worth_a_name(const Notation& notation, Id id, const Extent& extent, std:
 
 }  // namespace
 
-Layout::Layout(const Notation& notation, const Ids& roots)
+Naming::Naming(const Notation& notation, const Ids& roots)
     : notation_{notation}, named_(notation.size()) {
     count_uses(roots, false);
     choose_names(roots);
-    // What lies within a part that is repeated in full is written more often than it is referred
-    // to.
+    // A repeated phrase that got no name is written in full each time, and so are its parts. Their
+    // counts then rise, and some of them may be worth a name after all.
     if (count_uses(roots, true)) choose_names(roots);
 }
 
-bool Layout::count_uses(const Ids& roots, bool knows_names) {
+bool Naming::count_uses(const Ids& roots, bool knows_names) {
     std::vector<std::uint32_t> uses(notation_.size());
     for (const Id root : roots) ++uses[root];
     for (Id id = notation_.size(); id-- > 0;) {
@@ -85,7 +90,7 @@ bool Layout::count_uses(const Ids& roots, bool knows_names) {
     return rose;
 }
 
-void Layout::choose_names(const Ids& roots) {
+void Naming::choose_names(const Ids& roots) {
     constexpr int many_words = 1000;
     std::vector<Extent> extents(notation_.size());
     size_ = 0;

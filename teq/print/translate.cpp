@@ -1,4 +1,9 @@
-#include "teq/print/recover.hpp"
+// Translates each node of an expression into a phrase, operands first. Most ops become an operator
+// or a call by their row of the table. Einsums and movement have files of their own. For a reader,
+// stable forms first give way to their textbook forms. For a machine, casts and conversions are
+// spelt out wherever NumPy would otherwise compute in another type.
+
+#include "teq/print/translate.hpp"
 
 #include <algorithm>
 #include <map>
@@ -7,6 +12,7 @@
 #include <teq/error.hpp>
 #include <teq/transform.hpp>
 
+#include "teq/ir/lists.hpp"
 #include "teq/ops/type_rules.hpp"
 #include "teq/print/contraction.hpp"
 
@@ -22,24 +28,22 @@ Shape stretched_shape(Shape a, const Shape& b) {
 }
 
 /// Writes each node of one graph: that of the formulas, or that of a loop's body.
-class Recovery {
+class Translator {
 public:
-    Recovery(Notation& notation, const Graph& graph, Ids parameters = {}, Syntax::Scope scope = 0)
+    Translator(Notation& notation, const Graph& graph, Ids parameters = {}, Syntax::Scope scope = 0)
         : notation_{notation}, graph_{graph}, parameters_{std::move(parameters)}, scope_{scope} {}
 
     Ids run() {
-        // Notation adds some terms of its own.
+        // Notation adds some phrases of its own.
         if (scope_ == 0) notation_.reserve(graph_.size() + graph_.size() / 2 + 24);
-        terms_.reserve(graph_.size());
+        phrases_.reserve(graph_.size());
         for (Graph::Index node = 0; node < graph_.size(); ++node) {
             operands_.clear();
             for (const Graph::Index operand : graph_.operands(node))
-                operands_.push_back(terms_[operand]);
-            terms_.push_back(write(node));
+                operands_.push_back(phrases_[operand]);
+            phrases_.push_back(write(node));
         }
-        Ids roots;
-        for (const Graph::Index root : graph_.roots()) roots.push_back(terms_[root]);
-        return roots;
+        return mapped(graph_.roots(), [this](Graph::Index root) { return phrases_[root]; });
     }
 
 private:
@@ -75,12 +79,6 @@ private:
         return notation_.call(node.info().name, node.rank(), operands_, node.op());
     }
 
-    static Traits traits_of(Kind kind, const Type& type) {
-        Traits traits{kind, static_cast<std::uint8_t>(type.shape.size())};
-        traits.boolean = type.dtype == DType::boolean;
-        return traits;
-    }
-
     Id leaf(const Expr& node) {
         switch (node.op()) {
             case Op::constant: return notation_.number(node.attribute<Number>());
@@ -88,12 +86,10 @@ private:
             case Op::iota: return notation_.call("arange", 1, {notation_.size(node.dim(0))});
             case Op::pi: return notation_.make({Kind::constant}, "pi");
             case Op::literal: return literal(node.attribute<Literal>());
-            case Op::parameter: {
-                const auto position =
-                    static_cast<std::size_t>(node.attribute<Parameter>().position);
-                return position < parameters_.size() ? parameters_[position]
-                                                     : variable(node.type(), "p", 0);
-            }
+            case Op::parameter:
+                if (const int k = node.attribute<Parameter>().position; k < std::ssize(parameters_))
+                    return parameters_[k];
+                return variable(node.type(), "p", 0);
             default: break;
         }
         const auto& symbol = node.attribute<Symbol>();
@@ -109,8 +105,7 @@ private:
 
     Id literal(const Literal& literal) {
         const auto& [dtype, shape, elements] = literal.type;
-        Ids entries;
-        for (const double value : literal.values) entries.push_back(notation_.decimal(value));
+        Ids entries = mapped(literal.values, [this](double x) { return notation_.decimal(x); });
         if (entries.empty()) {
             const Id zeros = notation_.filled("zeros", shape);
             return is_real(dtype) ? zeros : converted(zeros, dtype);
@@ -154,7 +149,7 @@ private:
         return numpy_array(x, is_single ? "float32" : "float64");
     }
 
-    /// `x*A` for `broadcast_to(x, [m, n])*A`.
+    /// Writes `broadcast_to(x, [m, n])*A` as `x*A`, if the result keeps its shape.
     void drop_needless_broadcasts(Graph::Index index) {
         const auto operands = graph_.operands(index);
         const auto is_stretched = [this](Graph::Index node) { return stretched_.contains(node); };
@@ -202,11 +197,9 @@ private:
                                       {notation_.child(first, 0), notation_.child(first, 1), last});
             case Op::stop_gradient:
                 return notation_.for_reader() && is_real(node.dtype()) ? call(node) : first;
-            case Op::logical_not: {
-                Traits traits = traits_of(Kind::invert, node.type());
-                traits.op = Op::logical_not;
-                return notation_.make(traits, {}, {first});
-            }
+            case Op::logical_not:
+                return notation_.make({Kind::invert, node.rank(), node.op(), /*boolean=*/true}, {},
+                                      {first});
             default: break;
         }
         const bool is_infix = node.dtype() == DType::boolean && operands_.size() == 2;
@@ -225,14 +218,12 @@ private:
 
     Id product(const Expr& node) {
         if (node.dtype() == DType::i64) return notation_.scale(1, operands_);
-        if (node.operand(0).op() == Op::constant)
-            return notation_.scale(node.operand(0).attribute<Number>(),
-                                   std::span{operands_}.subspan(1));
-        if (node.operands().back().op() == Op::constant &&
-            node.operands().back().attribute<Number>().numerator().magnitude() == 1) {
-            return notation_.scale(node.operands().back().attribute<Number>(),
-                                   std::span{operands_}.first(operands_.size() - 1));
-        }
+        const std::span<const Id> factors = operands_;
+        if (const auto* first = std::get_if<Number>(&node.operand(0).attribute()))
+            return notation_.scale(*first, factors.subspan(1));
+        if (const auto* last = std::get_if<Number>(&node.operands().back().attribute());
+            last != nullptr && last->numerator().magnitude() == 1)
+            return notation_.scale(*last, factors.first(factors.size() - 1));
         return notation_.scale(1, operands_);
     }
 
@@ -326,31 +317,27 @@ private:
         const Syntax::Scope inner = notation_.open_scope();
         Ids parameters = operands_;
         for (int i = 0; i < form.states + form.sequences; ++i) {
-            Type type = node.operand(static_cast<std::size_t>(i)).type();
+            Type type = node.operand(i).type();
             if (i >= form.states) type.shape.erase(type.shape.begin());
-            parameters[static_cast<std::size_t>(i)] =
-                variable(type, i < form.states ? "h" : "x", inner);
+            parameters[i] = variable(type, i < form.states ? "h" : "x", inner);
         }
         const Graph body{form.body};
-        Ids parts = Recovery{notation_, body, parameters, inner}.run();
-        parts.insert(parts.end(), parameters.begin(),
-                     parameters.begin() + (captures - operands_.begin()));
+        Ids parts = Translator{notation_, body, parameters, inner}.run();
+        append(parts, std::span{parameters}.first(form.states + form.sequences));
 
         Ids arguments{notation_.make_distinct({Kind::function}, {}, parts, scope_),
                       notation_.list({operands_.begin(), sequences}),
                       notation_.list({sequences, captures})};
         if (form.sequences == 0)
             arguments.push_back(notation_.keyword("length", notation_.size(form.length)));
-        if (form.reverse) arguments.push_back(notation_.keyword("reverse", notation_.word("True")));
-        if (form.bounded) arguments.push_back(notation_.keyword("bounded", notation_.word("True")));
-        if (!notation_.for_reader()) {
-            // Without a single step, nothing else would tell the shapes of the outputs.
-            Ids shapes;
-            for (const Type& output : std::span{form.body.type().elements}.subspan(
-                     static_cast<std::size_t>(form.states)))
-                shapes.push_back(notation_.sizes(output.shape));
-            if (!shapes.empty())
-                arguments.push_back(notation_.keyword("outputs", notation_.list(shapes)));
+        if (form.reverse) arguments.push_back(notation_.flag("reverse"));
+        if (form.bounded) arguments.push_back(notation_.flag("bounded"));
+        // If there is no step, nothing else would tell NumPy the shapes of the outputs.
+        if (const auto outputs = std::span{form.body.type().elements}.subspan(form.states);
+            !notation_.for_reader() && !outputs.empty()) {
+            const Ids shapes =
+                mapped(outputs, [this](const Type& type) { return notation_.sizes(type.shape); });
+            arguments.push_back(notation_.keyword("outputs", notation_.list(shapes)));
         }
         return notation_.call("loop", 0, arguments);
     }
@@ -380,8 +367,8 @@ private:
     const Graph& graph_;
     Ids parameters_;
     Syntax::Scope scope_;
-    Ids terms_;
-    /// The terms of the operands of the node at hand.
+    Ids phrases_;
+    /// The phrases of the operands of the node at hand.
     Ids operands_;
     std::map<Graph::Index, Stretched> stretched_;
     /// Empty until a loop needs them.
@@ -395,7 +382,7 @@ bool stays_for_numpy(const Expr& node) {
 
 }  // namespace
 
-Ids recover(Notation& notation, std::span<const Expr> roots) {
+Ids translate(Notation& notation, std::span<const Expr> roots) {
     const auto is_rewritten = [&](const Expr& node) {
         return node.op() == Op::scan ||
                (notation.for_reader() ? static_cast<bool>(node.info().textbook)
@@ -405,11 +392,11 @@ Ids recover(Notation& notation, std::span<const Expr> roots) {
         const Graph graph{roots};
         Graph::Index node = 0;
         while (node < graph.size() && !is_rewritten(graph[node])) ++node;
-        if (node == graph.size()) return Recovery{notation, graph}.run();
+        if (node == graph.size()) return Translator{notation, graph}.run();
     }
     const Graph rewritten{notation.for_reader() ? textbook_form(roots)
                                                 : expand_definitions(roots, stays_for_numpy)};
-    return Recovery{notation, rewritten}.run();
+    return Translator{notation, rewritten}.run();
 }
 
 }  // namespace teq::printing
