@@ -10,12 +10,12 @@ has_onnx = protobuf.found() and onnx_proto.found()
 parts += {
   'onnx': {
     'sources': files(
-      'export/bounded_loop.cpp',
       'export/contraction.cpp',
       'export/convolution.cpp',
       'export/exporter.cpp',
       'export/forms.cpp',
       'export/functions.cpp',
+      'export/loops.cpp',
       'export/movement.cpp',
       'export/nodes.cpp',
       'file/array.cpp',

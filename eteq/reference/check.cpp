@@ -1,3 +1,8 @@
+// Compares a claimed derivative with finite differences. Each slope is estimated with ever smaller
+// steps, until rounding takes over, and comes with its own uncertainty. An entry fails only if it
+// lies well outside that. At a kink, as abs(x) has at 0, the two one-sided slopes differ, and a
+// claim that lies between them is skipped.
+
 #include <algorithm>
 #include <cmath>
 #include <limits>

@@ -1,3 +1,6 @@
+// Evaluates an einsum two operands at a time, and takes first the pair that leaves the least in
+// memory. In "ij,jk,k->i" that is "jk,k->j", so no product of two matrices is made.
+
 #include <algorithm>
 #include <limits>
 
@@ -9,7 +12,7 @@ namespace {
 
 using Operand = detail::Labelled<Value>;
 
-/// Contracts two factors at a time, as one loop over all labels would take exponential time.
+/// One loop over all labels would be simpler, but would take exponential time.
 template <class T>
 class Contractor {
 public:

@@ -1,3 +1,8 @@
+// The reference evaluator. It computes each node of a graph in turn, as plainly as it can, so that
+// the compiler has something to be tested against. For sum(sin(x)*y) it makes an array of sines,
+// then one of products, then their sum, and frees each after its last use. An op that has only a
+// definition, and the body of a loop, get an interpreter of their own.
+
 #include "eteq/reference/interpreter.hpp"
 
 #include <algorithm>
@@ -10,6 +15,7 @@
 #include <teq/error.hpp>
 
 #include "teq/builders/loop.hpp"
+#include "teq/ir/lists.hpp"
 #include "teq/ops/type_rules.hpp"
 
 namespace teq::reference {
@@ -32,26 +38,20 @@ Value rounded(const Call& call, Integers integers) {
     return call.node.dtype() == DType::i64 ? value : value.as<double>();
 }
 
-/// A node whose op takes doubles and integers alike; else nothing.
+/// The entries of a node whose op takes doubles and integers alike.
 template <class T>
-std::optional<Value> compute_generic(const Call& call) {
-    if (call.node.info().value) return rounded(call, pointwise<T>(call));
-    switch (call.node.op()) {
-        case Op::einsum: return rounded(call, einsum<T>(call));
-        case Op::prod:
-        case Op::max:
-        case Op::min:
-        case Op::argmax:
-        case Op::argmin:
-        case Op::cumsum:
-        case Op::reverse_cumsum: return rounded(call, along_axes<T>(call));
-        case Op::slice:
-        case Op::unslice:
-        case Op::gather:
-        case Op::scatter_add: return rounded(call, select<T>(call));
-        case Op::concat:
-        case Op::stack: return rounded(call, join<T>(call));
-        default: return std::nullopt;
+std::vector<T> compute_entries(const Call& call) {
+    switch (call.node.info().family) {
+        case Family::pointwise: return pointwise<T>(call);
+        case Family::contraction: return einsum<T>(call);
+        case Family::reduction:
+        case Family::along_axes: return along_axes<T>(call);
+        case Family::movement:
+            return std::holds_alternative<Along>(call.node.attribute()) ? join<T>(call)
+                                                                        : select<T>(call);
+        default:
+            throw UnsupportedError{
+                fmt::format("{} has no way to compute its value", call.node.info().name)};
     }
 }
 
@@ -83,17 +83,14 @@ Value compute_leaf(const Call& call) {
 }
 
 Numbers run_custom_kernel(const Call& call) {
-    std::vector<Value> converted(call.operands.size());
-    std::vector<std::span<const double>> operands;
+    const std::vector<Value> converted = call.all_operands<double>();
     std::vector<Shape> shapes;
-    for (std::size_t i = 0; i < call.operands.size(); ++i) {
-        const Extents extents = call.extents(i);
-        converted[i] = call.operand<double>(i);
-        operands.push_back(converted[i].numbers());
+    for (const Expr& operand : call.node.operands()) {
+        const Extents extents = call.context.extents(operand.shape());
         shapes.emplace_back(extents.begin(), extents.end());
     }
     Numbers result = call.zeros();
-    call.node.info().kernel(operands, shapes, result);
+    call.node.info().kernel(mapped(converted, &Value::numbers), shapes, result);
     return result;
 }
 
@@ -157,9 +154,7 @@ Interpreter::Interpreter(std::span<const Expr> roots, const Graph::Predicate& is
 
 std::vector<Value> Interpreter::run(std::span<const Value> inputs, const Context& context) {
     const std::vector<Value> values = compute_all(inputs, context, graph_.use_counts());
-    std::vector<Value> results;
-    for (const Graph::Index root : graph_.roots()) results.push_back(values[root]);
-    return results;
+    return mapped(graph_.roots(), [&](Graph::Index root) { return values[root]; });
 }
 
 std::vector<Value> Interpreter::trace(std::span<const Value> inputs, const Context& context) {
@@ -197,8 +192,6 @@ Value Interpreter::compute(const Call& call) {
     if (row.value && call.node.rank() == 0 && !on_integers &&
         std::ranges::all_of(call.operands, is_real))
         return compute_scalar(call);
-    if (auto value = on_integers ? compute_generic<Integer>(call) : compute_generic<double>(call))
-        return std::move(*value);
     if (const linalg::Routine* routine = linalg::find_routine(row.op))
         return apply_routine(*routine, call);
     switch (call.node.op()) {
@@ -212,8 +205,11 @@ Value Interpreter::compute(const Call& call) {
             return Value{std::vector<Value>(call.operands.begin(), call.operands.end())};
         case Op::project: return compute_element(call);
         case Op::scan: return compute_loop(call);
-        default: return compute_definition(call);
+        default: break;
     }
+    if (row.definition && !row.value) return compute_definition(call);
+    return on_integers ? rounded(call, compute_entries<Integer>(call))
+                       : rounded(call, compute_entries<double>(call));
 }
 
 Value Interpreter::compute_scalar(const Call& call) {
@@ -226,8 +222,6 @@ Interpreter& Interpreter::nested(const Expr& node) {
     std::unique_ptr<Interpreter>& interpreter = nested_[node];
     if (interpreter) return *interpreter;
     const bool is_loop = node.op() == Op::scan;
-    if (!is_loop && !node.info().definition)
-        throw UnsupportedError{fmt::format("{} has no way to compute its value", node.info().name)};
     const Expr root = is_loop ? detail::with_wide_totals(node.attribute<Loop>()).body
                               : node.info().definition(node);
     interpreter = std::make_unique<Interpreter>(std::span{&root, 1}, [&](const Expr& expr) {
@@ -238,11 +232,10 @@ Interpreter& Interpreter::nested(const Expr& node) {
 
 Value Interpreter::compute_definition(const Call& call) {
     Interpreter& definition = nested(call.node);
-    const auto operands = call.node.operands();
-    std::vector<Value> inputs;
-    for (const Expr& input : definition.inputs())
-        inputs.push_back(call.operands[std::ranges::find(operands, input) - operands.begin()]);
-    return definition.run(inputs, call.context).front();
+    const auto value_of = [&](const Expr& input) {
+        return call.operands[index_of(call.node.operands(), input)];
+    };
+    return definition.run(mapped(definition.inputs(), value_of), call.context).front();
 }
 
 Value Interpreter::compute_element(const Call& call) const {

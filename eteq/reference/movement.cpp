@@ -1,3 +1,7 @@
+// Evaluates the ops that only move entries. A slice and a gather both come down to a list of
+// positions along one axis: x[1:6:2] picks 1, 3 and 5. Their transposes add into zeros at the same
+// positions.
+
 #include <algorithm>
 
 #include <fmt/format.h>

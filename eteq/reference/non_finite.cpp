@@ -1,3 +1,7 @@
+// Finds the node that first made a NaN or an infinity out of finite numbers. It starts at a bad
+// entry of a result, and follows bad entries down through the operands. For sum(log(x)) at x = [1,
+// -2] it stops at entry 1 of log(x).
+
 #include <algorithm>
 #include <cmath>
 
@@ -120,8 +124,7 @@ private:
         const auto is_finite_with = [&](std::ptrdiff_t kept) {
             std::vector<Value> values;
             for (const Graph::Index operand : operands) {
-                Numbers numbers(values_[operand].numbers().begin(),
-                                values_[operand].numbers().end());
+                Numbers numbers = copy_of(values_[operand]);
                 for (double& number : numbers)
                     if (!std::isfinite(number) && kept-- <= 0) number = 1;
                 values.emplace_back(std::move(numbers));

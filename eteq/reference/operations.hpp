@@ -47,6 +47,12 @@ struct Call {
                     return Integers(count(extents(i)), *whole);
         return operands[i].as<T>();
     }
+    template <class T>
+    [[nodiscard]] std::vector<Value> all_operands() const {
+        std::vector<Value> all(operands.size());
+        for (std::size_t i = 0; i < all.size(); ++i) all[i] = operand<T>(i);
+        return all;
+    }
     [[nodiscard]] Extents extents(std::size_t i) const {
         return context.extents(node.operand(i).shape());
     }

@@ -1,19 +1,16 @@
 #include "eteq/reference/operations.hpp"
+#include "teq/ir/lists.hpp"
 
 namespace teq::reference {
 
 template <class T>
 std::vector<T> pointwise(const Call& call) {
     const Extents extents = call.result_extents();
-    std::vector<Value> converted;
-    std::vector<Strides> strides;
-    for (std::size_t i = 0; i < call.operands.size(); ++i) {
-        converted.push_back(call.operand<T>(i));
-        strides.push_back(broadcast_strides(call.extents(i), extents.size()));
-    }
-    std::vector<const T*> operands;
-    operands.reserve(converted.size());
-    for (const Value& operand : converted) operands.push_back(operand.entries<T>().data());
+    const std::vector<Value> converted = call.all_operands<T>();
+    const auto operands = mapped(converted, [](const Value& x) { return x.entries<T>().data(); });
+    const auto strides = mapped(call.node.operands(), [&](const Expr& x) {
+        return broadcast_strides(call.context.extents(x.shape()), extents.size());
+    });
 
     const OpInfo& row = call.node.info();
     std::vector<T> result = call.zeros<T>(extents);

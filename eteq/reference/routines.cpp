@@ -46,9 +46,7 @@ Batch batch_of(const Call& call) {
 template <class T>
 std::vector<std::vector<T>> load_operands(const Call& call, const Batch& batch) {
     const bool is_variadic = call.node.info().arity == OpInfo::variadic;
-    std::vector<Value> operands;
-    for (std::size_t k = 0; k < call.operands.size(); ++k)
-        operands.push_back(call.operand<double>(k));
+    const std::vector<Value> operands = call.all_operands<double>();
     std::vector<std::vector<T>> arrays(is_variadic ? 1 : operands.size());
     for (std::size_t i = 0; i < batch.size; ++i)
         for (std::size_t k = 0; k < operands.size(); ++k) {
@@ -108,8 +106,9 @@ Value apply_as(const linalg::Routine& routine, const Call& call) {
                 result[batch.offset(j++)] = entry;
     }
     if (call.node.dtype() != DType::tuple) return std::move(results.front());
-    return Value{std::vector<Value>(std::make_move_iterator(results.begin()),
-                                    std::make_move_iterator(results.end()))};
+    std::vector<Value> elements;
+    for (Numbers& result : results) elements.emplace_back(std::move(result));
+    return Value{std::move(elements)};
 }
 
 }  // namespace

@@ -1,3 +1,9 @@
+// Writes the statements of loop IR as C, and declares the memory that they use: arrays on the stack
+// if they are small, and otherwise one block from malloc. A check of an index, or of a loop's
+// limit, becomes a branch that gives up:
+//
+//     if (t1 < 0 || t1 >= 10) { derivative_fail(EINVAL, result); return; }
+
 #include "eteq/compiler/c/body.hpp"
 
 #include <set>
@@ -7,6 +13,7 @@
 
 #include "eteq/compiler/c/expression.hpp"
 #include "eteq/compiler/c/folding.hpp"
+#include "teq/ir/lists.hpp"
 
 namespace teq::c_source {
 namespace {
@@ -245,9 +252,8 @@ private:
     void write_statement(const std::shared_ptr<const compiler::Invoke>& invoke) {
         const compiler::Call& call = invoke->call;
         if (call.takes_frame) refuse_op(call.name);
-        std::vector<std::string> pointers;
-        for (const compiler::Pointer& pointer : invoke->pointers)
-            pointers.push_back(expressions_.pointer(pointer));
+        const auto pointers =
+            mapped(invoke->pointers, [&](const auto& each) { return expressions_.pointer(each); });
         lines_.add(fmt::format("{}({}, {});", helpers_.use(call.name, call.dtype),
                                fmt::join(call.sizes, ", "), fmt::join(pointers, ", ")));
     }

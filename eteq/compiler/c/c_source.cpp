@@ -1,3 +1,8 @@
+// The C back end. It runs the compiler without vectors or threads, and puts the file together: a
+// comment on the arguments, the includes, the helpers, and the function. For y = sin(x) that is
+//
+//     void derivative(const double* x, double* y) { y[0] = sin(x[0]); }
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 

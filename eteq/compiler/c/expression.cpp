@@ -1,6 +1,12 @@
+// Writes one value of loop IR as a C expression that means the same and draws no warning. Where C's
+// own operator would not, it is put otherwise: a + b on integers, which must wrap around, becomes
+// (int64_t)((uint64_t)a + (uint64_t)b), and a % b calls a helper.
+
 #include "eteq/compiler/c/expression.hpp"
 
 #include <fmt/format.h>
+
+#include "teq/ir/lists.hpp"
 
 namespace teq::c_source {
 namespace {
@@ -102,8 +108,7 @@ Text Expressions::converted(compiler::ValueId id, DType dtype) const {
 }
 
 Text Expressions::applied(const compiler::Value& value) const {
-    std::vector<Text> x;
-    for (const compiler::ValueId operand : value.operands) x.push_back(of(operand));
+    std::vector<Text> x = mapped(value.operands, [&](compiler::ValueId id) { return of(id); });
     const compiler::Value& first = program_.values[value.operands.front()];
     const compiler::Value& last = program_.values[value.operands.back()];
     const bool ends_in_integer =

@@ -1,3 +1,8 @@
+// Chooses which values to write where they are used, so that the C reads as formulas. The three
+// values t1 = x[i], t2 = sin(t1) and t3 = 2*t2 become 2*sin(x[i]). A value keeps its variable if
+// folding would repeat its work, make too long an expression, or read memory that has been
+// overwritten by then.
+
 #include "eteq/compiler/c/folding.hpp"
 
 #include <map>

@@ -1,3 +1,6 @@
+// Turns the user's names into identifiers that no C or C++ compiler takes for its own. They change
+// as little as they can: int becomes int_, and θ becomes theta.
+
 #include "eteq/compiler/c/names.hpp"
 
 #include <algorithm>

@@ -3,33 +3,12 @@
 #include <map>
 
 namespace teq::c_source {
-namespace {
-
-using InvokePointer = std::shared_ptr<const compiler::Invoke>;
-
-/// Calls visit(buffer, address) for each load and store.
-template <class Visit>
-void for_each_element(compiler::Block& block, std::vector<compiler::Value>& values,
-                      const Visit& visit) {
-    for (compiler::Statement& statement : block) {
-        if (auto* loop = std::get_if<compiler::ForLoop>(&statement)) {
-            for_each_element(loop->body, values, visit);
-        } else if (auto* store = std::get_if<compiler::Store>(&statement)) {
-            visit(store->buffer, store->address);
-        } else if (const auto* define = std::get_if<compiler::Define>(&statement)) {
-            compiler::Value& value = values[define->value];
-            if (value.code == compiler::Value::Code::load) visit(value.slot, value.affine);
-        }
-    }
-}
-
-}  // namespace
 
 void pool_scalars(compiler::Program& program) {
     std::vector<bool> in_call(program.buffers.size());
     for (const compiler::Routine& routine : program.routines)
         compiler::for_each_statement(routine.body, [&](const compiler::Statement& statement) {
-            if (const auto* call = std::get_if<InvokePointer>(&statement))
+            if (const auto* call = std::get_if<std::shared_ptr<const compiler::Invoke>>(&statement))
                 for (const compiler::Pointer& pointer : (*call)->pointers)
                     in_call[pointer.buffer] = true;
         });
@@ -48,7 +27,15 @@ void pool_scalars(compiler::Program& program) {
         id = pools.try_emplace(buffer.dtype, id).first->second;
     };
     for (compiler::Routine& routine : program.routines)
-        for_each_element(routine.body, program.values, move_to_pool);
+        compiler::for_each_statement(routine.body, [&](compiler::Statement& statement) {
+            if (auto* store = std::get_if<compiler::Store>(&statement)) {
+                move_to_pool(store->buffer, store->address);
+            } else if (const auto* define = std::get_if<compiler::Define>(&statement)) {
+                compiler::Value& value = program.values[define->value];
+                if (value.code == compiler::Value::Code::load)
+                    move_to_pool(value.slot, value.affine);
+            }
+        });
     for (const auto& [dtype, id] : pools) program.buffers[id].extents = {counts[dtype]};
 }
 

@@ -121,12 +121,10 @@ struct Program {
 };
 
 /// Calls `visit` on each statement, outer ones first.
-template <class Visit>
-void for_each_statement(const Block& block, const Visit& visit) {
-    for (const Statement& statement : block) {
+void for_each_statement(auto& block, const auto& visit) {
+    for (auto& statement : block) {
         visit(statement);
-        if (const auto* loop = std::get_if<ForLoop>(&statement))
-            for_each_statement(loop->body, visit);
+        if (auto* loop = std::get_if<ForLoop>(&statement)) for_each_statement(loop->body, visit);
     }
 }
 

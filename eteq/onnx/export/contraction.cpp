@@ -1,3 +1,8 @@
+// Writes an einsum as MatMul, Mul, ReduceSum and Transpose, for which every runtime has fast
+// kernels. The labels of each pair of operands fall into a batch, rows, columns and those that are
+// summed, so "bik,bjk->bij" is a MatMul with the second operand transposed. A diagonal becomes a
+// mask.
+
 #include <algorithm>
 
 #include <teq/linalg.hpp>
@@ -6,8 +11,8 @@
 
 #include "eteq/onnx/export/exporter.hpp"
 #include "teq/builders/labels.hpp"
+#include "teq/ir/lists.hpp"
 
-// An einsum as MatMul, Mul, ReduceSum and Transpose, which every runtime has fast kernels for.
 namespace teq::onnx {
 namespace {
 
@@ -31,9 +36,8 @@ Labels with_labels_of(Labels labels, const Labels& others, bool shared = true) {
 /// The first axis whose label an earlier axis has too, and that earlier one.
 std::optional<std::pair<int, int>> repeated_axes(const Labels& labels) {
     for (int axis = 0; axis < std::ssize(labels); ++axis)
-        if (const auto first = std::ranges::find(labels, labels[axis]) - labels.begin();
-            first < axis)
-            return std::pair{static_cast<int>(first), axis};
+        if (const int first = index_of(labels, labels[axis]); first < axis)
+            return std::pair{first, axis};
     return {};
 }
 
@@ -94,9 +98,8 @@ public:
         Extents permutation;
         std::vector<int> added;
         for (int axis = 0; axis < std::ssize(order); ++axis)
-            if (const auto found = std::ranges::find(x.labels, order[axis]);
-                found != x.labels.end())
-                permutation.push_back(found - x.labels.begin());
+            if (const int found = index_of(x.labels, order[axis]); found >= 0)
+                permutation.push_back(found);
             else
                 added.push_back(axis);
         const auto name = std::ranges::is_sorted(permutation)
@@ -140,9 +143,7 @@ public:
     }
 
     [[nodiscard]] Shape shape_of(const Labels& labels) const {
-        Shape shape;
-        for (const int label : labels) shape.push_back(form_.sizes[label]);
-        return shape;
+        return mapped(labels, [&](int label) { return form_.sizes[label]; });
     }
 
 private:
@@ -155,10 +156,8 @@ private:
 
     [[nodiscard]] Shape matrices_shape(const Labels& batch, const Labels& rows,
                                        const Labels& columns) const {
-        Shape shape = shape_of(batch);
-        shape.insert(shape.end(),
-                     {element_count(shape_of(rows)), element_count(shape_of(columns))});
-        return shape;
+        return joined(shape_of(batch),
+                      {element_count(shape_of(rows)), element_count(shape_of(columns))});
     }
 
     /// The product, or zeros if one of the labels has size 0.

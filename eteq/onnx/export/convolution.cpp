@@ -1,17 +1,19 @@
+// Writes the three roles of a convolution: its output as Conv, the gradient for its input as
+// ConvTranspose, and that for its filter as a Conv with the batch and the channels swapped. Padding
+// that depends on named sizes cannot be an attribute, and becomes a Pad.
+
 #include <algorithm>
 
 #include <teq/convolution.hpp>
 #include <teq/movement.hpp>
 
 #include "eteq/onnx/export/exporter.hpp"
+#include "teq/builders/labels.hpp"
 
 namespace teq::onnx {
 namespace {
 
-Shape both_sides(Shape before, const Shape& after) {
-    before.insert(before.end(), after.begin(), after.end());
-    return before;
-}
+using detail::joined;
 
 bool all_literal(const Shape& sizes) {
     return std::ranges::all_of(sizes, [](const Dim& size) { return size.literal().has_value(); });
@@ -24,14 +26,13 @@ NodeAttributes sliding_attributes(const Convolution& form) {
 /// Pads the spatial axes, or crops them by negative amounts.
 Exporter::Name padded_space(Exporter& out, const Exporter::Name& x, const Shape& before,
                             const Shape& after) {
-    return out.add(
-        "Pad", {x, out.sizes(both_sides(both_sides({0, 0}, before), both_sides({0, 0}, after)))});
+    return out.add("Pad", {x, out.sizes(joined(joined({0, 0}, before), joined({0, 0}, after)))});
 }
 
 Exporter::Name write_output_role(Exporter& out, const Expr& node, const Convolution& form) {
     Exporter::Name x = out.value(node.operand(0), node.dtype());
     NodeAttributes attributes = sliding_attributes(form);
-    if (const Shape pads = both_sides(form.pad_before, form.pad_after); all_literal(pads))
+    if (const Shape pads = joined(form.pad_before, form.pad_after); all_literal(pads))
         attributes.emplace("pads", extents(pads));
     else
         x = padded_space(out, x, form.pad_before, form.pad_after);
@@ -53,8 +54,8 @@ Exporter::Name write_input_role(Exporter& out, const Expr& node, const Convoluti
         after.push_back(unreached[k] - form.pad_after[k]);
     }
     NodeAttributes attributes = sliding_attributes(form);
-    const Shape pads = both_sides(form.pad_before, form.pad_after);
-    if (!all_literal(both_sides(pads, unreached)))
+    const Shape pads = joined(form.pad_before, form.pad_after);
+    if (!all_literal(joined(pads, unreached)))
         return padded_space(out, out.add("ConvTranspose", inputs, attributes), before, after);
     attributes.emplace("pads", extents(pads));
     attributes.emplace("output_padding", extents(unreached));
@@ -69,9 +70,9 @@ Expr filter_role(const Expr& node, const Convolution& form) {
     if (form.groups == 1) {
         x = move_axis(x, 0, 1);
     } else {
-        x = reshape(x, both_sides({form.input[0], form.groups, form.filter[1]}, space));
+        x = reshape(x, joined({form.input[0], form.groups, form.filter[1]}, space));
         x = reshape(move_axis(move_axis(x, 0, 1), 2, 0),
-                    both_sides({form.filter[1], form.input[0] * form.groups}, space));
+                    joined({form.filter[1], form.input[0] * form.groups}, space));
     }
     Expr filter =
         conv(x, move_axis(node.operand(1), 0, 1),

@@ -1,3 +1,7 @@
+// Turns expressions into the nodes of a model, each expression once and after its operands.
+// Constants and sizes are shared, and a named size is read from an input that has it: with x: [n],
+// the size 2*n becomes Mul(2, Shape(x)).
+
 #include "eteq/onnx/export/exporter.hpp"
 
 #include <algorithm>
@@ -11,6 +15,7 @@
 #include <teq/simplify.hpp>
 
 #include "opt/order/order.hpp"
+#include "teq/ir/lists.hpp"
 #include "teq/ops/type_rules.hpp"
 
 namespace teq::onnx {
@@ -33,7 +38,7 @@ void Exporter::require_shape(const Expr& input) {
 }
 
 void Exporter::define(const Name& name, const Expr& expr, ElementType element) {
-    nodes_.push_back(conversion(value(expr), to_element(stored(expr.dtype())), {name, element}));
+    nodes_.push_back(conversion(value(expr), element_of(expr.dtype()), {name, element}));
 }
 
 Exporter::Name Exporter::value(const Expr& expr) {
@@ -45,10 +50,9 @@ Exporter::Name Exporter::value(const Expr& expr) {
         for (Graph::Index index = 0; index < graph.size(); ++index) {
             const Expr& node = graph[index];
             if (is_written(node)) continue;
-            if (node.op() == Op::scan && node.attribute<Loop>().bounded)
-                write_bounded_loop(node);
-            else if (node.op() == Op::scan)
-                write_scan(node);
+            if (node.op() == Op::scan)
+                tuples_.emplace(node, node.attribute<Loop>().bounded ? write_bounded_loop(node)
+                                                                     : write_scan(node));
             else
                 names_.emplace(node, write(node));
         }
@@ -94,7 +98,7 @@ std::vector<Exporter::Name> Exporter::add_unless_empty(const Dim& count, Node no
     Exporter empty{none.nodes, *this};
     Node choice{"If", {value(cast(count, DType::i64) > 0)}};
     for (std::size_t k = 0; const Name& result : empty_results(empty)) {
-        const ElementType element = to_element(stored(types[k].dtype));
+        const ElementType element = element_of(types[k].dtype);
         some.outputs.push_back({node.outputs[k++], element});
         none.outputs.push_back({result, element});
         choice.outputs.push_back(fresh_name("If"));
@@ -107,10 +111,13 @@ std::vector<Exporter::Name> Exporter::add_unless_empty(const Dim& count, Node no
 
 Expr Exporter::apply(const std::string& op, const std::vector<Expr>& operands,
                      NodeAttributes attributes, std::optional<DType> dtype) {
-    std::vector<Name> inputs;
-    for (const Expr& operand : operands) inputs.push_back(value(operand));
+    std::vector<Name> inputs = mapped(operands, [&](const Expr& x) { return value(x); });
     return stand_in({dtype.value_or(operands[0].dtype()), detail::broadcast_shape(op, operands)},
                     add(op, std::move(inputs), std::move(attributes)));
+}
+
+Exporter::Name Exporter::converted(const Name& x, DType dtype) {
+    return add("Cast", {x}, {{"to", static_cast<std::int64_t>(element_of(dtype))}});
 }
 
 Exporter::Name Exporter::constant(const Tensor& tensor) {
@@ -167,8 +174,7 @@ Exporter::Name Exporter::sizes(const Shape& shape) {
     }
     Name& name = shared_["shape " + to_string(shape)];
     if (!name.empty()) return name;
-    std::vector<Name> parts;
-    for (const Dim& size : shape) parts.push_back(size_value(size));
+    const auto parts = mapped(shape, [&](const Dim& size) { return size_value(size); });
     return name = add("Concat", parts, {{"axis", std::int64_t{0}}});
 }
 
@@ -196,11 +202,10 @@ std::vector<Expr> prepared_for_export(const std::vector<Expr>& roots, bool simpl
 }
 
 Model export_model(const Computation& computation) {
-    std::vector<Expr> roots;
-    for (const auto& output : computation.outputs) roots.push_back(output.value);
-    roots = prepared_for_export(roots, false);
+    const std::vector<Expr> roots = prepared_for_export(
+        mapped(computation.outputs, [](const auto& output) { return output.value; }), false);
     std::vector<Expr> symbols = computation.inputs;
-    std::ranges::copy(free_symbols(roots), std::back_inserter(symbols));
+    append(symbols, free_symbols(roots));
 
     Model model;
     NodeGraph& graph = model.graph;

@@ -54,6 +54,11 @@ public:
 
 private:
     Name fresh_name(std::string_view stem);
+    [[nodiscard]] ElementType element_of(DType dtype) const { return to_element(stored(dtype)); }
+    Name converted(const Name& x, DType dtype);
+    /// Adds an input or an output to the body of a loop, which this exporter writes.
+    Name take(NodeGraph& body, const Type& type);
+    void give(NodeGraph& body, std::span<const Expr> results);
     Name constant(const Tensor& tensor);
     Name size_value(const Dim& size);
     Name named_size(const std::string& name);
@@ -62,8 +67,8 @@ private:
     Name write_pointwise(const Expr& node);
     Name write_along_axes(const Expr& node);
     Name write_extremum(const Expr& node);
-    void write_scan(const Expr& node);
-    void write_bounded_loop(const Expr& node);
+    std::vector<Name> write_scan(const Expr& node);
+    std::vector<Name> write_bounded_loop(const Expr& node);
     NodeGraph bounded_step(const Expr& node, const Name& steps);
     /// A new symbol for the value of this name.
     Expr stand_in(const Type& type, const Name& name);

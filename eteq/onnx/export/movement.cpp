@@ -1,3 +1,6 @@
+// Writes the ops that only move entries. ONNX has Slice and Pad for the simple windows, and the
+// others go by a list of positions: the gradient of x[::2] is a ScatterElements into zeros.
+
 #include <teq/movement.hpp>
 #include <teq/pointwise.hpp>
 

@@ -1,15 +1,16 @@
+// Writes one node, by its family. Most pointwise ops are the ONNX op that their row spells, so x +
+// y + z becomes Add(Add(x, y), z). A node that ONNX lacks is first rewritten by forms.cpp.
+
 #include <algorithm>
 #include <ranges>
 
 #include <teq/error.hpp>
-#include <teq/graph.hpp>
 #include <teq/movement.hpp>
 #include <teq/op_table.hpp>
 #include <teq/pointwise.hpp>
 
 #include "eteq/onnx/export/exporter.hpp"
 
-// How each family of ops is written.
 namespace teq::onnx {
 
 Exporter::Name Exporter::write(const Expr& node) {
@@ -61,7 +62,7 @@ Exporter::Name Exporter::write_pointwise(const Expr& node) {
         if (x.op() == Op::size)
             return value(stand_in({DType::i64}, reshaped(size_value(x.attribute<Dim>()), {})),
                          dtype);
-        return add(op, {value(x)}, {{"to", static_cast<std::int64_t>(to_element(dtype))}});
+        return converted(value(x), dtype);
     }
 
     DType dtype = node.dtype();
@@ -123,57 +124,6 @@ Exporter::Name Exporter::write_extremum(const Expr& node) {
     const Expr first =
         is_position ? stand_in(node.type(), position("ArgMax", missing)) : Number::nan();
     return value(where(sum(missing, axes) > 0, first, plain), node.dtype());
-}
-
-/// ONNX's Scan needs a sequence, so the steps' numbers serve as one more. ONNX Runtime's also needs
-/// a step.
-void Exporter::write_scan(const Expr& node) {
-    const auto& loop = node.attribute<Loop>();
-    const int passed = loop.states + loop.sequences;
-    NodeGraph body{.name = fresh_name("step")};
-    Exporter inner{body.nodes, *this};
-    Node scan{"Scan"};
-    const auto pass = [&](const Expr& operand, DType dtype, bool is_sequence) {
-        scan.inputs.push_back(value(operand, dtype));
-        body.inputs.push_back(
-            declaration(fresh_name("item"), to_element(stored(dtype)),
-                        {operand.shape().begin() + (is_sequence ? 1 : 0), operand.shape().end()}));
-    };
-    for (int k = 0; k < passed; ++k)
-        pass(node.operand(k), (k < loop.states ? loop.body : node).operand(k).dtype(),
-             k >= loop.states);
-    if (loop.sequences == 0) pass(arange(loop.length), DType::i64, true);
-
-    const Graph steps{loop.body};
-    for (Graph::Index index = 0; index < steps.size(); ++index) {
-        if (steps[index].op() != Op::parameter) continue;
-        const auto& [position, type] = steps[index].attribute<Parameter>();
-        Name name = position < passed ? body.inputs[position].name
-                                      : value(node.operand(position), type.dtype);
-        if (position < passed && body.inputs[position].element != to_element(stored(type.dtype)))
-            name = inner.add("Cast", {name},
-                             {{"to", static_cast<std::int64_t>(to_element(stored(type.dtype)))}});
-        inner.declare(steps[index], name);
-    }
-    const auto give = [&](const Name& name, const Expr& like) {
-        body.outputs.push_back(declaration(inner.add("Identity", {name}),
-                                           to_element(stored(like.dtype())), like.shape()));
-    };
-    const auto results = loop.body.operands();
-    for (const Expr& state : results.first(loop.states)) give(inner.value(state), state);
-    for (int k = 0; k < loop.states; ++k) give(body.inputs[k].name, results[k]);
-    for (const Expr& output : results.subspan(loop.states)) give(inner.value(output), output);
-    drop_unused(body);
-
-    const std::int64_t sequences = std::max(loop.sequences, 1);
-    scan.attributes = {{"num_scan_inputs", sequences},
-                       {"body", std::make_shared<const NodeGraph>(std::move(body))}};
-    if (loop.reverse) {
-        scan.attributes.emplace("scan_input_directions", Extents(sequences, 1));
-        scan.attributes.emplace("scan_output_directions", Extents(results.size(), 1));
-    }
-    tuples_.emplace(
-        node, add_unless_empty(loop.length, std::move(scan), node.type().elements, loop.states));
 }
 
 }  // namespace teq::onnx

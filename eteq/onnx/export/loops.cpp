@@ -1,5 +1,10 @@
+// Writes loops. One of fixed length becomes a Scan, and a bounded one, which is what while_loop
+// makes, becomes a Loop. Both also stack each state as it enters a step, since gradients read
+// those. A Loop that ends after 3 of at most 10 steps gives 3 rows, which are then padded to 10.
+
 #include <limits>
 
+#include <teq/graph.hpp>
 #include <teq/movement.hpp>
 #include <teq/pointwise.hpp>
 
@@ -14,15 +19,69 @@ Expr Exporter::stand_in(const Type& type, const Name& name) {
     return symbol;
 }
 
+Exporter::Name Exporter::take(NodeGraph& body, const Type& type) {
+    body.inputs.push_back(declaration(fresh_name("item"), element_of(type.dtype), type.shape));
+    return body.inputs.back().name;
+}
+
+void Exporter::give(NodeGraph& body, std::span<const Expr> results) {
+    for (const Expr& result : results)
+        body.outputs.push_back(declaration(add("Identity", {value(result)}),
+                                           element_of(result.dtype()), result.shape()));
+}
+
+/// ONNX's Scan needs a sequence, so the steps' numbers serve as one more. ONNX Runtime's also needs
+/// a step.
+std::vector<Exporter::Name> Exporter::write_scan(const Expr& node) {
+    const auto& loop = node.attribute<Loop>();
+    const auto results = loop.body.operands();
+    NodeGraph body{.name = fresh_name("step")};
+    Exporter inner{body.nodes, *this};
+    Node scan{"Scan"};
+    const auto pass = [&](const Expr& operand, const Type& item) {
+        scan.inputs.push_back(value(operand, item.dtype));
+        return inner.stand_in(item, inner.take(body, item));
+    };
+    std::vector<Expr> states;
+    for (int k = 0; k < loop.states; ++k)
+        states.push_back(pass(node.operand(k), {results[k].dtype(), node.operand(k).shape()}));
+    for (const Expr& sequence : node.operands().subspan(loop.states, loop.sequences))
+        pass(sequence, {sequence.dtype(), {sequence.shape().begin() + 1, sequence.shape().end()}});
+    if (loop.sequences == 0) pass(arange(loop.length), {DType::i64});
+
+    const Graph steps{loop.body};
+    for (Graph::Index index = 0; index < steps.size(); ++index) {
+        if (steps[index].op() != Op::parameter) continue;
+        const auto& [position, type] = steps[index].attribute<Parameter>();
+        const bool is_passed = position < loop.states + loop.sequences;
+        Name name =
+            is_passed ? body.inputs[position].name : value(node.operand(position), type.dtype);
+        if (is_passed && body.inputs[position].element != element_of(type.dtype))
+            name = inner.converted(name, type.dtype);
+        inner.declare(steps[index], name);
+    }
+    inner.give(body, results.first(loop.states));
+    inner.give(body, states);
+    inner.give(body, results.subspan(loop.states));
+    drop_unused(body);
+
+    const std::int64_t sequences = std::max(loop.sequences, 1);
+    scan.attributes = {{"num_scan_inputs", sequences},
+                       {"body", std::make_shared<const NodeGraph>(std::move(body))}};
+    if (loop.reverse) {
+        scan.attributes.emplace("scan_input_directions", Extents(sequences, 1));
+        scan.attributes.emplace("scan_output_directions", Extents(results.size(), 1));
+    }
+    return add_unless_empty(loop.length, std::move(scan), node.type().elements, loop.states);
+}
+
 /// The body of a Loop. It takes the step's number, the condition, a count of steps and the states.
 NodeGraph Exporter::bounded_step(const Expr& node, const Name& steps) {
     const auto& loop = node.attribute<Loop>();
     NodeGraph body{.name = fresh_name("step")};
     Exporter inner{body.nodes, *this};
     const auto take = [&](const Type& type) {
-        body.inputs.push_back(
-            declaration(fresh_name("item"), to_element(stored(type.dtype)), type.shape));
-        return inner.stand_in(type, body.inputs.back().name);
+        return inner.stand_in(type, inner.take(body, type));
     };
     const Expr number = take({DType::i64});
     take({DType::boolean});
@@ -48,23 +107,18 @@ NodeGraph Exporter::bounded_step(const Expr& node, const Name& steps) {
     }
     const Step next = apply_body(node, arguments);
 
-    const auto give = [&](std::span<const Expr> results) {
-        for (const Expr& result : results)
-            body.outputs.push_back(declaration(inner.add("Identity", {inner.value(result)}),
-                                               to_element(stored(result.dtype())), result.shape()));
-    };
-    give(std::array{taken < (loop.reverse ? inner.stand_in({DType::i64}, steps) : next.states[0]),
-                    taken});
-    give(next.states);
-    give(std::span{arguments}.first(loop.states));
-    give(next.outputs);
+    const Expr bound = loop.reverse ? inner.stand_in({DType::i64}, steps) : next.states[0];
+    inner.give(body, std::array{taken < bound, taken});
+    inner.give(body, next.states);
+    inner.give(body, std::span{arguments}.first(loop.states));
+    inner.give(body, next.outputs);
     drop_unused(body);
     return body;
 }
 
 /// ONNX has no way to raise an error, so past the limit the real final states are NaN. Other types
 /// have no such value, and are then read by an index out of range, at which the runtime stops.
-void Exporter::write_bounded_loop(const Expr& node) {
+std::vector<Exporter::Name> Exporter::write_bounded_loop(const Expr& node) {
     const auto& loop = node.attribute<Loop>();
     const Expr& first = node.operand(0);
     const Expr length = cast(loop.length, DType::i64);
@@ -103,7 +157,7 @@ void Exporter::write_bounded_loop(const Expr& node) {
         const Expr pads = pad(missing, 0, std::ssize(type.shape), std::ssize(type.shape) - 1);
         elements.push_back(add("Pad", {name, value(pads, DType::i64)}));
     }
-    tuples_.emplace(node, std::move(elements));
+    return elements;
 }
 
 }  // namespace teq::onnx
