@@ -21,10 +21,7 @@ project(
 )
 
 cpp = meson.get_compiler('cpp')
-add_project_arguments(
-  cpp.get_supported_arguments('-fno-semantic-interposition', '-fvisibility-inlines-hidden'),
-  language: 'cpp',
-)
+add_project_arguments(cpp.get_supported_arguments('-fno-semantic-interposition'), language: 'cpp')
 # GCC 12 raises these falsely, inside std::string, fmt and small_vector, once they are inlined.
 if cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
   add_project_arguments(
@@ -60,12 +57,17 @@ threads = dependency('threads')
 
 # Each layer is one library, made of one part per subfolder, and may use the layers before it.
 layers = {}
-below = [fmt, threads]
+libraries = []
+# The same code with nothing hidden, for tests of private parts.
+insides = []
+exports = meson.current_source_dir() / 'teq/exports.map'
+below = declare_dependency(dependencies: [fmt, threads])
 package_below = 'fmt'
 foreach layer : ['teq', 'opt', 'eteq']
   parts = {}
   subdir(layer)
   headers = include_directories(layer / 'include')
+  headers_below = below.partial_dependency(compile_args: true, includes: true)
   archives = []
   needs = []
   foreach name, part : parts
@@ -74,8 +76,9 @@ foreach layer : ['teq', 'opt', 'eteq']
       layer + '-' + name,
       part['sources'],
       include_directories: [headers, private_headers],
-      dependencies: [below, boost, part.get('dependencies', [])],
+      dependencies: [headers_below, boost, part.get('dependencies', [])],
       cpp_args: part.get('cpp_args', []),
+      gnu_symbol_visibility: 'inlineshidden',
       # Meson before 1.8 gives a subproject its parent's setting, and the build would be far slower.
       override_options: meson.is_subproject() ? ['unity=on', 'unity_size=100'] : [],
     )
@@ -83,7 +86,8 @@ foreach layer : ['teq', 'opt', 'eteq']
   built = shared_library(
     library_name,
     'teq/keep_statics.cpp',
-    link_args: '-Wl,--wrap=__cxa_atexit',
+    link_args: ['-Wl,--wrap=__cxa_atexit', '-Wl,--version-script=' + exports],
+    link_depends: exports,
     link_whole: archives,
     dependencies: [below, needs],
     version: meson.project_version(),
@@ -98,6 +102,8 @@ foreach layer : ['teq', 'opt', 'eteq']
   below = declare_dependency(include_directories: headers, link_with: built, dependencies: below)
   meson.override_dependency(library_name, below)
   layers += {layer: below}
+  libraries += built
+  insides += declare_dependency(include_directories: headers, link_with: archives, dependencies: [fmt, threads, needs])
 endforeach
 
 subdir('eteq/mpi')

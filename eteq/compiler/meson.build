@@ -10,7 +10,7 @@ llvm_folders = run_command(llvm_config, '--includedir', '--libdir', check: true)
 # LLVM is linked statically and hidden. Loading all of the shared library would quadruple the time
 # that a program takes to start, and could clash with another LLVM in the same process.
 llvm_archives = run_command(llvm_config, '--link-static', '--libnames', 'orcjit', 'native', check: true).stdout().split()
-llvm_link_args = ['-Wl,--gc-sections', '-Wl,--exclude-libs,' + ':'.join(llvm_archives)]
+llvm_link_args = ['-Wl,--gc-sections']
 foreach archive : llvm_archives
   llvm_link_args += llvm_folders[1] / archive
 endforeach

@@ -10,12 +10,16 @@ mpi_library = shared_library(
   'world.cpp',
   # The C interface is the standard one.
   cpp_args: ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX'],
+  gnu_symbol_visibility: 'inlineshidden',
+  link_args: '-Wl,--version-script=' + exports,
+  link_depends: exports,
   dependencies: [layers['eteq'], mpi],
   version: meson.project_version(),
   soversion: abi_version,
   install: true,
   install_rpath: '$ORIGIN',
 )
+libraries += mpi_library
 import('pkgconfig').generate(
   mpi_library,
   description: 'Data-parallel training with teq on MPI',

@@ -21,23 +21,23 @@ std::vector<Expr> branch_on_rare(const std::vector<Expr>& roots);
 
 /// Splits each einsum into products of two, in the order that takes the fewest operations. A named
 /// size counts as moderately large.
-std::vector<Expr> order_contractions(std::span<const Expr> roots);
+TEQ_EXPORT std::vector<Expr> order_contractions(std::span<const Expr> roots);
 
 /// Moves the work that is no part of a loop's recurrence before or after the loop, where it is done
 /// for all steps at once: many products with a vector become one product of matrices. Sizes must be
 /// literal.
-std::vector<Expr> move_out_of_loops(std::span<const Expr> roots);
+TEQ_EXPORT std::vector<Expr> move_out_of_loops(std::span<const Expr> roots);
 
 /// Runs a loop in step with the one whose states it reads, where both go the same way, so that
 /// nothing is recorded. That turns a forward derivative into one loop of values and tangents.
-std::vector<Expr> fuse_loops(std::span<const Expr> roots);
+TEQ_EXPORT std::vector<Expr> fuse_loops(std::span<const Expr> roots);
 
 /// Where loops would pass each other more than `above` bytes, keeps their states at about sqrt(n)
 /// of the n steps, and runs the steps between again when they are needed. Sizes must be literal.
-std::vector<Expr> checkpoint_loops(std::span<const Expr> roots, std::size_t above);
+TEQ_EXPORT std::vector<Expr> checkpoint_loops(std::span<const Expr> roots, std::size_t above);
 
 /// Rewrites `f(table[index])` as `f(table)[index]` when the table has far fewer rows than the
 /// index, and the other way round when it has far more. Sizes must be literal.
-std::vector<Expr> move_across_gathers(std::span<const Expr> roots);
+TEQ_EXPORT std::vector<Expr> move_across_gathers(std::span<const Expr> roots);
 
 }  // namespace teq::order

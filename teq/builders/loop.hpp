@@ -13,15 +13,15 @@
 namespace teq::detail {
 
 /// The scan node itself, with the whole tuple that `Loop` describes.
-Expr make_scan(const StepFunction& step, std::vector<Expr> starts, std::vector<Expr> sequences,
-               const ScanOptions& options);
+TEQ_EXPORT Expr make_scan(const StepFunction& step, std::vector<Expr> starts,
+                          std::vector<Expr> sequences, const ScanOptions& options);
 
 inline constexpr int no_axis = -1;
 
 /// Whether each row of a node along `axis` is made from the same row of its operands. If so, the
 /// result has the axis along which the rows lie in each operand, or `no_axis` for an operand that
 /// all rows share. If not, it is empty. For the rows of `A @ B` it is {0, no_axis}.
-std::vector<int> row_axes(const Expr& node, int axis);
+TEQ_EXPORT std::vector<int> row_axes(const Expr& node, int axis);
 
 /// Like `make_scan`, but a sequence that is made row by row from others is computed inside the
 /// loop, where that spares a pass over steps that never run or keeps two loops next to each other.
@@ -47,7 +47,7 @@ struct LoopInProgress {
 /// For what must be new at each step, such as a random draw. `make` is given the lengths of the
 /// loops whose steps this thread is building, outermost first, and returns the values for all their
 /// steps. The result is that of the current step. Throws UnsupportedError inside a bounded loop.
-Expr for_each_step(const std::function<Expr(Shape lengths)>& make);
+TEQ_EXPORT Expr for_each_step(const std::function<Expr(Shape lengths)>& make);
 
 /// The options that give a loop of the same form.
 inline ScanOptions options_of(const Loop& form) {
@@ -55,33 +55,34 @@ inline ScanOptions options_of(const Loop& form) {
 }
 
 /// For each operand of a scan node, the type of the parameter that stands for it.
-std::vector<Type> parameter_types(const Expr& loop);
+TEQ_EXPORT std::vector<Type> parameter_types(const Expr& loop);
 
 /// One step of a scan node on its own captures.
-Step run_step(const Expr& loop, std::span<const Expr> states, std::span<const Expr> items);
+TEQ_EXPORT Step run_step(const Expr& loop, std::span<const Expr> states,
+                         std::span<const Expr> items);
 
 /// The same loop with f64 for each state that only adds up terms, as the gradient of a capture
 /// does. In f32 such a total would stop growing after many steps.
-Loop with_wide_totals(Loop form);
+TEQ_EXPORT Loop with_wide_totals(Loop form);
 
 /// Whether a bounded loop's number of steps is settled before it starts.
-bool has_fixed_bound(const Loop& form);
+TEQ_EXPORT bool has_fixed_bound(const Loop& form);
 
 /// A bound with which a loop of the same length runs the same positions as this one. Loops that
 /// follow one another give the same expression. Undefined if the loop is not bounded.
-Expr shared_bound(Expr loop);
+TEQ_EXPORT Expr shared_bound(Expr loop);
 
 /// What both evaluators throw for a bound above a loop's length.
-LimitError limit_reached(std::int64_t limit);
+TEQ_EXPORT LimitError limit_reached(std::int64_t limit);
 
 /// Whether this is one of the stacks in a loop's result.
-bool is_stack(const Expr& node);
+TEQ_EXPORT bool is_stack(const Expr& node);
 
 /// If the window picks from this element of a loop's result just what a state ends as, as in
 /// `scan(step, start, xs)[-1]`, the number of that state.
-std::optional<int> final_state_in(const Expr& loop, int element, const Window& window);
+TEQ_EXPORT std::optional<int> final_state_in(const Expr& loop, int element, const Window& window);
 
 /// The stacks that are read only as sequences, by loops that run the same positions.
-ExprSet passed_stacks(const Graph& graph);
+TEQ_EXPORT ExprSet passed_stacks(const Graph& graph);
 
 }  // namespace teq::detail

@@ -18,6 +18,6 @@ std::vector<Expr> stabilized_roots(const Graph& graph, Stable what = Stable::slo
 
 /// The graph's roots with the ops that only stand in for a formula, such as `root_of_squares`,
 /// spelled out again, so that algebra can see into them.
-std::vector<Expr> without_stand_ins(const Graph& graph);
+TEQ_EXPORT std::vector<Expr> without_stand_ins(const Graph& graph);
 
 }  // namespace teq::detail

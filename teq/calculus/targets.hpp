@@ -10,7 +10,7 @@
 namespace teq::detail {
 
 /// The variables whose entries the target is made of; none if it computes anything.
-std::vector<Expr> selected_variables(const Expr& target);
+TEQ_EXPORT std::vector<Expr> selected_variables(const Expr& target);
 
 /// The same entries as the target selects, but of the values that are given for its variables.
 Expr select_from(const Expr& target, const Substitutions& values);
@@ -19,7 +19,7 @@ Expr select_from(const Expr& target, const Substitutions& values);
 void require_present(const Graph& graph, const Expr& target);
 
 /// y as a function of a new symbol that stands for the target.
-struct Isolated {
+struct TEQ_EXPORT Isolated {
     Isolated(const Expr& root, const Expr& target);
     /// The symbol may have another shape, with the same entries in row-major order.
     Isolated(const Expr& root, const Expr& target, const Shape& shape);

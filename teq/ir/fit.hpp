@@ -8,10 +8,10 @@
 namespace teq::detail {
 
 /// Whether the sizes are equal, or differ only by clamps.
-bool fits(const Dim& a, const Dim& b);
+TEQ_EXPORT bool fits(const Dim& a, const Dim& b);
 
 /// x with this size along an axis if that fits, and otherwise x as it is.
-Expr fitted(const Expr& x, int axis, const Dim& size);
+TEQ_EXPORT Expr fitted(const Expr& x, int axis, const Dim& size);
 /// The same for each axis, matched from the right as in broadcasting. One that fits only 1 gets 1.
 Expr fitted(const Expr& x, const Shape& shape);
 

@@ -9,6 +9,6 @@ Expr negation(const Expr& condition);
 /// a & b. An undefined side is left out.
 Expr both(const Expr& a, const Expr& b);
 /// a | b. An undefined side is left out.
-Expr either(const Expr& a, const Expr& b);
+TEQ_EXPORT Expr either(const Expr& a, const Expr& b);
 
 }  // namespace teq::detail

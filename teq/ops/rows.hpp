@@ -27,6 +27,7 @@ Expr range_scale(const Expr& size, int power, int direction = 1);
 /// other operands. Such a derivative is symmetric in its directions.
 Expr directional_pullback(const Expr& y, const Expr& upstream, std::size_t i);
 /// The same op's textbook form, given that of the plain gradient.
-Expr directional_textbook(const Expr& y, const std::function<Expr(const Expr&)>& gradient);
+TEQ_EXPORT Expr directional_textbook(const Expr& y,
+                                     const std::function<Expr(const Expr&)>& gradient);
 
 }  // namespace teq::detail

@@ -19,22 +19,22 @@ DType arithmetic_dtype(Args operands);
 /// The same for a function that leaves the integers.
 DType real_dtype(Args operands);
 /// The type that a node's operands are converted to: its own, unless it compares them.
-DType working_dtype(const Expr& node);
+TEQ_EXPORT DType working_dtype(const Expr& node);
 
 /// The shape to which all operands broadcast.
-Shape broadcast_shape(std::string_view function, Args operands);
+TEQ_EXPORT Shape broadcast_shape(std::string_view function, Args operands);
 
 /// "A is [m, n]" for a symbol, or else `role` in place of the name.
 std::string describe(const Expr& operand, std::string_view role);
 /// "f needs `requirement`, but A is [m, n] and b is [k]", for one or two operands.
-ShapeError misfit(std::string_view function, std::string_view requirement, Args operands,
-                  std::string hint = {});
+TEQ_EXPORT ShapeError misfit(std::string_view function, std::string_view requirement, Args operands,
+                             std::string hint = {});
 
 void require_equal_shapes(const OpInfo& row, Args operands);
 /// Requires ascending axes within the rank.
 void require_axes(const OpInfo& row, const std::vector<int>& axes, int rank);
 
 /// `shape` with `count` sizes, from `axis` on, replaced by `sizes`.
-Shape splice(Shape shape, int axis, std::size_t count, std::span<const Dim> sizes = {});
+TEQ_EXPORT Shape splice(Shape shape, int axis, std::size_t count, std::span<const Dim> sizes = {});
 
 }  // namespace teq::detail

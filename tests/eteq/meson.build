@@ -11,6 +11,7 @@ suites += {
       'io/file.cpp',
       'io/numpy.cpp',
     ),
+    'private': true,
     'dependencies': eigen,
     'cpp_args': ['-DTEQ_ARRAY_FILES="@0@"'.format(meson.current_source_dir() / 'io/arrays')],
   },
@@ -23,6 +24,7 @@ suites += {
       'compiler/passes.cpp',
       'compiler/random.cpp',
     ),
+    'private': true,
     'cpp_args': '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
   },
   'compiler-c': {

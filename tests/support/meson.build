@@ -11,7 +11,11 @@ support = declare_dependency(
       'skip.cpp',
     ),
     include_directories: private_headers,
-    dependencies: [layers['eteq'], doctest, dependency('dl')],
+    dependencies: [
+      layers['eteq'].partial_dependency(compile_args: true, includes: true),
+      doctest,
+      dependency('dl'),
+    ],
     override_options: ['optimization=0'],
   ),
 )

@@ -5,7 +5,7 @@
 
 #include <teq/expr.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 struct CSourceOptions {
     /// Values for all named sizes.
@@ -23,4 +23,4 @@ struct CSourceOptions {
 std::string to_c(std::vector<Expr> inputs, std::vector<Expr> outputs,
                  const CSourceOptions& options = {});
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

@@ -7,7 +7,7 @@
 
 #include <teq/evaluate.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 struct CheckOptions {
     /// Which derivative is claimed. The lower ones are checked on the way; 0 compares values.
@@ -59,4 +59,4 @@ struct NonFinite {
 std::optional<NonFinite> find_non_finite(const std::vector<Expr>& roots, const Bindings& bindings,
                                          const Sizes& sizes = {});
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

@@ -3,7 +3,7 @@
 #include <teq/expr.hpp>
 #include <teq/tensor.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// The processes that train one model together, each on its share of every batch.
 /// <teq/mpi.hpp> has one.
@@ -22,4 +22,4 @@ public:
 /// All ranks must make the runs that need it, in the same order.
 Expr mean_over_ranks(const Expr& x);
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

@@ -11,7 +11,7 @@
 #include <teq/expr.hpp>
 #include <teq/view.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// Takes the name of one of the compiler's stages, and the program after it as text for reading.
 using StageListener = std::function<void(std::string_view stage, std::string_view listing)>;
@@ -48,7 +48,7 @@ public:
 
 private:
     friend class Function;
-    struct State;
+    struct TEQ_HIDDEN State;
 
     std::shared_ptr<const State> state_;
 };
@@ -75,7 +75,7 @@ public:
              const std::vector<MutableTensorView>& outputs) const;
 
 private:
-    struct State;
+    struct TEQ_HIDDEN State;
 
     [[nodiscard]] std::vector<Tensor> call(const std::vector<TensorView>& inputs) const;
 
@@ -88,4 +88,4 @@ inline Function compile(std::vector<Expr> inputs, std::vector<Expr> outputs,
     return {std::move(inputs), std::move(outputs), std::move(options)};
 }
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

@@ -3,7 +3,7 @@
 #include <teq/compile.hpp>
 #include <teq/evaluate.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// An evaluator. `automatic` is the one that is likely to answer sooner.
 enum class Backend : std::uint8_t { automatic, reference, native };
@@ -27,4 +27,4 @@ struct ComputeOptions {
 std::vector<Tensor> compute(const std::vector<Expr>& roots, const Bindings& values,
                             const ComputeOptions& options = {});
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

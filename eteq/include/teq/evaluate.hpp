@@ -12,7 +12,7 @@
 #include <teq/expr.hpp>
 #include <teq/view.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// Values for inputs, as in `{{"x", 2.0}, {w, weights}}`. An input is a symbol, found by its name,
 /// or any other subexpression, which is then not computed.
@@ -56,4 +56,4 @@ Sizes infer_sizes(std::span<const Expr> inputs, const Bindings& bindings, Sizes 
 /// The type of untyped values in a graph with these inputs: their widest float type, or else f64.
 DType untyped_dtype(std::span<const Expr> inputs);
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

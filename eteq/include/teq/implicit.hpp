@@ -4,7 +4,7 @@
 
 #include <teq/expr.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// `solution`, a root of `residual`, with the derivatives of the implicit function theorem at every
 /// order. They go to whatever `residual` captures, and never into how the solution was found.
@@ -13,4 +13,4 @@ Expr implicit_root(const std::function<Expr(const Expr& z)>& residual, const Exp
 /// The same for a `solution` of z = step(z).
 Expr implicit_fixed_point(const std::function<Expr(const Expr& z)>& step, const Expr& solution);
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

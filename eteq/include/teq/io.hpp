@@ -11,7 +11,7 @@
 
 // A std::filesystem::path converts to the strings taken here; its header is slow to compile.
 // A file that is missing, truncated or damaged gives a FileError that names it and the cause.
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
 
@@ -44,4 +44,4 @@ void write_file(const std::string& path, std::string_view content);
 /// The same for content in pieces, which need not be joined in memory.
 void write_file(const std::string& path, std::span<const std::string_view> pieces);
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

@@ -6,7 +6,7 @@
 #include <teq/convolution.hpp>
 
 // Layers of networks. `relu` is in <teq/pointwise.hpp>, and `softmax` in <teq/reduce.hpp>.
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// Adds a last axis that is 1 at each i64 index and 0 elsewhere; all 0 outside [0, depth).
 /// By default it is untyped, like `zeros`, and takes the type of what it meets.
@@ -73,4 +73,4 @@ Expr max_pool2d(const Expr& x, Size2d window, const Pool2dOptions& options = {})
 /// The mean of each window. Padding does not count.
 Expr avg_pool2d(const Expr& x, Size2d window, const Pool2dOptions& options = {});
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

@@ -5,7 +5,7 @@
 #include <teq/communicator.hpp>
 
 // Link the library teq-mpi to use this header.
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// All the processes that `mpirun` started. Starts MPI, unless the program has, and then also ends
 /// it, which a process can do only once.
@@ -21,9 +21,9 @@ public:
     void all_reduce(Tensor& tensor) override;
 
 private:
-    struct State;
+    struct TEQ_HIDDEN State;
 
     std::unique_ptr<State> state_;
 };
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

@@ -13,7 +13,8 @@
 #include <teq/evaluate.hpp>
 
 // ONNX models: reading and writing them, to and from expressions, and their gradients.
-namespace teq::onnx {
+TEQ_BEGIN_EXPORTED_NAMESPACE
+namespace onnx {
 
 /// ONNX's element types, by its own numbers. Strings and those not named here are carried along,
 /// but not computed with.
@@ -161,4 +162,5 @@ Passes split_gradient_model(const Model& model, const GradientOptions& options =
 void write_passes(const std::filesystem::path& forward, const std::filesystem::path& backward,
                   const Passes& passes);
 
-}  // namespace teq::onnx
+}  // namespace onnx
+TEQ_END_EXPORTED_NAMESPACE

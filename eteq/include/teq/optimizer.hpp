@@ -6,7 +6,7 @@
 
 #include <teq/variable.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// A rule for one step of one variable. It may make variables of its own to keep its state in.
 using Optimizer = std::function<Update(const Expr& variable, const Expr& gradient)>;
@@ -48,4 +48,4 @@ Update minimize(const Expr& loss, const Optimizer& optimizer = Adam{});
 /// The same for these variables alone.
 Update minimize(const Expr& loss, const Optimizer& optimizer, const std::vector<Expr>& variables);
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

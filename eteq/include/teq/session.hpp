@@ -13,7 +13,7 @@
 #include <teq/communicator.hpp>
 #include <teq/variable.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// What a run is asked for: an expression to compute, or an update to make.
 using Fetch = std::variant<Expr, Update>;
@@ -84,9 +84,9 @@ public:
                  Extras extras = Extras::refuse);
 
 private:
-    struct State;
+    struct TEQ_HIDDEN State;
 
     std::unique_ptr<State> state_;
 };
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

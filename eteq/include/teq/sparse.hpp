@@ -6,7 +6,7 @@
 #include <teq/expr.hpp>
 
 // Here a tensor counts as the vector of its entries in row-major order, and sizes must be literal.
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// The places of a matrix that may be non-zero, as compressed rows: those of row i are in the
 /// ascending columns `indices[starts[i]]` up to, but without, `indices[starts[i + 1]]`.
@@ -43,4 +43,4 @@ SparseMatrix sparse_hessian(const Expr& y, const Expr& x, Triangle triangle = Tr
 /// The second derivative of the scalar y by each entry of x, in x's shape.
 Expr hessian_diagonal(const Expr& y, const Expr& x);
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

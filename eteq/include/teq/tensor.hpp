@@ -11,7 +11,7 @@
 
 #include <teq/type.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 using Extents = std::vector<std::int64_t>;
 
@@ -85,7 +85,7 @@ public:
     [[nodiscard]] Tensor reshaped(Extents extents) const;
 
     /// Whether types, extents and bits are the same, so NaN equals itself.
-    friend bool operator==(const Tensor& a, const Tensor& b);
+    friend TEQ_EXPORT bool operator==(const Tensor& a, const Tensor& b);
 
 private:
     struct Uninitialized {};
@@ -105,4 +105,4 @@ private:
 /// A number or nested lists, as in `[[1, 0.5], [nan, -inf]]`, in digits that read back exactly.
 std::string to_string(const Tensor& tensor);
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

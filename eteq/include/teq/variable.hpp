@@ -10,7 +10,7 @@
 #include <teq/tensor.hpp>
 
 // What a `Session` reads and changes. Nothing here holds a current value.
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// An input that each run feeds. A named size, such as `Dim{"batch"}`, is taken from the feed.
 inline Expr placeholder(std::string name, Shape shape = {}, DType dtype = DType::f32) {
@@ -51,8 +51,8 @@ public:
     [[nodiscard]] std::span<const Assignment> assignments() const { return assignments_; }
 
 private:
-    friend Update assign(const Expr& variable, const Expr& value);
-    friend Update group(const std::vector<Update>& updates);
+    friend TEQ_EXPORT Update assign(const Expr& variable, const Expr& value);
+    friend TEQ_EXPORT Update group(const std::vector<Update>& updates);
 
     std::vector<Assignment> assignments_;
 };
@@ -62,4 +62,4 @@ Update assign(const Expr& variable, const Expr& value);
 /// All the updates as one.
 Update group(const std::vector<Update>& updates);
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

@@ -7,7 +7,7 @@
 
 #include <teq/tensor.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// A dense matrix, vector or block that describes its memory as Eigen's do.
 template <class Matrix>
@@ -87,4 +87,4 @@ Tensor to_tensor(const TensorView& view);
 /// Copies the elements, converted as by `Tensor::cast`. Throws ValueError if the extents differ.
 void copy_to(const TensorView& from, const MutableTensorView& to);
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

@@ -12,10 +12,10 @@
 
 #include <teq/expr.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 namespace opt {
-class Rewriter;
+class TEQ_HIDDEN Rewriter;
 }
 
 /// Two ways to write one value.
@@ -110,4 +110,4 @@ const Rule& rule_named(std::string_view name);
 /// Rules that undo each other or never finish are cut off after a fixed number of steps.
 Expr rewrite(const Expr& root, const std::vector<Rule>& rules, const StepListener& on_step = {});
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

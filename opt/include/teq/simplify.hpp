@@ -6,7 +6,7 @@
 #include <teq/expr.hpp>
 #include <teq/rewrite.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// What the simplifier minimises.
 enum class Goal : std::uint8_t {
@@ -58,4 +58,4 @@ Expr expand(const Expr& root);
 /// Writes each sum as one fraction in lowest terms, and as a product where factors can be found.
 Expr factor(const Expr& root);
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

@@ -8,7 +8,7 @@
 
 #include <teq/expr.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// What a higher layer knows of a symbol, such as a variable's initial value.
 struct SymbolData {
@@ -40,7 +40,7 @@ struct Literal {
     Type type;
 
     /// Bit for bit, so that NaN equals itself.
-    friend bool operator==(const Literal& a, const Literal& b);
+    friend TEQ_EXPORT bool operator==(const Literal& a, const Literal& b);
 };
 
 struct Position {
@@ -151,4 +151,4 @@ struct Attribute
     [[nodiscard]] Attribute bind(const Sizes& sizes) const;
 };
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

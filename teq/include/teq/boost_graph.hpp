@@ -13,7 +13,7 @@
 
 #include <teq/graph.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// A `Graph` as Boost.Graph's algorithms see it: vertex v is the node `graph[v]`, and an edge runs
 /// from each node to each of its operands. The graph must outlive the view.
@@ -117,7 +117,7 @@ private:
     std::vector<Edge> by_operand_;
 };
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE
 
 template <>
 struct boost::property_map<teq::BoostGraph, boost::vertex_index_t> {

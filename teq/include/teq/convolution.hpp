@@ -5,7 +5,7 @@
 
 #include <teq/expr.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// How a window moves. Each list has one entry per spatial axis, one for all, or none for the
 /// default: dilation 1, no padding, and stride 1 for a convolution or the window's size for a pool.
@@ -30,4 +30,4 @@ Expr max_pool(const Expr& x, const Shape& window, const Sliding& sliding = {});
 Expr avg_pool(const Expr& x, const Shape& window, const Sliding& sliding = {},
               bool count_padding = false);
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

@@ -8,7 +8,7 @@
 
 #include <teq/op_table.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// A user-defined op, called like any other function of expressions. Its derivative rule returns
 /// expressions, which may use the op itself, so it can be derived to any order.
@@ -34,4 +34,4 @@ private:
     std::shared_ptr<const OpInfo> info_;
 };
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

@@ -8,7 +8,7 @@
 
 #include <teq/expr.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// The calculus that `derive` applies. A functor is a node with operands.
 class GradientBuilder {
@@ -45,7 +45,7 @@ public:
     Expr add(std::span<const Expr> terms) override;
 
 private:
-    struct State;
+    struct TEQ_HIDDEN State;
 
     std::unique_ptr<State> state_;
 };
@@ -88,4 +88,4 @@ Expr derivative(const Expr& y, const Expr& x, int order,
 /// Rewrites forms that overflow or cancel, such as log(1 + exp(x)), as the ops that do not.
 std::vector<Expr> stabilize(std::span<const Expr> roots);
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

@@ -10,7 +10,9 @@
 #include <string>
 #include <vector>
 
-namespace teq {
+#include <teq/visibility.hpp>
+
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// Values for named sizes.
 using Sizes = std::map<std::string, std::int64_t, std::less<>>;
@@ -49,12 +51,12 @@ public:
     [[nodiscard]] std::uint64_t hash() const;
 
     Dim operator-() const { return *this * -1; }
-    friend Dim operator+(const Dim& a, const Dim& b);
+    friend TEQ_EXPORT Dim operator+(const Dim& a, const Dim& b);
     friend Dim operator-(const Dim& a, const Dim& b) { return a + -b; }
-    friend Dim operator*(const Dim& a, const Dim& b);
+    friend TEQ_EXPORT Dim operator*(const Dim& a, const Dim& b);
     friend bool operator==(const Dim& a, const Dim& b) { return compare(a, b) == 0; }
     /// A fixed total order, numeric among literals.
-    friend std::strong_ordering compare(const Dim& a, const Dim& b);
+    friend TEQ_EXPORT std::strong_ordering compare(const Dim& a, const Dim& b);
 
     /// floor(this / divisor), for a positive divisor.
     [[nodiscard]] Dim divided_down(std::int64_t divisor) const;
@@ -108,4 +110,4 @@ struct Dim::Term {
     std::vector<Factor> factors;
 };
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

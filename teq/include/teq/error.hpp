@@ -4,7 +4,9 @@
 #include <string>
 #include <utility>
 
-namespace teq {
+#include <teq/visibility.hpp>
+
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// The base of everything the library throws. `what()` names the cause; `hint()` may offer a fix.
 class Error : public std::runtime_error {
@@ -48,4 +50,4 @@ public:
     using Error::Error;
 };
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

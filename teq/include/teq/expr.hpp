@@ -15,7 +15,7 @@
 #include <teq/op.hpp>
 #include <teq/type.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 class Expr;
 struct Attribute;
@@ -48,7 +48,7 @@ struct Sameness {
 template <class A, class B>
 concept ExprAndNumber = std::same_as<A, Expr> && std::is_arithmetic_v<B>;
 
-class NodePool;
+class TEQ_HIDDEN NodePool;
 void destroy(const Node* node) noexcept;
 
 }  // namespace detail
@@ -174,7 +174,7 @@ bool is_zero(const Expr& expr);
 /// The number of nodes alive in the process.
 std::size_t live_node_count();
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE
 
 template <>
 struct std::hash<teq::Expr> {

@@ -9,7 +9,7 @@
 
 #include <teq/expr.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 class Visitor;
 
@@ -44,7 +44,7 @@ public:
     void accept(Visitor& visitor) const;
 
 private:
-    class Numbering;
+    class TEQ_HIDDEN Numbering;
 
     std::vector<Expr> roots_;
     std::vector<Index> root_indices_;
@@ -101,4 +101,4 @@ private:
 /// Throws ShapeError if one name has two types.
 std::vector<Expr> free_symbols(std::span<const Expr> roots);
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

@@ -6,7 +6,7 @@
 #include <teq/attribute.hpp>
 
 // Matrix functions act on the last two axes; any before them are a batch.
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// NumPy's einsum, as in `einsum("ij,jk->ik", {a, b})`. The output may also repeat a label.
 Expr einsum(std::string_view subscripts, const std::vector<Expr>& operands);
@@ -54,4 +54,4 @@ struct Eigensystem {
 /// not finite; one through the values is right for any function that treats the equal ones alike.
 Eigensystem eigh(const Expr& a);
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

@@ -7,7 +7,7 @@
 
 #include <teq/expr.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 Expr tuple(std::span<const Expr> elements);
 /// One element of a tuple.
@@ -58,4 +58,4 @@ Step apply_body(const Expr& loop, std::span<const Expr> arguments);
 /// Drops the states, outputs and operands of loops that nothing under `roots` uses.
 std::vector<Expr> prune_loops(std::span<const Expr> roots);
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

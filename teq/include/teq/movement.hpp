@@ -8,7 +8,7 @@
 #include <teq/expr.hpp>
 #include <teq/reduce.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 Expr zeros(const Shape& shape);
 Expr ones(const Shape& shape);
@@ -63,4 +63,4 @@ Expr gather(const Expr& x, const Expr& indices, int axis = 0, int batch = 0);
 Expr scatter_add(const Expr& updates, const Expr& indices, const Dim& size, int axis = 0,
                  int batch = 0);
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

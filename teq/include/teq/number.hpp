@@ -8,7 +8,9 @@
 #include <string>
 #include <string_view>
 
-namespace teq {
+#include <teq/visibility.hpp>
+
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// An exact rational of any size, or an infinity or NaN with IEEE's arithmetic.
 class Number {
@@ -59,18 +61,18 @@ public:
     [[nodiscard]] std::uint64_t hash() const;
 
     Number operator-() const;
-    friend Number operator+(const Number& a, const Number& b);
+    friend TEQ_EXPORT Number operator+(const Number& a, const Number& b);
     friend Number operator-(const Number& a, const Number& b) { return a + -b; }
-    friend Number operator*(const Number& a, const Number& b);
-    friend Number operator/(const Number& a, const Number& b);
+    friend TEQ_EXPORT Number operator*(const Number& a, const Number& b);
+    friend TEQ_EXPORT Number operator/(const Number& a, const Number& b);
     /// Structural, so NaN equals itself.
-    friend bool operator==(const Number& a, const Number& b);
-    friend std::partial_ordering operator<=>(const Number& a, const Number& b);
+    friend TEQ_EXPORT bool operator==(const Number& a, const Number& b);
+    friend TEQ_EXPORT std::partial_ordering operator<=>(const Number& a, const Number& b);
     /// The greatest positive rational that divides both finite numbers a whole number of times.
-    friend Number gcd(const Number& a, const Number& b);
+    friend TEQ_EXPORT Number gcd(const Number& a, const Number& b);
 
 private:
-    struct Big;
+    struct TEQ_HIDDEN Big;
 
     // With `big_` set, the numerator holds the sign and the denominator is 1.
     std::int64_t numerator_ = 0;
@@ -78,4 +80,4 @@ private:
     std::shared_ptr<const Big> big_;
 };
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

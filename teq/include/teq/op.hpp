@@ -2,7 +2,9 @@
 
 #include <cstdint>
 
-namespace teq {
+#include <teq/visibility.hpp>
+
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// Every kind of node. What each means is its row of the op table; see <teq/op_table.hpp>.
 /// The comments give the operands, then the attribute.
@@ -138,4 +140,4 @@ enum class Op : std::uint8_t {
     custom,  // operands...; Custom
 };
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

@@ -8,7 +8,7 @@
 
 #include <teq/attribute.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// Ops of one family are derived, batched and evaluated in one way.
 enum class Family : std::uint8_t {
@@ -109,4 +109,4 @@ inline int batch_rank(const Expr& node) {
     return core > 0 ? node.operand(0).rank() - core : 0;
 }
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

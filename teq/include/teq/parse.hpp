@@ -8,7 +8,7 @@
 #include <teq/error.hpp>
 #include <teq/expr.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// The longest program that `parse` reads, in bytes.
 inline constexpr std::size_t max_program_bytes = std::size_t{1} << 28U;
@@ -81,4 +81,4 @@ Program parse(std::string_view text, const ParseOptions& options = {});
 /// A name as a program must write it: as it is, or between backquotes if it is not a plain name.
 std::string quote_name(std::string_view name);
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

@@ -3,7 +3,7 @@
 #include <teq/expr.hpp>
 
 // Elementwise functions. Operands broadcast as in NumPy, but only a literal size 1 stretches.
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 inline Expr operator+(const Expr& a, const Expr& b) { return make(Op::add, {a, b}); }
 inline Expr operator-(const Expr& a, const Expr& b) { return make(Op::sub, {a, b}); }
@@ -102,4 +102,4 @@ Expr operator*(std::floating_point auto a, const Expr& b) {
     return Expr{a} * (b.dtype() == DType::i64 ? cast(b, DType::untyped) : b);
 }
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

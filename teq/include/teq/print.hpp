@@ -11,7 +11,7 @@
 
 #include <teq/expr.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// One result to print.
 struct Formula {
@@ -77,9 +77,9 @@ std::ostream& operator<<(std::ostream& stream, const Expr& expr);
 std::size_t formula_size(std::span<const Expr> roots);
 inline std::size_t formula_size(const Expr& root) { return formula_size(std::span{&root, 1}); }
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE
 
 template <>
-struct fmt::formatter<teq::Expr> : fmt::formatter<fmt::string_view> {
+struct TEQ_EXPORT fmt::formatter<teq::Expr> : fmt::formatter<fmt::string_view> {
     fmt::format_context::iterator format(const teq::Expr& expr, fmt::format_context& context) const;
 };

@@ -7,7 +7,7 @@
 
 #include <teq/expr.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// One axis, several, or by default all. A negative axis counts from the end.
 class Axes {
@@ -54,4 +54,4 @@ Expr log_softmax(const Expr& x, const Axes& axes = -1);
 /// Running sums along `axis`, or of the flattened tensor.
 Expr cumsum(const Expr& x, std::optional<int> axis = {});
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

@@ -8,7 +8,7 @@
 #include <teq/graph.hpp>
 #include <teq/op_table.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// Gives the replacement of `node`, whose operands have become `operands`.
 using Replacer = std::function<Expr(const Expr& node, std::span<const Expr> operands)>;
@@ -45,4 +45,4 @@ std::vector<Expr> vmap(std::span<const Expr> roots, const Substitutions& batches
 /// f applied to each entry along the first axis of `xs`, stacked, without a loop.
 Expr vmap(const std::function<Expr(const Expr&)>& f, const Expr& xs);
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

@@ -7,7 +7,7 @@
 
 #include <teq/dim.hpp>
 
-namespace teq {
+TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// Element types, in the order of promotion. An `untyped` value, such as a constant, takes the
 /// type of what it meets, and is computed in the widest float type of its graph's inputs.
@@ -41,4 +41,4 @@ std::string to_string(const Shape& shape);
 /// `f64[m, 3]`, or `(f64[n], f64[])` for a tuple.
 std::string to_string(const Type& type);
 
-}  // namespace teq
+TEQ_END_EXPORTED_NAMESPACE

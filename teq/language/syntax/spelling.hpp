@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include <teq/visibility.hpp>
+
 // Names and numbers as people type them: their likely slips, and how a message quotes them.
 namespace teq::language {
 
@@ -18,7 +20,8 @@ struct Advice {
 /// Advice to write a point, if there is a comma between two digits at `offset`; else empty.
 std::string decimal_comma_hint(std::string_view source, std::size_t offset);
 /// `did you mean NAME?` for the nearest candidate, or empty if none is near.
-std::string nearest_name_hint(std::string_view name, std::span<const std::string_view> candidates);
+TEQ_EXPORT std::string nearest_name_hint(std::string_view name,
+                                         std::span<const std::string_view> candidates);
 /// Whether `typed` is `name` but for a slip that makes no other function's name: two letters are
 /// swapped, one is doubled, underscores differ, or a long name lacks a letter inside.
 bool is_slip_for(std::string_view typed, std::string_view name);

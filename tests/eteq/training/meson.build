@@ -1,6 +1,7 @@
 suites += {
   'training': {
     'sources': files('checkpoint.cpp', 'layers.cpp', 'optimizer.cpp', 'random.cpp', 'session.cpp'),
+    'private': true,
     'cpp_args': [
       '-DPYTORCH_VALUES="@0@"'.format(meson.current_source_dir() / 'pytorch_values.npz'),
       '-DCHECKPOINT_FORMAT_1="@0@"'.format(meson.current_source_dir() / 'format1.npz'),
