@@ -10,7 +10,6 @@
 
 #include <teq/compile.hpp>
 #include <teq/error.hpp>
-#include <teq/transform.hpp>
 
 #include "eteq/compiler/arguments.hpp"
 #include "eteq/compiler/native/jit.hpp"

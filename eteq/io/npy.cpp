@@ -14,7 +14,6 @@
 #include <teq/io.hpp>
 
 #include "eteq/io/formats.hpp"
-#include "eteq/io/packed.hpp"
 #include "eteq/tensor/strides.hpp"
 #include "teq/ir/max_rank.hpp"
 

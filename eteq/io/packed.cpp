@@ -1,4 +1,3 @@
-#include "eteq/io/packed.hpp"
 
 #include <algorithm>
 #include <array>

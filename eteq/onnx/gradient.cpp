@@ -327,16 +327,15 @@ private:
         }
         drop_unused(added);
         std::ranges::move(added.nodes, std::back_inserter(graph.nodes));
-        std::ranges::move(added.outputs, std::back_inserter(graph.outputs));
+        append(graph.outputs, added.outputs);
     }
 
     /// Adds the weights that the nodes use and the graph lacks, and drops what nothing uses.
     [[nodiscard]] Model finished(Model model) const {
         NodeGraph& graph = model.graph;
-        std::vector<Array> own = std::move(graph.initializers);
+        const std::vector<Array> own = std::exchange(graph.initializers, {});
         NameSet held;
         for (const Array& array : own) held.insert(array.name);
-        graph.initializers.clear();
         for (const auto& [name, array] : importer().weights())
             if (!held.contains(name)) graph.initializers.push_back(array);
         drop_unused(graph);

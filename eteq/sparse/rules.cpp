@@ -2,13 +2,12 @@
 // along, so that zeros cut dependence: in [1, 0]*[a, b], the first entry depends on a and the
 // second on nothing. Ops that only move entries are run by the reference evaluator itself.
 
-#include "eteq/sparse/rules.hpp"
-
 #include <algorithm>
 #include <numeric>
 
 #include <teq/error.hpp>
 
+#include "eteq/sparse/trace.hpp"
 #include "teq/builders/labels.hpp"
 #include "teq/ir/lists.hpp"
 

@@ -3,8 +3,6 @@
 // derivative for each group. The non-zeros are then gathered from those by a fixed list of
 // positions.
 
-#include <algorithm>
-
 #include <teq/derive.hpp>
 #include <teq/error.hpp>
 #include <teq/movement.hpp>

@@ -13,7 +13,6 @@
 #include <teq/transform.hpp>
 
 #include "eteq/reference/interpreter.hpp"
-#include "eteq/sparse/rules.hpp"
 #include "opt/order/order.hpp"
 #include "teq/builders/loop.hpp"
 #include "teq/ir/expr_map.hpp"
@@ -185,10 +184,11 @@ private:
     ExprMap<Value> fixed_;
 };
 
-/// These ops keep entries apart in ways that their definitions spell out.
-bool needs_definition(const Expr& node) {
-    return node.op() == Op::conv || node.op() == Op::tril || node.op() == Op::triu ||
-           node.op() == Op::cross;
+/// Any other op is replaced by its definition, if it has one. That of `tril` or `conv` shows which
+/// entries stay apart, where the rule for a matrix function would mix them all.
+bool is_traced_whole(const Expr& node) {
+    return node.info().family != Family::linear_algebra &&
+           node.info().family != Family::convolution;
 }
 
 }  // namespace
@@ -196,8 +196,8 @@ bool needs_definition(const Expr& node) {
 SparsePattern trace_pattern(const Expr& y, const Expr& x) {
     // Simplifying absorbs identity and diagonal matrices, which would be traced entry by entry.
     const std::vector<Expr> simple = simplify(prune_loops({&y, 1}), {Goal::work});
-    const std::vector<Expr> plain = order::order_contractions(
-        expand_definitions(simple, [](const Expr& node) { return !needs_definition(node); }));
+    const std::vector<Expr> plain =
+        order::order_contractions(expand_definitions(simple, is_traced_whole));
     return Tracer{x, untyped_dtype(free_symbols({&y, 1}))}.pattern(plain.front());
 }
 

@@ -4,7 +4,6 @@
 
 #include <teq/error.hpp>
 #include <teq/evaluate.hpp>
-#include <teq/movement.hpp>
 #include <teq/op_table.hpp>
 #include <teq/pointwise.hpp>
 #include <teq/transform.hpp>

@@ -13,7 +13,6 @@
 #include "teq/builders/labels.hpp"
 #include "teq/builders/loop.hpp"
 #include "teq/graph/above.hpp"
-#include "teq/ir/expr_map.hpp"
 #include "teq/ir/lists.hpp"
 
 namespace teq::order {

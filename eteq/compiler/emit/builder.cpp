@@ -8,20 +8,13 @@
 #include <bit>
 #include <cmath>
 
+#include "eteq/reference/operations.hpp"
 #include "teq/ops/integers.hpp"
 
 namespace teq::compiler {
 namespace {
 
 using Code = Value::Code;
-
-double rounded_to(DType dtype, double number) {
-    switch (dtype) {
-        case DType::boolean: return number != 0 ? 1 : 0;
-        case DType::f32: return static_cast<float>(number);
-        default: return number;
-    }
-}
 
 auto fields_of(const Value& value) {
     return std::tuple{value.code,
@@ -92,7 +85,7 @@ ValueId Builder::constant(double number, DType dtype, int lanes) {
     return intern({.code = Code::constant,
                    .dtype = dtype,
                    .lanes = lanes,
-                   .number = rounded_to(dtype, number)});
+                   .number = reference::round_to(dtype, number)});
 }
 
 ValueId Builder::position(const Affine& affine, int lanes, std::int64_t step) {
@@ -206,11 +199,10 @@ ValueId Builder::check(ValueId index, double size) {
 }
 
 void Builder::limit(ValueId bound, std::int64_t most) {
-    const auto number_allowed = static_cast<double>(most);
-    if (const auto known = number(bound); known && *known <= number_allowed) return;
-    intern(
-        {.code = Code::limit, .dtype = DType::i64, .operands = {bound}, .number = number_allowed},
-        0, depth());
+    const auto allowed = static_cast<double>(most);
+    if (const auto known = number(bound); known && *known <= allowed) return;
+    intern({.code = Code::limit, .dtype = DType::i64, .operands = {bound}, .number = allowed}, 0,
+           depth());
 }
 
 ValueId Builder::splat(ValueId value, int lanes) {

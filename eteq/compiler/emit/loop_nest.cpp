@@ -8,7 +8,6 @@
 #include <ranges>
 
 #include "eteq/compiler/emit/kernel_body.hpp"
-#include "eteq/compiler/emit/sparse_sum.hpp"
 #include "eteq/compiler/schedule/tile.hpp"
 
 namespace teq::compiler {

@@ -2,8 +2,6 @@
 // that factor by the vector, and works only where it finds an entry. For the gradient of
 // max(A @ W, axis=0), that is one row of A for each column, and not all of them.
 
-#include "eteq/compiler/emit/sparse_sum.hpp"
-
 #include "eteq/compiler/emit/kernel_body.hpp"
 #include "eteq/compiler/schedule/tile.hpp"
 #include "eteq/compiler/schedule/vector_axis.hpp"

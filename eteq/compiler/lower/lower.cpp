@@ -10,7 +10,6 @@
 #include "eteq/compiler/lower/lower.hpp"
 
 #include <teq/evaluate.hpp>
-#include <teq/loop.hpp>
 
 #include "eteq/compiler/lower/fusion.hpp"
 #include "eteq/compiler/lower/library_calls.hpp"

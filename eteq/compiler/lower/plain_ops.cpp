@@ -2,8 +2,6 @@
 // x^3 becomes x*x*x, cumsum becomes a loop, and argmax becomes the least position that holds the
 // maximum.
 
-#include "eteq/compiler/lower/plain_ops.hpp"
-
 #include <algorithm>
 
 #include <teq/linalg.hpp>
@@ -13,6 +11,7 @@
 #include <teq/transform.hpp>
 
 #include "eteq/compiler/lower/known_zeros.hpp"
+#include "eteq/compiler/lower/prepare.hpp"
 #include "eteq/compiler/lower/storage.hpp"
 #include "teq/builders/labels.hpp"
 #include "teq/builders/loop.hpp"

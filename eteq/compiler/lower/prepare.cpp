@@ -14,7 +14,6 @@
 #include <teq/simplify.hpp>
 #include <teq/transform.hpp>
 
-#include "eteq/compiler/lower/plain_ops.hpp"
 #include "eteq/compiler/lower/storage.hpp"
 #include "opt/order/order.hpp"
 #include "teq/ir/expr_map.hpp"

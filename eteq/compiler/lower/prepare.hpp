@@ -19,4 +19,12 @@ Source make_source(std::vector<Expr> inputs, std::vector<Expr> outputs);
 /// Binds the sizes, simplifies if asked, and leaves only the ops that `lower` knows.
 Source prepare(const Source& function, const CompileOptions& options, const Target& target);
 
+// Two of its steps.
+
+/// Keeps in f64 the states that only add up terms over many steps. Sizes must be literal.
+std::vector<Expr> widen_loop_totals(std::span<const Expr> roots);
+
+/// The same values in the ops that `lower` knows. Sizes must be literal.
+std::vector<Expr> in_plain_ops(std::span<const Expr> roots);
+
 }  // namespace teq::compiler

@@ -5,7 +5,6 @@
 
 #include "eteq/compiler/lower/storage.hpp"
 
-#include "eteq/compiler/ir/plan.hpp"
 #include "eteq/compiler/lower/library_calls.hpp"
 #include "teq/ir/hash.hpp"
 
@@ -177,13 +176,6 @@ Method method_of(const Expr& node) {
         case Op::parameter:
         case Op::literal:
         case Op::project: return Method::given;
-        case Op::einsum:
-        case Op::prod:
-        case Op::max:
-        case Op::min:
-            if (suits_blas(node)) return Method::whole;
-            return reduced_size(node) <= max_unrolled_reduction ? Method::formula
-                                                                : Method::reduction;
         case Op::unslice: {
             const auto& steps = node.attribute<Window>().steps;
             return steps.empty() || (steps.size() == 1 && std::abs(steps[0]) == 1)
@@ -198,11 +190,13 @@ Method method_of(const Expr& node) {
         case Op::tril:
         case Op::triu:
         case Op::gather: return Method::formula;
-        default:
-            return node.info().family == Family::leaf || node.info().family == Family::pointwise
-                       ? Method::formula
-                       : Method::whole;
+        default: break;
     }
+    const Family family = node.info().family;
+    if (family == Family::leaf || family == Family::pointwise) return Method::formula;
+    if ((family != Family::contraction && family != Family::reduction) || suits_blas(node))
+        return Method::whole;
+    return reduced_size(node) <= max_unrolled_reduction ? Method::formula : Method::reduction;
 }
 
 std::vector<bool> choose_stored(const Graph& graph) {

@@ -121,15 +121,11 @@ Target host_target() {
     return target;
 }
 
-struct NativeCode::Engine {
-    std::unique_ptr<llvm::orc::LLJIT> jit;
-};
-
-NativeCode::NativeCode(const Program& program) : engine_{std::make_unique<Engine>()} {
-    engine_->jit = required(llvm::orc::LLJITBuilder{}
-                                .setJITTargetMachineBuilder(host_machine())
-                                .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
-                                .create());
+NativeCode::NativeCode(const Program& program) {
+    jit_ = required(llvm::orc::LLJITBuilder{}
+                        .setJITTargetMachineBuilder(host_machine())
+                        .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
+                        .create());
 
     // Careful instruction selection takes ten times as long as the quick kind, and does little for
     // code that runs once from top to bottom.
@@ -137,29 +133,28 @@ NativeCode::NativeCode(const Program& program) : engine_{std::make_unique<Engine
     std::size_t straight = 0;
     for (const Routine& routine : program.routines) straight += straight_length(routine);
     std::vector<int> optimised;
-    std::vector<int> unoptimised;
+    std::vector<int> quick;
     for (int k = 0; const Routine& routine : program.routines) {
         if (routine.spawned || !routine.body.empty())
-            (straight > max_optimised && straight_length(routine) > 0 ? unoptimised : optimised)
+            (straight > max_optimised && straight_length(routine) > 0 ? quick : optimised)
                 .push_back(k);
         ++k;
     }
-    if (!optimised.empty())
-        require_success(engine_->jit->addObjectFile(
-            compile_routines(program, optimised, llvm::CodeGenOptLevel::Default, stack_bytes_)));
+    const auto add = [&](std::span<const int> routines, llvm::CodeGenOptLevel level) {
+        require_success(
+            jit_->addObjectFile(compile_routines(program, routines, level, stack_bytes_)));
+    };
+    if (!optimised.empty()) add(optimised, llvm::CodeGenOptLevel::Default);
     constexpr std::size_t per_module = 32;
-    for (std::size_t first = 0; first < unoptimised.size(); first += per_module) {
-        const auto some =
-            std::span{unoptimised}.subspan(first, std::min(per_module, unoptimised.size() - first));
-        require_success(engine_->jit->addObjectFile(
-            compile_routines(program, some, llvm::CodeGenOptLevel::None, stack_bytes_)));
-    }
+    for (std::size_t first = 0; first < quick.size(); first += per_module)
+        add({&quick[first], std::min(per_module, quick.size() - first)},
+            llvm::CodeGenOptLevel::None);
     // A large frame must leave room for the functions that its routine calls.
     if (stack_bytes_ > 0) stack_bytes_ = stack_bytes_ * call_depth(program) + (64 << 10);
 
     for (int k = 0; const Routine& routine : program.routines) {
         if (!routine.spawned && !routine.body.empty())
-            entries_.push_back(required(engine_->jit->lookup(routine_name(k))).toPtr<Entry>());
+            entries_.push_back(required(jit_->lookup(routine_name(k))).toPtr<Entry>());
         ++k;
     }
 }

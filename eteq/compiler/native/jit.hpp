@@ -5,6 +5,10 @@
 #include "eteq/compiler/ir/loop_ir.hpp"
 #include "eteq/compiler/runtime/frame.hpp"
 
+namespace llvm::orc {
+class LLJIT;
+}
+
 namespace teq::compiler {
 
 /// The fastest code for the processor that this process runs on.
@@ -24,9 +28,7 @@ public:
     [[nodiscard]] std::size_t stack_bytes() const { return stack_bytes_; }
 
 private:
-    struct Engine;
-
-    std::unique_ptr<Engine> engine_;
+    std::unique_ptr<llvm::orc::LLJIT> jit_;
     std::vector<Entry> entries_;
     std::size_t stack_bytes_ = 0;
 };

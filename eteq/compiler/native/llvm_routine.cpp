@@ -17,11 +17,9 @@ namespace {
 
 llvm::Function* declare_routine(llvm::Module& module, int routine) {
     llvm::IRBuilder<> ir{module.getContext()};
-    return llvm::cast<llvm::Function>(module
-                                          .getOrInsertFunction(routine_name(routine),
-                                                               ir.getVoidTy(), ir.getPtrTy(),
-                                                               ir.getPtrTy(), ir.getInt64Ty())
-                                          .getCallee());
+    auto callee = module.getOrInsertFunction(routine_name(routine), ir.getVoidTy(), ir.getPtrTy(),
+                                             ir.getPtrTy(), ir.getInt64Ty());
+    return llvm::cast<llvm::Function>(callee.getCallee());
 }
 
 class RoutineWriter {
@@ -55,6 +53,10 @@ private:
 
     llvm::BasicBlock* new_block() {
         return llvm::BasicBlock::Create(function_->getContext(), "", function_);
+    }
+
+    void call_runtime(auto* function, LlvmMath::Values arguments) {
+        math_.call(reinterpret_cast<const void*>(function), ir_.getVoidTy(), arguments);
     }
 
     void write_block(const Block& block) {
@@ -107,14 +109,11 @@ private:
     }
 
     void write_statement(const Spawn& spawn) {
-        if (spawn.tasks == 0) {
-            ir_.CreateCall(declare_routine(*function_->getParent(), spawn.routine),
-                           {frame(), function_->getArg(1), function_->getArg(2)});
-            return;
-        }
-        math_.call(reinterpret_cast<const void*>(spawn_tasks), ir_.getVoidTy(),
-                   {frame(), declare_routine(*function_->getParent(), spawn.routine),
-                    ir_.getInt64(spawn.tasks)});
+        llvm::Function* routine = declare_routine(*function_->getParent(), spawn.routine);
+        if (spawn.tasks == 0)
+            ir_.CreateCall(routine, {frame(), function_->getArg(1), function_->getArg(2)});
+        else
+            call_runtime(spawn_tasks, {frame(), routine, ir_.getInt64(spawn.tasks)});
     }
 
     void write_statement(const std::shared_ptr<const Invoke>& invoke) {
@@ -164,8 +163,8 @@ private:
         }
     }
 
-    /// The sum of the terms, without the offset. Outer counters come first, so partial sums are
-    /// invariant.
+    /// The sum of the terms, without the offset. Outer counters come first, so that the first
+    /// partial sums do not change within the inner loops.
     llvm::Value* varying_part(const Affine& affine) {
         llvm::Value* total = nullptr;
         for (const auto& [variable, coefficient] : affine.terms()) {
@@ -217,8 +216,7 @@ private:
         llvm::Value* from_end = ir_.CreateAdd(index, size);
         ir_.CreateCondBr(ir_.CreateICmpULT(from_end, size), after, outside);
         ir_.SetInsertPoint(outside);
-        math_.call(reinterpret_cast<const void*>(report_bad_index), ir_.getVoidTy(),
-                   {frame(), index, size});
+        call_runtime(report_bad_index, {frame(), index, size});
         ir_.CreateBr(after);
         ir_.SetInsertPoint(after);
         llvm::PHINode* result = ir_.CreatePHI(ir_.getInt64Ty(), 3);
@@ -235,7 +233,7 @@ private:
         ir_.CreateCondBr(ir_.CreateICmpSLE(bound, limit), after, above,
                          llvm::MDBuilder{ir_.getContext()}.createLikelyBranchWeights());
         ir_.SetInsertPoint(above);
-        math_.call(reinterpret_cast<const void*>(report_limit), ir_.getVoidTy(), {frame(), limit});
+        call_runtime(report_limit, {frame(), limit});
         ir_.CreateRetVoid();
         ir_.SetInsertPoint(after);
         return bound;

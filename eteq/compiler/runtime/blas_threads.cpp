@@ -1,6 +1,7 @@
 #include "eteq/compiler/runtime/blas_threads.hpp"
 
 #include <mutex>
+#include <utility>
 
 #include <cblas.h>
 
@@ -36,15 +37,17 @@ std::size_t BlasThreads::stack_bytes() const {
     return count_ == 1 ? linalg::serial_stack_bytes : linalg::threaded_stack_bytes;
 }
 
-int BlasThreads::enter(int threads) {
+BlasThreads::BlasThreads(int threads) {
+    if (threads == 0) return;
     const std::scoped_lock lock{blas_users.mutex};
-    if (blas_users.calls++ > 0) return openblas_get_num_threads();
-    blas_users.own_count = openblas_get_num_threads();
+    count_ = openblas_get_num_threads();
+    if (blas_users.calls++ > 0) return;
+    blas_users.own_count = std::exchange(count_, threads);
     if (threads != blas_users.own_count) openblas_set_num_threads(threads);
-    return threads;
 }
 
-void BlasThreads::leave() {
+BlasThreads::~BlasThreads() {
+    if (count_ == 0) return;
     const std::scoped_lock lock{blas_users.mutex};
     if (--blas_users.calls == 0 && openblas_get_num_threads() != blas_users.own_count)
         openblas_set_num_threads(blas_users.own_count);

@@ -24,17 +24,15 @@ bool wants_panel(const Plan& plan, const Kernel& kernel, const Operation& load) 
     if (!can_pack(kernel, load) || plan.stride(load.access, kernel.vector_axis) != 1 ||
         kernel.points() < least_reuse * kernel.reach(load.access))
         return false;
+    const std::int64_t long_row =
+        long_row_bytes / static_cast<std::int64_t>(element_bytes(load.dtype));
     std::int64_t depth = 1;
     for (const Axis& axis : kernel.axes)
         if (kernel.reduces(axis.variable) &&
-            std::abs(plan.stride(load.access, axis.variable)) *
-                    static_cast<std::int64_t>(element_bytes(load.dtype)) >=
-                long_row_bytes)
+            std::abs(plan.stride(load.access, axis.variable)) >= long_row)
             depth *= axis.size;
-    const std::int64_t row = plan.buffers[load.access.buffer].size() /
-                             (kernel.reach(load.access) / kernel.size_of(kernel.vector_axis));
-    return depth >= least_depth &&
-           row * static_cast<std::int64_t>(element_bytes(load.dtype)) >= long_row_bytes;
+    const std::int64_t rows = kernel.reach(load.access) / kernel.size_of(kernel.vector_axis);
+    return depth >= least_depth && plan.buffers[load.access.buffer].size() / rows >= long_row;
 }
 
 /// The other operand, if it is transposed, gives a tile a few numbers from each of many pages.

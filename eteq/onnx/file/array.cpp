@@ -7,7 +7,7 @@
 
 #include <teq/error.hpp>
 
-#include "eteq/io/packed.hpp"
+#include "eteq/io/formats.hpp"
 
 namespace teq::onnx {
 namespace {

@@ -9,8 +9,6 @@
 
 #include <fmt/format.h>
 
-#include <teq/custom.hpp>
-
 #include "teq/ir/lists.hpp"
 #include "teq/language/syntax/spelling.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "eteq/onnx/import/matching.hpp"
 
-#include <algorithm>
+#include <map>
 
 #include "teq/ir/fit.hpp"
 #include "teq/ops/type_rules.hpp"

@@ -7,7 +7,7 @@
 
 #include <teq/evaluate.hpp>
 
-#include "eteq/onnx/import/importer.hpp"
+#include "eteq/onnx/import/call.hpp"
 
 namespace teq::onnx {
 namespace {

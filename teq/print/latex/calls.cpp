@@ -2,7 +2,6 @@
 // Sums and einsums get a big operator and indices. All other functions keep their names.
 
 #include <algorithm>
-#include <utility>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
