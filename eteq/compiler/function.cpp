@@ -1,4 +1,4 @@
-// The public face of the compiler. A Function keeps its expressions, and an Executable for each set
+// A Function keeps its expressions, and an Executable for each set
 // of sizes and layouts that it has been called with. An Executable holds the machine code, and
 // gives each call its working memory, threads and stack.
 

@@ -7,6 +7,8 @@
 
 namespace teq::compiler {
 
+using Kind = Operation::Kind;
+
 Affine in_scope(const Affine& index, const Scope& scope) {
     Affine total = index.offset();
     for (const auto& [variable, coefficient] : index.terms())
@@ -34,14 +36,14 @@ ValueId KernelBody::value_of(OperationId id) {
 
 ValueId KernelBody::evaluate(const Operation& operation) {
     switch (operation.kind) {
-        case Operation::Kind::constant: return builder_.constant(operation.number, operation.dtype);
-        case Operation::Kind::position: return position(operation.affine);
-        case Operation::Kind::nonnegative:
-        case Operation::Kind::vanishes: return condition(operation);
-        case Operation::Kind::load: return load(operation);
-        case Operation::Kind::convert:
+        case Kind::constant: return builder_.constant(operation.number, operation.dtype);
+        case Kind::position: return position(operation.affine);
+        case Kind::nonnegative:
+        case Kind::vanishes: return condition(operation);
+        case Kind::load: return load(operation);
+        case Kind::convert:
             return builder_.convert(value_of(operation.operands[0]), operation.dtype);
-        case Operation::Kind::check: {
+        case Kind::check: {
             const ValueId indices = value_of(operation.operands[0]);
             Few<ValueId> checked;
             for (int lane = 0; lane < builder_[indices].lanes; ++lane)
@@ -49,7 +51,7 @@ ValueId KernelBody::evaluate(const Operation& operation) {
                     builder_.check(builder_.part(indices, lane, 1), operation.number));
             return builder_.join(checked);
         }
-        case Operation::Kind::apply: break;
+        case Kind::apply: break;
     }
     // A long sum is a long chain of first operands, which must not become as deep a recursion.
     Few<OperationId> chain;
@@ -75,7 +77,7 @@ ValueId KernelBody::position(const Affine& index) {
 ValueId KernelBody::condition(const Operation& operation) {
     const auto [least, greatest] =
         operation.affine.bounds([&](Variable variable) { return scope_[variable].interval; });
-    const bool is_equality = operation.kind == Operation::Kind::vanishes;
+    const bool is_equality = operation.kind == Kind::vanishes;
     if (greatest < 0 || (is_equality && least > 0)) return builder_.constant(0, DType::boolean);
     if (!is_equality && least >= 0) return builder_.constant(1, DType::boolean);
     return builder_.apply(info(is_equality ? Op::equal : Op::greater_equal), DType::boolean,

@@ -24,9 +24,8 @@ void merge_axes(const Plan& plan, Kernel& kernel) {
         return outer.variable != inner.variable && outer.variable != kernel.vector_axis &&
                runs_on(plan.address(kernel.output)) &&
                std::ranges::all_of(kernel.formula, [&](const Operation& operation) {
-                   return operation.kind == Operation::Kind::load
-                              ? runs_on(plan.address(operation.access))
-                              : runs_on(operation.affine);
+                   return operation.is_load() ? runs_on(plan.address(operation.access))
+                                              : runs_on(operation.affine);
                });
     };
     for (std::size_t k = 0; k < kernel.axes.size();) {
@@ -111,8 +110,7 @@ private:
 
     /// Outer loops sort first: those with the longer strides, and the tile's own axes last.
     [[nodiscard]] std::tuple<int, std::int64_t, Variable> rank_of(Variable axis) const {
-        // In a product the rows are innermost, so that one panel of the other operand stays in
-        // cache.
+        // In a product the rows are innermost, so one panel of the other operand stays in cache.
         const bool rows_innermost = kernel_.is_product();
         const int tier = axis == kernel_.vector_axis ? 2
                          : axis == tile_.row_axis    ? (rows_innermost ? 3 : 1)
@@ -152,10 +150,10 @@ private:
             descend(levels.subspan(1), innermost);
         };
         const bool reduces = kernel_.reduces(variable);
+        constexpr std::int64_t max_written_out = 192;
+        const std::int64_t per_step = std::ssize(kernel_.formula) * tile_.rows * tile_.vectors;
         const bool is_short_sum = reduces && levels.size() == 1 && plan_.target.unrolls &&
-                                  level.axis.size / level.step * tile_.rows * tile_.vectors *
-                                          std::ssize(kernel_.formula) <=
-                                      192;
+                                  level.axis.size / level.step * per_step <= max_written_out;
         for (std::int64_t begin = 0; const std::int64_t end : level.ends) {
             if (variable == kernel_.vector_axis)
                 overlaps_ = !reduces && !reads_own_output() && end - begin >= tile_.lanes;

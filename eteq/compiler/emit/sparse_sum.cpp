@@ -25,8 +25,7 @@ public:
         std::ranges::sort(test_.axes, {}, [&](const Axis& axis) {
             return -std::abs(plan.stride(factor.access, axis.variable));
         });
-        test_.formula = {
-            factor, {.kind = Operation::Kind::convert, .dtype = DType::boolean, .operands = {0}}};
+        test_.formula = {factor, {Operation::Kind::convert, DType::boolean, {0}}};
         test_.value = 1;
         if (!test_.axes.empty()) test_.vector_axis = test_.axes.back().variable;
         work_.sparse_factor = none;

@@ -17,6 +17,7 @@
 namespace teq::compiler {
 namespace {
 
+using Kind = Operation::Kind;
 using Texts = std::vector<std::string>;
 
 template <class Name>
@@ -124,8 +125,7 @@ bool needs_brackets(const Operation& user, const Operation& operand, bool is_fir
            !(is_first && operand.op == user.op && (is_sum || user.op->op == Op::mul));
 }
 
-/// The kernel's next operation after the `earlier` ones. It is in brackets if it has an infix
-/// operator.
+/// The kernel's next operation after the `earlier` ones, in brackets if it is an infix one.
 std::string operation_text(Page& page, const Kernel& kernel, const Texts& earlier) {
     const Operation& operation = kernel.formula[earlier.size()];
     Texts operands;
@@ -134,22 +134,19 @@ std::string operation_text(Page& page, const Kernel& kernel, const Texts& earlie
                                ? earlier[k]
                                : without_brackets(earlier[k]));
     switch (operation.kind) {
-        case Operation::Kind::constant: return fmt::format("{}", operation.number);
-        case Operation::Kind::position: return call_text("index", {index_text(operation.affine)});
-        case Operation::Kind::nonnegative:
-            return fmt::format("({} >= 0)", index_text(operation.affine));
-        case Operation::Kind::vanishes:
-            return fmt::format("({} == 0)", index_text(operation.affine));
-        case Operation::Kind::convert:
+        case Kind::constant: return fmt::format("{}", operation.number);
+        case Kind::position: return call_text("index", {index_text(operation.affine)});
+        case Kind::nonnegative: return fmt::format("({} >= 0)", index_text(operation.affine));
+        case Kind::vanishes: return fmt::format("({} == 0)", index_text(operation.affine));
+        case Kind::convert:
             if (kernel.formula[operation.operands[0]].dtype == operation.dtype)
                 return earlier[operation.operands[0]];
             return call_text(to_string(operation.dtype), operands);
-        case Operation::Kind::check:
-            return fmt::format("checked({}, {})", operands[0], operation.number);
-        case Operation::Kind::apply:
+        case Kind::check: return fmt::format("checked({}, {})", operands[0], operation.number);
+        case Kind::apply:
             return is_infix(*operation.op) ? "(" + applied_text(*operation.op, operands) + ")"
                                            : applied_text(*operation.op, operands);
-        case Operation::Kind::load: break;
+        case Kind::load: break;
     }
     const std::string element = element_text(page, operation.access, earlier);
     return operands.empty() ? element : call_text("where", {operands[0], element, "0"});

@@ -10,26 +10,23 @@
 namespace teq::compiler {
 namespace {
 
+using Kind = Operation::Kind;
+
 bool operation_moves(const Kernel& kernel, OperationId id, Variable axis) {
     std::vector<bool> moving(id + 1);
+    const auto moves = [&](OperationId k) -> bool { return k != none && moving[k]; };
     for (OperationId k = 0; k <= id; ++k) {
-        const Operation& operation = kernel.formula[k];
+        const Operation& each = kernel.formula[k];
         // A load's guard is left out: nothing uses the value where it fails.
-        moving[k] =
-            operation.kind == Operation::Kind::load
-                ? operation.access.varies_with(axis) ||
-                      (operation.access.indirect != none && moving[operation.access.indirect])
-                : operation.affine.coefficient(axis) != 0 ||
-                      std::ranges::any_of(operation.operands, [&](OperationId operand) {
-                          return bool{moving[operand]};
-                      });
+        moving[k] = each.is_load() ? each.access.varies_with(axis) || moves(each.access.indirect)
+                                   : each.affine.coefficient(axis) != 0 ||
+                                         std::ranges::any_of(each.operands, moves);
     }
     return moving[id];
 }
 
 Kernel constant_kernel(DType dtype, double number) {
-    return {.formula = {{.kind = Operation::Kind::constant, .dtype = dtype, .number = number}},
-            .value = 0};
+    return {.formula = {{.kind = Kind::constant, .dtype = dtype, .number = number}}, .value = 0};
 }
 
 }  // namespace
@@ -85,7 +82,7 @@ std::int64_t Kernel::size_of(Variable axis) const {
 std::vector<const Access*> Kernel::loads() const {
     std::vector<const Access*> accesses;
     for (const Operation& operation : formula)
-        if (operation.kind == Operation::Kind::load) accesses.push_back(&operation.access);
+        if (operation.is_load()) accesses.push_back(&operation.access);
     return accesses;
 }
 
@@ -117,7 +114,7 @@ bool Kernel::is_product() const {
 double Kernel::point_cost() const {
     double cost = 1;
     for (const Operation& operation : formula)
-        if (operation.kind == Operation::Kind::apply) cost += operation.op->facts.cost;
+        if (operation.kind == Kind::apply) cost += operation.op->facts.cost;
     return cost;
 }
 
@@ -129,8 +126,8 @@ std::vector<std::int64_t> Kernel::breaks(const Axis& axis) const {
             std::abs(slope) != 1)
             continue;
         const std::int64_t root = -operation.affine.offset() * slope;
-        if (slope > 0 || operation.kind == Operation::Kind::vanishes) positions.push_back(root);
-        if (slope < 0 || operation.kind == Operation::Kind::vanishes) positions.push_back(root + 1);
+        if (slope > 0 || operation.kind == Kind::vanishes) positions.push_back(root);
+        if (slope < 0 || operation.kind == Kind::vanishes) positions.push_back(root + 1);
     }
     std::erase_if(positions,
                   [&](std::int64_t position) { return position <= 0 || position >= axis.size; });
@@ -140,7 +137,7 @@ std::vector<std::int64_t> Kernel::breaks(const Axis& axis) const {
 
 void Kernel::for_each_access(const std::function<void(Access&)>& change) {
     for (Operation& operation : formula)
-        if (operation.kind == Operation::Kind::load) change(operation.access);
+        if (operation.is_load()) change(operation.access);
     change(output);
 }
 
@@ -234,6 +231,10 @@ std::int64_t Plan::leading_stride(const Kernel& kernel, Variable axis) const {
     return std::abs(stride(*leading, axis));
 }
 
+Operation Plan::load(Access access) const {
+    return {.kind = Kind::load, .dtype = buffers[access.buffer].dtype, .access = std::move(access)};
+}
+
 Kernel Plan::fill(const Access& place, const Extents& sizes, double number) {
     Kernel kernel = constant_kernel(buffers[place.buffer].dtype, number);
     kernel.output = place.at(new_axes(kernel, sizes));
@@ -251,12 +252,7 @@ Kernel Plan::fill_output(const Kernel& reduction) const {
 
 Kernel Plan::transfer(std::vector<Axis> axes, const Access& from, const Access& to) const {
     return {.axes = std::move(axes),
-            .formula = {{.kind = Operation::Kind::load,
-                         .dtype = buffers[from.buffer].dtype,
-                         .access = from},
-                        {.kind = Operation::Kind::convert,
-                         .dtype = buffers[to.buffer].dtype,
-                         .operands = {0}}},
+            .formula = {load(from), {Kind::convert, buffers[to.buffer].dtype, {0}}},
             .value = 1,
             .output = to};
 }

@@ -111,6 +111,7 @@ struct Operation {
     /// Whether a sum may take a product unrounded, as a fused multiply-add does.
     bool may_fuse = true;
 
+    [[nodiscard]] bool is_load() const { return kind == Kind::load; }
     [[nodiscard]] bool is_condition() const {
         return kind == Kind::nonnegative || kind == Kind::vanishes;
     }
@@ -237,8 +238,7 @@ struct Plan {
     /// The same with its layout fixed as row-major. `kind` and `source` are those of Buffer.
     Access row_major_buffer_for(const Expr& node, Buffer::Kind kind = Buffer::Kind::scratch,
                                 int source = none);
-    /// A new row-major buffer with an element for each point of the axes. The result is indexed by
-    /// them.
+    /// Adds a row-major buffer over these axes, and returns its element at their variables.
     Access buffer_over(std::span<const Axis> axes, DType dtype);
     /// New axes with these sizes, added to the kernel, as an index.
     Index new_axes(Kernel& kernel, const Extents& sizes);
@@ -261,12 +261,11 @@ struct Plan {
         return buffers[access.buffer].strides.empty();
     }
 
+    [[nodiscard]] Operation load(Access access) const;
     /// A kernel that sets the tensor of these sizes at `place` to one number.
     Kernel fill(const Access& place, const Extents& sizes, double number);
-
     /// A kernel that sets all that a reduction writes to its identity.
     [[nodiscard]] Kernel fill_output(const Kernel& reduction) const;
-
     /// A kernel that writes the element `from` to `to` at each point of the axes.
     [[nodiscard]] Kernel transfer(std::vector<Axis> axes, const Access& from,
                                   const Access& to) const;

@@ -20,6 +20,8 @@
 namespace teq::compiler {
 namespace {
 
+using Kind = Operation::Kind;
+
 Op combine_of(const Expr& node) {
     switch (node.op()) {
         case Op::prod: return Op::mul;
@@ -132,12 +134,11 @@ OperationId Fusion::element(const Element& wanted) {
     if (const auto found = known_.find(wanted); found != known_.end()) return found->second;
     const Expr& node = graph_[wanted.node];
     const Access& place = places_[wanted.node];
+    if (size_of(node) == 0) return known_[wanted] = constant(0, node.dtype());
     const OperationId guard = node.rank() > 0 ? wanted.guard : none;
-    const OperationId operation = size_of(node) == 0 ? constant(0, node.dtype())
-                                  : place.buffer == none
-                                      ? formula(wanted)
-                                      : load(place.at(wanted.index), guard, node.dtype());
-    return known_[wanted] = operation;
+    const OperationId id =
+        place.buffer == none ? formula(wanted) : load(place.at(wanted.index), guard, node.dtype());
+    return known_[wanted] = id;
 }
 
 OperationId Fusion::operand(const Element& of, std::size_t i, Index index, DType dtype) {
@@ -145,7 +146,7 @@ OperationId Fusion::operand(const Element& of, std::size_t i, Index index, DType
     // A whole constant must not pass through a double, which would lose digits.
     if (const Number* value = dtype == DType::i64 ? uniform_value(graph_[node]) : nullptr)
         if (const auto whole = value->to_integer(); whole && graph_[node].op() != Op::cast)
-            return add({.kind = Operation::Kind::position, .dtype = dtype, .affine = *whole});
+            return add({.kind = Kind::position, .dtype = dtype, .affine = *whole});
     for (std::size_t axis = 0; axis < index.size(); ++axis)
         if (graph_[node].shape()[axis] == 1) index[axis] = 0;
     const bool is_fixed = size_of(graph_[node]) == 1 && graph_[node].op() != Op::gather;
@@ -158,9 +159,7 @@ OperationId Fusion::formula(const Element& wanted) {
         case Op::constant: return constant(node.attribute<Number>().to_double(), DType::f64);
         case Op::pi: return constant(std::numbers::pi, DType::f64);
         case Op::iota:
-            return add({.kind = Operation::Kind::position,
-                        .dtype = DType::i64,
-                        .affine = wanted.index[0]});
+            return add({.kind = Kind::position, .dtype = DType::i64, .affine = wanted.index[0]});
         case Op::cast: return operand(wanted, 0, wanted.index, node.dtype());
         case Op::einsum: return contraction(wanted);
         case Op::slice:
@@ -186,7 +185,7 @@ OperationId Fusion::pointwise(const Element& wanted) {
             operand(wanted, i, {wanted.index.end() - node.operand(i).rank(), wanted.index.end()},
                     node.op() == Op::where && i == 0 ? DType::boolean : working));
     const auto applied = [&](Few<OperationId> to) {
-        return add({.kind = Operation::Kind::apply,
+        return add({.kind = Kind::apply,
                     .dtype = plan_.concrete(node.dtype()),
                     .operands = std::move(to),
                     .op = &node.info(),
@@ -208,7 +207,7 @@ OperationId Fusion::product(const Element& wanted, const Index& labels, bool is_
         if (is_whole_sum && plan_.target.skips_zeros) {
             if (const auto triangle = triangle_of(node.operand(i))) add_support(*triangle, index);
             if (zeros_.is_mostly_zero[graph_.operands(wanted.node)[i]] &&
-                kernel_.formula[factor].kind == Operation::Kind::load)
+                kernel_.formula[factor].is_load())
                 kernel_.sparse_factor = factor;
         }
         total = total == none ? factor : apply(Op::mul, node.dtype(), {total, factor});
@@ -218,16 +217,15 @@ OperationId Fusion::product(const Element& wanted, const Index& labels, bool is_
 
 void Fusion::add_support(const Triangle& triangle, const Index& index) {
     if (!plan_.target.skips_zeros) return;
-    kernel_.support.push_back(add({.kind = Operation::Kind::nonnegative,
-                                   .dtype = DType::boolean,
-                                   .affine = triangle.margin(index)}));
+    kernel_.support.push_back(add(
+        {.kind = Kind::nonnegative, .dtype = DType::boolean, .affine = triangle.margin(index)}));
 }
 
 OperationId Fusion::triangle(const Element& wanted) {
     const Expr& node = graph_[wanted.node];
     return select(
-        condition(Operation::Kind::nonnegative, triangle_of(node)->margin(wanted.index)),
-        wanted.guard, [&](OperationId) { return operand(wanted, 0, wanted.index, node.dtype()); },
+        condition(Kind::nonnegative, triangle_of(node)->margin(wanted.index)), wanted.guard,
+        [&](OperationId) { return operand(wanted, 0, wanted.index, node.dtype()); },
         constant(0, node.dtype()));
 }
 
@@ -242,8 +240,8 @@ OperationId Fusion::contraction(const Element& wanted) {
         if (std::cmp_equal(index_of(form.output, label), axis))
             labels[label] = wanted.index[axis];
         else
-            on_diagonal = both(on_diagonal, condition(Operation::Kind::vanishes,
-                                                      labels[label] - wanted.index[axis]));
+            on_diagonal =
+                both(on_diagonal, condition(Kind::vanishes, labels[label] - wanted.index[axis]));
         summed[label] = 1;
     }
     const OperationId total = unrolled(Op::add, node.dtype(), summed, [&](const Index& point) {
@@ -289,8 +287,8 @@ OperationId Fusion::part(const Element& of, std::size_t i, int axis, const Affin
                          OperationId otherwise) {
     const Expr& node = graph_[of.node];
     const OperationId inside =
-        both(condition(Operation::Kind::nonnegative, position),
-             condition(Operation::Kind::nonnegative, part_length(node, i, axis) - 1 - position));
+        both(condition(Kind::nonnegative, position),
+             condition(Kind::nonnegative, part_length(node, i, axis) - 1 - position));
     const bool has_axis = node.operand(i).rank() == node.rank();
     const Index index = spliced(of.index, axis, 1, has_axis ? Index{position} : Index{});
     return select(
@@ -315,19 +313,19 @@ OperationId Fusion::checked_index(const Element& of, const Index& index) {
     if (is_checked(node.operand(1), size)) return position;
     if (of.guard != none)
         position = apply(Op::where, DType::i64, {of.guard, position, constant(0, DType::i64)});
-    return add({.kind = Operation::Kind::check,
+    return add({.kind = Kind::check,
                 .dtype = DType::i64,
                 .operands = {position},
                 .number = static_cast<double>(size)});
 }
 
 OperationId Fusion::unrolled(Op combine, DType dtype, const Extents& sizes,
-                             const std::function<OperationId(const Index&)>& operation_at) {
+                             const std::function<OperationId(const Index&)>& term_at) {
     OperationId total = none;
     for (std::int64_t flat = 0; flat < volume(sizes); ++flat) {
         const Extents point = position_of(flat, sizes);
-        const OperationId operation = operation_at({point.begin(), point.end()});
-        total = total == none ? operation : apply(combine, dtype, {total, operation});
+        const OperationId term = term_at({point.begin(), point.end()});
+        total = total == none ? term : apply(combine, dtype, {total, term});
     }
     return total == none ? constant(identity_of(combine, dtype), dtype) : total;
 }
@@ -338,33 +336,30 @@ OperationId Fusion::add(Operation operation) {
 }
 
 OperationId Fusion::load(Access access, OperationId guard, DType dtype) {
-    Operation operation{Operation::Kind::load, plan_.buffers[access.buffer].dtype};
-    operation.access = std::move(access);
+    Operation operation = plan_.load(std::move(access));
     if (guard != none) operation.operands = {guard};
     return convert(add(std::move(operation)), dtype);
 }
 
 OperationId Fusion::constant(double number, DType dtype) {
-    return add(
-        {.kind = Operation::Kind::constant, .dtype = plan_.concrete(dtype), .number = number});
+    return add({.kind = Kind::constant, .dtype = plan_.concrete(dtype), .number = number});
 }
 
 OperationId Fusion::convert(OperationId operation, DType dtype) {
     dtype = plan_.concrete(dtype);
-    return kernel_.formula[operation].dtype == dtype
-               ? operation
-               : add({Operation::Kind::convert, dtype, {operation}});
+    return kernel_.formula[operation].dtype == dtype ? operation
+                                                     : add({Kind::convert, dtype, {operation}});
 }
 
 OperationId Fusion::apply(Op op, DType dtype, Few<OperationId> operands) {
-    return add({Operation::Kind::apply, plan_.concrete(dtype), std::move(operands), &info(op)});
+    return add({Kind::apply, plan_.concrete(dtype), std::move(operands), &info(op)});
 }
 
 // Returns none for a condition that holds at every point of the kernel.
-OperationId Fusion::condition(Operation::Kind kind, const Affine& affine) {
+OperationId Fusion::condition(Kind kind, const Affine& affine) {
     const auto [least, greatest] =
         affine.bounds([&](Variable axis) { return Interval{0, kernel_.size_of(axis) - 1}; });
-    const bool is_equality = kind == Operation::Kind::vanishes;
+    const bool is_equality = kind == Kind::vanishes;
     if (least >= 0 && (!is_equality || greatest == 0)) return none;
     if (greatest < 0 || (is_equality && least > 0)) return constant(0, DType::boolean);
     return add({.kind = kind, .dtype = DType::boolean, .affine = affine});
@@ -373,7 +368,7 @@ OperationId Fusion::condition(Operation::Kind kind, const Affine& affine) {
 OperationId Fusion::both(OperationId a, OperationId b) {
     if (a == none || b == none) return std::max(a, b);
     for (const OperationId side : {a, b})
-        if (kernel_.formula[side].kind == Operation::Kind::constant) return side;
+        if (kernel_.formula[side].kind == Kind::constant) return side;
     return apply(Op::logical_and, DType::boolean, {a, b});
 }
 
@@ -381,7 +376,7 @@ OperationId Fusion::select(OperationId holds, OperationId guard,
                            const std::function<OperationId(OperationId)>& then,
                            OperationId otherwise) {
     if (holds == none) return then(guard);
-    if (kernel_.formula[holds].kind == Operation::Kind::constant) return otherwise;
+    if (kernel_.formula[holds].kind == Kind::constant) return otherwise;
     const OperationId value = then(both(guard, holds));
     return apply(Op::where, kernel_.formula[value].dtype, {holds, value, otherwise});
 }

@@ -60,7 +60,7 @@ private:
     OperationId gather(const Element& wanted);
     OperationId checked_index(const Element& of, const Index& index);
     OperationId unrolled(Op combine, DType dtype, const Extents& sizes,
-                         const std::function<OperationId(const Index&)>& operation_at);
+                         const std::function<OperationId(const Index&)>& term_at);
 
     OperationId add(Operation operation);
     OperationId load(Access access, OperationId guard, DType dtype);

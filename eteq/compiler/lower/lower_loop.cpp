@@ -126,8 +126,7 @@ private:
 
     /// Copies the row in which a state is after `taken` steps.
     Kernel copy_row(const Access& rows, const Access& taken, bool recorded, const Access& to) {
-        Kernel kernel{
-            .formula = {{.kind = Operation::Kind::load, .dtype = DType::i64, .access = taken}}};
+        Kernel kernel{.formula = {plan_.load(taken)}};
         if (!recorded) {
             kernel.formula.push_back(
                 {.kind = Operation::Kind::constant, .dtype = DType::i64, .number = 2});
@@ -137,9 +136,7 @@ private:
         Access from = rows.at(index);
         kernel.value = static_cast<OperationId>(kernel.formula.size());
         from.indirect = kernel.value - 1;
-        kernel.formula.push_back({.kind = Operation::Kind::load,
-                                  .dtype = plan_.buffers[to.buffer].dtype,
-                                  .access = from});
+        kernel.formula.push_back(plan_.load(from));
         kernel.output = to.at(index);
         return kernel;
     }

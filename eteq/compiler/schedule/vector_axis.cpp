@@ -49,8 +49,7 @@ bool is_scattered(const Plan& plan, const Kernel& kernel, const Access& access, 
 
 bool can_pack(const Kernel& kernel, const Operation& load) {
     constexpr std::int64_t least_reuse = 4;
-    return load.kind == Operation::Kind::load && load.operands.empty() &&
-           load.access.indirect == none &&
+    return load.is_load() && load.operands.empty() && load.access.indirect == none &&
            kernel.reach(load.access) * least_reuse <= kernel.points();
 }
 
@@ -68,9 +67,7 @@ double cost_along(const Plan& plan, const Kernel& kernel, const Axis& axis) {
 
     double cost = vectors * (kernel.is_product() ? 1 : kernel.point_cost());
     for (const Operation& operation : kernel.formula) {
-        if (operation.kind != Operation::Kind::load ||
-            !kernel.moves(operation.access, axis.variable))
-            continue;
+        if (!operation.is_load() || !kernel.moves(operation.access, axis.variable)) continue;
         if (!is_scattered(plan, kernel, operation.access, axis.variable))
             cost += loads * share;
         else
