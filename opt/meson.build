@@ -2,7 +2,7 @@ library_name = 'teq-opt'
 description = 'The simplifier of teq'
 
 subdir('rewrite')
-subdir('algebra')
+subdir('scalar')
 subdir('tensor')
 subdir('simplify')
 subdir('order')

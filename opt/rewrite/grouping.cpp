@@ -4,8 +4,8 @@
 #include <teq/print.hpp>
 #include <teq/transform.hpp>
 
-#include "opt/rewrite/product.hpp"
 #include "opt/rewrite/search.hpp"
+#include "teq/algebra/product.hpp"
 
 namespace teq::opt {
 namespace {

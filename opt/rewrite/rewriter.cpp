@@ -8,8 +8,6 @@
 #include <teq/op_table.hpp>
 #include <teq/pointwise.hpp>
 
-#include "opt/rewrite/kinds.hpp"
-#include "opt/rewrite/match.hpp"
 #include "opt/rewrite/rounding.hpp"
 
 namespace teq::opt {
@@ -80,14 +78,6 @@ Expr with_type(const Expr& value, const Type& type) {
     return value.shape() == type.shape ? converted : broadcast_to(converted, type.shape);
 }
 
-RuleSet& RuleSet::add(std::span<const Rule> rules, std::initializer_list<Use> uses) {
-    for (const Rule& rule : rules) {
-        if (std::ranges::find(uses, rule.use()) == uses.end()) continue;
-        for (const Op op : rule.ops()) by_op_[static_cast<std::size_t>(op)].push_back(&rule);
-    }
-    return *this;
-}
-
 Rewriter::Rewriter(const RuleSet& rules, Goal goal, StepListener on_step, BodyRewriter rewrite_body)
     : rules_{rules},
       goal_{goal},
@@ -145,7 +135,7 @@ std::vector<Expr> Rewriter::replace(const Graph& graph, Graph::Index site,
 }
 
 Expr Rewriter::settle(const Expr& expr) {
-    if (is_bulk(expr)) return settle_node(expr);
+    if (is_hurried(expr)) return settle_node(expr);
     if (const auto known = settled_.find(expr); known != settled_.end()) return known->second;
     if (depth_ >= max_nested_steps) return expr;
     const Scoped depth{depth_, depth_ + 1};
@@ -175,7 +165,7 @@ Expr Rewriter::with_body_rewritten(const Expr& loop) {
 }
 
 Expr Rewriter::settle_node(const Expr& node) {
-    if (is_bulk(node)) return apply_first_rule(node);
+    if (is_hurried(node)) return apply_first_rule(node);
     // Until it is done the node stands for itself, which ends any cycle of rules.
     const auto [entry, is_new] = settled_.try_emplace(node, node);
     if (!is_new) return entry->second;
@@ -188,13 +178,13 @@ Expr Rewriter::apply_first_rule(const Expr& node) {
     if (steps_left_ <= 0 || depth_ >= max_nested_steps) return node;
     effort_ += 1 + node.operands().size();
     const Scoped depth{depth_, depth_ + 1};
-    std::uint64_t present = 0;
+    Subject subject{node};
     for (const Rule* rule : rules_[node.op()]) {
-        Expr after = apply(*rule, node, present);
+        Expr after = apply(*rule, subject);
         if (!after.defined()) continue;
         --steps_left_;
         if (on_step_ && !quiet_) on_step_(rule->name(), node, after);
-        // An operand is settled already; among bulk nodes nothing remembers that.
+        // An operand is settled already; in a large graph nothing may remember that.
         if (std::ranges::find(node.operands(), after) != node.operands().end()) return after;
         Expr result = settle(after);
         if (result != node) return result;
@@ -202,12 +192,9 @@ Expr Rewriter::apply_first_rule(const Expr& node) {
     return node;
 }
 
-Expr Rewriter::apply(const Rule& rule, const Expr& node, std::uint64_t& present) {
-    if (rule.needs_ != 0) {
-        if (present == 0) present = functions_in(node);
-        if ((rule.needs_ & ~present) != 0) return {};
-    }
-    Expr after = rule.function_ ? rule.function_(node, *this) : apply_equation(rule, node, *this);
+Expr Rewriter::apply(const Rule& rule, Subject& subject) {
+    const Expr& node = subject.node();
+    Expr after = subject.apply(rule, *this);
     if (!after.defined()) return after;
     after = in_place_of(node, std::move(after));
     return after == node ? Expr{} : after;
@@ -226,10 +213,10 @@ void Rewriter::share(const Expr& node) {
     while (!pending.empty()) {
         const Expr next = std::move(pending.back());
         pending.pop_back();
-        const bool bulk = is_bulk(next);
-        if (next.operands().empty() || (bulk && !is_arithmetic(next))) continue;
+        const bool hurried = is_hurried(next);
+        if (next.operands().empty() || (hurried && !is_arithmetic(next))) continue;
         if (!shared_.insert(next).second) continue;
-        if (next.op() == Op::neg || (!bulk && (is_arithmetic(next) || next.op() == Op::einsum)))
+        if (next.op() == Op::neg || (!hurried && (is_arithmetic(next) || next.op() == Op::einsum)))
             pending.insert(pending.end(), next.operands().begin(), next.operands().end());
     }
 }

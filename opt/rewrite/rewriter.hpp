@@ -1,43 +1,35 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
-#include <map>
 #include <set>
 #include <span>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include <teq/graph.hpp>
 #include <teq/simplify.hpp>
 
+#include "teq/algebra/analysis.hpp"
+#include "teq/algebra/match.hpp"
+#include "teq/algebra/product.hpp"
 #include "teq/ir/expr_map.hpp"
 
 namespace teq::opt {
 
-/// Rules filed by the ops that they apply to. The rules must outlive the set.
-class RuleSet {
-public:
-    /// Adds those of the rules whose use is one of `uses`.
-    RuleSet& add(std::span<const Rule> rules, std::initializer_list<Use> uses);
+using namespace algebra;
 
-    [[nodiscard]] std::span<const Rule* const> operator[](Op op) const {
-        return by_op_[static_cast<std::size_t>(op)];
-    }
+/// A node, and two of its axes to exchange.
+using Swap = std::tuple<Expr, int, int>;
 
-private:
-    std::array<std::vector<const Rule*>, static_cast<std::size_t>(Op::custom) + 1> by_op_;
-};
-
-/// What is known of the symmetries of nodes; see `swap_parity`.
+/// What is known of the symmetries of nodes, and what is being worked out; see `swap_parity`.
 struct SwapFacts {
-    ExprMap<std::map<std::pair<int, int>, int>> parities;
-    int open_questions = 0;
+    boost::unordered_flat_map<Swap, int> parities;
+    std::vector<Swap> waiting;
 };
 
 /// The one driver: applies rules from the leaves up, until none matches. A rule may return a
 /// smaller shape or another real type than its node has, and the driver makes up for it.
-class Rewriter {
+class Rewriter : public Driver {
 public:
     /// Graphs with more nodes than this get only the rules that take constant time.
     static constexpr std::size_t large_graph = 4096;
@@ -56,8 +48,7 @@ public:
     /// The same without reporting, for an expression that may not end up in the result.
     Expr settle_quietly(const Expr& expr);
     /// What one rule makes of the node, not yet settled; undefined if it does not apply.
-    /// `present` starts at 0, and keeps from rule to rule which functions the node has.
-    Expr apply(const Rule& rule, const Expr& node, std::uint64_t& present);
+    Expr apply(const Rule& rule, Subject& subject);
 
     /// Grows with the work done so far, in the same way on every machine.
     [[nodiscard]] std::size_t effort() const { return effort_; }
@@ -66,8 +57,8 @@ public:
     [[nodiscard]] bool is_large() const { return large_; }
     /// Whether the node at hand may be changed only in ways that keep its last bit.
     [[nodiscard]] bool keeps_rounding() const { return keeps_rounding_; }
-    /// Whether the node is one of a large graph's scalars, on which time is short.
-    [[nodiscard]] bool is_bulk(const Expr& node) const {
+    /// Whether the node is one of a large graph's scalars, of which nothing is remembered.
+    [[nodiscard]] bool is_hurried(const Expr& node) const {
         return large_ && node.shape().empty() && node.op() != Op::einsum;
     }
     /// Whether taking this node apart for one user would repeat work that others need.

@@ -8,7 +8,7 @@
 
 #include <teq/op_table.hpp>
 
-#include "opt/rewrite/kinds.hpp"
+#include "opt/rewrite/rewriter.hpp"
 
 namespace teq::opt {
 namespace {
@@ -25,8 +25,7 @@ enum class Sensitivity : std::uint8_t {
 
 bool has_threshold(const Expr& node) {
     const Edge edge = node.info().facts.edge;
-    const Number* exponent = node.op() == Op::pow ? finite_constant(node.operand(1)) : nullptr;
-    const bool is_root = node.op() == Op::pow && (exponent == nullptr || !exponent->is_integer());
+    const bool is_root = node.op() == Op::pow && parity_of(node) == 0;
     if (is_root || edge == Edge::at_zero) return !is_nonnegative(node.operand(0));
     return edge == Edge::at_threshold || node.dtype() == DType::boolean;
 }

@@ -6,7 +6,7 @@
 
 #include <teq/print.hpp>
 
-#include "opt/rewrite/kinds.hpp"
+#include "teq/algebra/kinds.hpp"
 
 namespace teq::opt {
 namespace {
@@ -95,10 +95,10 @@ private:
         const auto [entry, is_new] = moves_.try_emplace(site);
         std::vector<Move>& moves = entry->second;
         if (!is_new) return moves;
-        std::uint64_t present = 0;
+        Subject subject{site};
         for (const Rule* rule : trials_[site.op()]) {
             if (!has_budget()) break;
-            const Expr after = rewriter_.apply(*rule, site, present);
+            const Expr after = rewriter_.apply(*rule, subject);
             if (!after.defined()) continue;
             spent_ += cost_of_trial;
             Expr settled = rewriter_.settle_quietly(after);

@@ -12,18 +12,18 @@
 #include <teq/simplify.hpp>
 #include <teq/transform.hpp>
 
-#include "opt/algebra/rules.hpp"
 #include "opt/order/order.hpp"
 #include "opt/rewrite/rounding.hpp"
 #include "opt/rewrite/search.hpp"
+#include "opt/scalar/rules.hpp"
 #include "opt/tensor/rules.hpp"
-#include "teq/calculus/stabilize.hpp"
+#include "teq/stabilize/stabilize.hpp"
 
 namespace teq {
 namespace {
 
+using algebra::RuleSet;
 using opt::Rewriter;
-using opt::RuleSet;
 
 /// Past this size, keeping what is shared often prints shorter than the normal forms do.
 constexpr std::size_t middling_graph = 120;

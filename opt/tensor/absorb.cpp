@@ -6,9 +6,9 @@
 #include <teq/op_table.hpp>
 #include <teq/pointwise.hpp>
 
-#include "opt/algebra/rules.hpp"
+#include "opt/scalar/rules.hpp"
 #include "opt/tensor/rules.hpp"
-#include "opt/tensor/term.hpp"
+#include "opt/tensor/terms.hpp"
 
 namespace teq::opt {
 namespace {
@@ -30,7 +30,7 @@ bool is_tensor_product(const Expr& node, const Rewriter& rewriter) {
 Expr merge_contractions(const Expr& node, Rewriter& rewriter) {
     if (node.op() == Op::solve ? node.operand(0).rank() != 2 : !is_tensor_product(node, rewriter))
         return {};
-    return Term::of(node, Term::Reach::contractions, rewriter).write(rewriter);
+    return write(opened_term(node, Reach::contractions, rewriter), rewriter);
 }
 
 bool is_scaled_identity(const Expr& matrix) {
@@ -40,10 +40,10 @@ bool is_scaled_identity(const Expr& matrix) {
 }
 
 /// Whether multiplying out spares an identity, or a tensor larger than all around it.
-bool is_worth_distributing(const Term& term, const Factor& sum, const Addends& addends,
+bool is_worth_distributing(const Term& term, const IndexedFactor& sum, const Addends& addends,
                            const Rewriter& rewriter) {
-    const auto all_thin = std::ranges::all_of(addends, [&](const Addend& a) {
-        return is_thin(*a.value) || a.value->shape() != sum.base.shape();
+    const auto all_outer = std::ranges::all_of(addends, [&](const Addend& a) {
+        return is_outer_product(*a.value) || a.value->shape() != sum.base.shape();
     });
     const bool in_chain = rewriter.for_length() && sum.labels.size() == 2 &&
                           !has_repeats(sum.labels) &&
@@ -52,15 +52,16 @@ bool is_worth_distributing(const Term& term, const Factor& sum, const Addends& a
     const auto is_absorbed = [&](const Addend& a) {
         return has_diagonal(*a.value) && (!in_chain || is_scaled_identity(*a.value));
     };
-    if (std::ranges::any_of(addends, is_absorbed)) return all_thin || !rewriter.is_shared(sum.base);
+    if (std::ranges::any_of(addends, is_absorbed))
+        return all_outer || !rewriter.is_shared(sum.base);
     // A difference of broadcasts, such as p[:, None] - p, stays: multiplied out, it would cancel.
     const auto is_outer = [&](const Addend& a) {
         return a.value->shape() == sum.base.shape() && !is_view(*a.value);
     };
-    const auto is_smaller = [&](const Factor& f) {
+    const auto is_smaller = [&](const IndexedFactor& f) {
         return &f == &sum || f.labels.size() < sum.labels.size();
     };
-    return all_thin && sum.labels.size() > 2 && std::ranges::all_of(addends, is_outer) &&
+    return all_outer && sum.labels.size() > 2 && std::ranges::all_of(addends, is_outer) &&
            distinct(term.output).size() < sum.labels.size() &&
            std::ranges::all_of(term.factors, is_smaller);
 }
@@ -71,11 +72,11 @@ Expr distribute(const Expr& node, Rewriter& rewriter) {
         return e.rank() > 1 && (is_arithmetic(e) || is_view(e));
     };
     if (!is_real(node.dtype()) || std::ranges::none_of(node.operands(), may_hold_sum)) return {};
-    const Term term = Term::of(node, Term::Reach::products, rewriter);
+    const Term term = opened_term(node, Reach::products, rewriter);
     const auto tensors =
         std::ranges::count_if(term.factors, [](auto& f) { return !f.labels.empty(); });
     for (std::size_t i = 0; i < term.factors.size(); ++i) {
-        const Factor& sum = term.factors[i];
+        const IndexedFactor& sum = term.factors[i];
         if (!is_sum(sum.base) || sum.exponent != 1 || sum.labels.size() < 2) continue;
         const bool contracted =
             has_repeats(sum.labels) ||
@@ -84,17 +85,16 @@ Expr distribute(const Expr& node, Rewriter& rewriter) {
         const Addends addends = addends_of(sum.base, max_distributed_terms);
         if (addends.empty() || !is_worth_distributing(term, sum, addends, rewriter)) continue;
 
-        Term rest = term;
-        rest.factors.erase(rest.factors.begin() + static_cast<std::ptrdiff_t>(i));
+        const Term rest = term.without(i);
         if (!rewriter.for_length())
-            for (const Factor& factor : rest.factors) rewriter.share(factor.base);
+            for (const IndexedFactor& factor : rest.factors) rewriter.share(factor.base);
         std::vector<Expr> products;
         for (const auto& [value, sign] : addends) {
             Term product = rest;
             product.coefficient = product.coefficient * sign;
             product.multiply(*value, sum.labels);
-            product.open(Term::Reach::contractions, rewriter);
-            products.push_back(product.write(rewriter));
+            open_factors(product, Reach::contractions, rewriter);
+            products.push_back(write(product, rewriter));
         }
         return make(Op::add, products);
     }
@@ -103,15 +103,9 @@ Expr distribute(const Expr& node, Rewriter& rewriter) {
 
 /// The operands of which a result is zero wherever they all are.
 std::span<const Expr> zero_carriers(const Expr& node) {
-    switch (node.op()) {
-        case Op::add:
-        case Op::sub:
-        case Op::cast:
-        case Op::stop_gradient: return node.operands();
-        case Op::where:
-        case Op::zero_at: return node.operands().subspan(1);
-        default: return {};
-    }
+    if (node.info().facts.linear != Linear::in_all)
+        return node.op() == Op::zero_at ? linear_operands(node) : std::span<const Expr>{};
+    return node.operands().subspan(node.op() == Op::where ? 1 : 0);
 }
 
 /// Applies an elementwise op to just the entries that differ, and spreads the result out
@@ -126,7 +120,7 @@ public:
                 term.multiply(operand, term.output);
             else
                 term.factors.push_back({*uniform_value(operand), {}});
-            term.open(has_diagonal(operand) ? Term::Reach::products : Term::Reach::views, rewriter);
+            open_factors(term, has_diagonal(operand) ? Reach::products : Reach::views, rewriter);
             terms_.push_back(std::move(term));
         }
     }
@@ -197,7 +191,7 @@ private:
         }
         for (const int label : whole.output)
             if (term.is_summed(label)) term.sizes[label] = 1;
-        return term.write(rewriter_);
+        return write(term, rewriter_);
     }
 
     const Expr& node_;
@@ -221,7 +215,7 @@ Expr hoist_views(const Expr& node, Rewriter& rewriter) {
 /// Views of masks and indices merge as those of real tensors do.
 Expr merge_views(const Expr& node, Rewriter& rewriter) {
     if (is_real(node.dtype()) || !is_view(node)) return {};
-    return Term::of(node, Term::Reach::views, rewriter).write(rewriter);
+    return write(opened_term(node, Reach::views, rewriter), rewriter);
 }
 
 /// Summing a pairwise quantity over the first partner gives the same as over the second, up to

@@ -5,7 +5,7 @@
 #include <teq/op_table.hpp>
 
 #include "opt/tensor/rules.hpp"
-#include "opt/tensor/term.hpp"
+#include "opt/tensor/terms.hpp"
 
 // A function written entry by entry has a Jacobian made of rows of the identity. These rules work
 // it out entry by entry too, so that the zeros drop out.

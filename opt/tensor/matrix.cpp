@@ -6,7 +6,7 @@
 #include <teq/reduce.hpp>
 
 #include "opt/tensor/rules.hpp"
-#include "opt/tensor/term.hpp"
+#include "opt/tensor/terms.hpp"
 
 // NOLINTBEGIN(performance-unnecessary-value-param)
 namespace teq::opt {
@@ -17,47 +17,41 @@ Expr flipped(const Expr& a) { return matrix_transpose(a); }
 
 bool is_cofactor(const Expr& e) { return e.op() == Op::cofactor && e.operands().size() == 1; }
 
-/// Whether an op that these rules look for is among the factors, before they are all read.
-template <class Predicate>
-bool mentions(const Expr& node, const Predicate& is_wanted, int depth = 3) {
-    return std::ranges::any_of(node.operands(), [&](const Expr& e) {
-        return is_wanted(e) || (depth > 0 && (is_product(e) || e.op() == Op::einsum) &&
-                                mentions(e, is_wanted, depth - 1));
-    });
-}
-
 /// cofactor(A)/det(A) is inv(A).T, and coproduct(x)/prod(x) is 1/x.
 Expr divide_by_determinant(const Expr& node, Rewriter& rewriter) {
     const auto is_gradient = [](const Expr& e) {
         return (e.op() == Op::cofactor || e.op() == Op::coproduct) && e.operands().size() == 1;
     };
-    if (node.rank() == 0 || !mentions(node, is_gradient)) return {};
-    Term term = Term::of(node, Term::Reach::contractions, rewriter);
-    for (Factor& gradient : term.factors) {
+    const auto is_divisor = [](const Power& p) {
+        return p.exponent < 0 && (p.base.op() == Op::det || p.base.op() == Op::prod);
+    };
+    if (node.rank() == 0 || std::ranges::none_of(Product::of(node).factors, is_divisor)) return {};
+    Term term = opened_term(node, Reach::contractions, rewriter);
+    for (IndexedFactor& gradient : term.factors) {
         if (!is_gradient(gradient.base) || gradient.exponent != 1) continue;
         const bool is_matrix = gradient.base.op() == Op::cofactor;
         const Expr a = gradient.base.operand(0);
         const Expr whole = is_matrix ? det(a) : prod(a, gradient.base.attribute<Along>().axes);
-        const auto divisor = std::ranges::find_if(term.factors, [&](const Factor& f) {
+        const auto divisor = std::ranges::find_if(term.factors, [&](const IndexedFactor& f) {
             return f.base == whole && f.exponent < 0 && f.labels.empty();
         });
         if (divisor == term.factors.end()) continue;
         gradient.base = is_matrix ? flipped(inv(a)) : 1 / a;
         divisor->exponent = divisor->exponent + 1;
         if (divisor->exponent == 0) term.factors.erase(divisor);
-        return term.write(rewriter);
+        return write(term, rewriter);
     }
     return {};
 }
 
 /// Finds the factors of `part` from the i-th on among those of a term, and removes them.
 /// `names` has the term's label for each label of the part, or -1.
-bool take_factors(const Term& part, std::size_t i, Labels& names, std::vector<Factor>& factors,
-                  Rewriter& rewriter) {
+bool take_factors(const Term& part, std::size_t i, Labels& names,
+                  std::vector<IndexedFactor>& factors, Rewriter& rewriter) {
     if (i == part.factors.size()) return true;
-    const Factor& wanted = part.factors[i];
+    const IndexedFactor& wanted = part.factors[i];
     for (std::size_t k = 0; k < 2 * factors.size(); ++k) {
-        Factor found = factors[k / 2];
+        IndexedFactor found = factors[k / 2];
         if (found.base != wanted.base || found.exponent != wanted.exponent) continue;
         if (k % 2 == 1 && !is_symmetric(found.base, rewriter)) continue;
         if (k % 2 == 1) std::ranges::reverse(found.labels);
@@ -67,7 +61,7 @@ bool take_factors(const Term& part, std::size_t i, Labels& names, std::vector<Fa
                 if (extended[own] < 0) extended[own] = label;
                 return extended[own] == label;
             });
-        std::vector<Factor> rest = factors;
+        std::vector<IndexedFactor> rest = factors;
         rest.erase(rest.begin() + static_cast<std::ptrdiff_t>(k / 2));
         if (!agrees || !take_factors(part, i + 1, extended, rest, rewriter)) continue;
         names = std::move(extended);
@@ -80,15 +74,14 @@ bool take_factors(const Term& part, std::size_t i, Labels& names, std::vector<Fa
 /// Cancels the inverse at `i` against its matrix, if that is what its axis `side` is summed with.
 bool cancel_against_matrix(Term& term, std::size_t i, int side, int matrix_side,
                            Rewriter& rewriter) {
-    const Factor inverse = term.factors[i];
+    const IndexedFactor inverse = term.factors[i];
     const Expr& a = inverse.base.operand(0);
     Term matrix = Term::ones(a.shape());
     matrix.multiply(a, matrix.output);
-    matrix.open(Term::Reach::contractions, rewriter);
+    open_factors(matrix, Reach::contractions, rewriter);
     if (has_repeats(matrix.output) || matrix.coefficient.sign() == 0) return false;
 
-    Term rest = term;
-    rest.factors.erase(rest.factors.begin() + static_cast<std::ptrdiff_t>(i));
+    Term rest = term.without(i);
     Labels names(matrix.sizes.size(), -1);
     names[matrix.output[matrix_side]] = inverse.labels[side];
     if (!take_factors(matrix, 0, names, rest.factors, rewriter)) return false;
@@ -114,17 +107,17 @@ bool cancel_against_matrix(Term& term, std::size_t i, int side, int matrix_side,
 Expr cancel_inverse(const Expr& node, Rewriter& rewriter) {
     const auto is_inverse = [](const Expr& e) { return e.op() == Op::inv || is_cofactor(e); };
     const auto may_invert = [&](const Expr& e) { return is_inverse(e) || e.op() == Op::solve; };
-    if (node.op() == Op::einsum && !mentions(node, may_invert, 0)) return {};
-    Term term = Term::of(node, Term::Reach::contractions, rewriter);
+    if (node.op() == Op::einsum && std::ranges::none_of(node.operands(), may_invert)) return {};
+    Term term = opened_term(node, Reach::contractions, rewriter);
     for (std::size_t i = 0; i < term.factors.size(); ++i) {
-        const Factor& factor = term.factors[i];
+        const IndexedFactor& factor = term.factors[i];
         if (!is_inverse(factor.base) || factor.exponent != 1 || factor.labels.size() != 2) continue;
         const bool symmetric = is_symmetric(factor.base, rewriter);
         for (const int side : {0, 1}) {
             const int facing = is_cofactor(factor.base) ? side : 1 - side;
             if (cancel_against_matrix(term, i, side, facing, rewriter) ||
                 (symmetric && cancel_against_matrix(term, i, side, 1 - facing, rewriter)))
-                return term.write(rewriter);
+                return write(term, rewriter);
         }
     }
     return {};
@@ -140,7 +133,6 @@ Expr of_diagonal(const Expr& node, Rewriter& rewriter) {
 
 Expr solve_for_diagonal(const Expr& node, Rewriter& rewriter) {
     const auto [a, b] = node.operands<2>();
-    if (is_zero(b)) return 0;
     return a.rank() == 2 && diagonal_of(b, rewriter).defined() ? matmul(inv(a), b) : Expr{};
 }
 
@@ -153,13 +145,13 @@ Expr split_over_product(const Expr& node, Rewriter& rewriter) {
     }
     if (node.operands().size() != 1 || a.rank() != 2 || (!is_product(a) && a.op() != Op::einsum))
         return {};
-    Term term = Term::of(a, Term::Reach::contractions, rewriter);
+    Term term = opened_term(a, Reach::contractions, rewriter);
     Product scale{std::exchange(term.coefficient, 1)};
-    std::erase_if(term.factors, [&](const Factor& f) {
+    std::erase_if(term.factors, [&](const IndexedFactor& f) {
         if (f.labels.empty()) scale.include(f.base, f.exponent);
         return f.labels.empty();
     });
-    const bool is_chain = std::ranges::all_of(term.factors, [&](const Factor& f) {
+    const bool is_chain = std::ranges::all_of(term.factors, [&](const IndexedFactor& f) {
         return f.exponent == 1 && f.base.shape() == a.shape() && !has_repeats(f.labels) &&
                std::ranges::all_of(f.labels, [&](int label) {
                    return term.uses_of(label) + std::ranges::count(term.output, label) == 2;
@@ -172,14 +164,14 @@ Expr split_over_product(const Expr& node, Rewriter& rewriter) {
     const Expr n = a.dim(0);
     if (node.op() == Op::det || node.op() == Op::logdet) {
         Expr total = node.op() == Op::det ? pow(c, n) : n * log(abs(c));
-        for (const Factor& factor : term.factors)
+        for (const IndexedFactor& factor : term.factors)
             total = node.op() == Op::det ? total * det(factor.base) : total + logdet(factor.base);
         return total;
     }
     // Cofactors multiply in the order of their matrices, and the inverse is their transpose.
-    for (Factor& factor : term.factors)
+    for (IndexedFactor& factor : term.factors)
         factor.base = node.op() == Op::inv ? flipped(inv(factor.base)) : cofactor(factor.base);
-    const Expr product = term.write(rewriter);
+    const Expr product = write(term, rewriter);
     return node.op() == Op::inv ? flipped(product) / c : pow(c, n - 1) * product;
 }
 
@@ -188,7 +180,7 @@ std::vector<int> axes_of_total(const Expr& x, const Expr& total, bool inverted,
                                Rewriter& rewriter) {
     Term spread = Term::ones(x.shape());
     spread.multiply(total, spread.output);
-    spread.open(Term::Reach::views, rewriter);
+    open_factors(spread, Reach::views, rewriter);
     const auto& [base, labels, exponent] = spread.factors.front();
     if (inverted && (base.op() != Op::div || base.operand(0) != Expr{1})) return {};
     const Expr& sum = inverted ? base.operand(1) : base;
@@ -221,8 +213,8 @@ std::vector<int> normalized_axes(const Expr& shares, Rewriter& rewriter) {
 
 Expr sum_of_shares(const Expr& node, Rewriter& rewriter) {
     const auto may_be_shares = [](const Expr& e) { return e.op() == Op::softmax || is_product(e); };
-    if (!mentions(node, may_be_shares, 0)) return {};
-    Term term = Term::of(node, Term::Reach::views, rewriter);
+    if (std::ranges::none_of(node.operands(), may_be_shares)) return {};
+    Term term = opened_term(node, Reach::views, rewriter);
     for (auto factor = term.factors.begin(); factor != term.factors.end(); ++factor) {
         const std::vector<int> axes = normalized_axes(factor->base, rewriter);
         const auto is_summed_alone = [&](int axis) {
@@ -233,7 +225,7 @@ Expr sum_of_shares(const Expr& node, Rewriter& rewriter) {
         if (axes.empty() || !std::ranges::all_of(axes, is_summed_alone)) continue;
         for (const int axis : axes) term.sizes[factor->labels[axis]] = 1;
         term.factors.erase(factor);
-        return term.write(rewriter);
+        return write(term, rewriter);
     }
     return {};
 }

@@ -7,20 +7,17 @@
 #include <teq/movement.hpp>
 #include <teq/op_table.hpp>
 
-#include "opt/algebra/rules.hpp"
+#include "opt/scalar/rules.hpp"
 #include "opt/tensor/rules.hpp"
-#include "opt/tensor/term.hpp"
+#include "opt/tensor/terms.hpp"
 
 namespace teq::opt {
 namespace {
 
 Expr linear_in_zero(const Expr& node, Rewriter& /*rewriter*/) {
-    const auto operands = node.operands();
-    bool vanishes = is_zero(operands[0]);
-    if (node.op() == Op::concat || node.op() == Op::stack)
-        vanishes = std::ranges::all_of(operands, is_zero);
-    if (node.op() == Op::cross || node.op() == Op::conv)
-        vanishes = std::ranges::any_of(operands, is_zero);
+    const bool vanishes = node.info().facts.linear == Linear::in_all
+                              ? std::ranges::all_of(node.operands(), is_zero)
+                              : std::ranges::any_of(linear_operands(node), is_zero);
     return vanishes ? Expr{0} : Expr{};
 }
 
@@ -31,9 +28,8 @@ Expr hoist_scale(const Expr& node, Rewriter& /*rewriter*/) {
     Product product = Product::of(inner);
     const Number scale = std::exchange(product.coefficient, 1);
     if (scale == 1) return {};
-    std::vector<Expr> operands{node.operands().begin(), node.operands().end()};
-    operands[0] = with_type(product.write(), inner.type());
-    return Product{scale, {{rebuild(node, operands), 1}}}.write();
+    return Product{scale, {{with_operand(node, 0, with_type(product.write(), inner.type())), 1}}}
+        .write();
 }
 
 /// The axes that an op takes from its first operand, and how many it puts in their place.
@@ -99,8 +95,8 @@ Expr move_before_spreading(const Expr& node, Rewriter& rewriter) {
     if (!is_view(operand) && !has_diagonal(operand)) return {};
     const std::optional<AxisMap> map = axis_map_of(node);
     if (!map) return {};
-    const auto reach = is_view(operand) ? Term::Reach::views : Term::Reach::products;
-    Term inner = Term::of(operand, reach, rewriter);
+    const auto reach = is_view(operand) ? Reach::views : Reach::products;
+    Term inner = opened_term(operand, reach, rewriter);
     const Labels axes = std::exchange(inner.output, {});
     const Labels taken{axes.begin() + map->first, axes.begin() + map->first + map->taken};
     const bool selects =
@@ -136,7 +132,7 @@ Expr move_before_spreading(const Expr& node, Rewriter& rewriter) {
     if (!is_uniform && inner.output.size() == axes.size()) return {};
     for (int label = 0; label < std::ssize(inner.sizes); ++label)
         if (inner.is_summed(label) && inner.uses_of(label) == 0) inner.sizes[label] = 1;
-    const Expr core = inner.write(rewriter);
+    const Expr core = write(inner, rewriter);
     return einsum({is_uniform ? core : applied_at(node, core, *map, first)}, {kept}, output,
                   node.shape());
 }
@@ -273,19 +269,19 @@ Expr entry_of_literal(const Expr& node, Rewriter& /*rewriter*/) {
 Expr contract_unslice(const Expr& node, Rewriter& rewriter) {
     const auto is_unslice = [](const Expr& e) { return e.op() == Op::unslice; };
     if (std::ranges::none_of(node.operands(), is_unslice)) return {};
-    Term term = Term::of(node, Term::Reach::views, rewriter);
-    for (Factor& padded : term.factors) {
+    Term term = opened_term(node, Reach::views, rewriter);
+    for (IndexedFactor& padded : term.factors) {
         if (!is_unslice(padded.base)) continue;
         const Window window = padded.base.attribute<Window>();
         const int label = padded.labels[window.axis];
-        const auto repeats = [&](const Factor& f) {
+        const auto repeats = [&](const IndexedFactor& f) {
             return std::ranges::count(f.labels, label) > 1;
         };
         if (!term.is_summed(label) || window.steps.size() > 1 ||
             std::ranges::any_of(term.factors, repeats))
             continue;
         const int inner = window.steps.empty() ? -1 : term.new_label(window.sizes[0]);
-        for (Factor& factor : term.factors) {
+        for (IndexedFactor& factor : term.factors) {
             const auto place = std::ranges::find(factor.labels, label);
             if (place == factor.labels.end()) continue;
             const int axis = static_cast<int>(place - factor.labels.begin());
@@ -297,7 +293,7 @@ Expr contract_unslice(const Expr& node, Rewriter& rewriter) {
                 *place = inner;
         }
         term.sizes[label] = 1;
-        return term.write(rewriter);
+        return write(term, rewriter);
     }
     return {};
 }
@@ -321,13 +317,16 @@ Expr element_of_tuple(const Expr& node, Rewriter& /*rewriter*/) {
 std::vector<Rule> movement_rules() {
     const std::vector along_an_axis{Op::reshape,     Op::slice,  Op::unslice,       Op::gather,
                                     Op::scatter_add, Op::cumsum, Op::reverse_cumsum};
-    std::vector linear = along_an_axis;
-    linear.insert(linear.end(), {Op::tril, Op::triu});
-    std::vector vanishing = linear;
-    vanishing.insert(vanishing.end(), {Op::concat, Op::stack, Op::cross, Op::conv});
+    // Sums and products have their normal forms.
+    const auto is_linear = [](const OpInfo& row) {
+        return row.facts.linear != Linear::in_none && row.family != Family::pointwise &&
+               row.family != Family::contraction;
+    };
+    const std::vector linear = ops_where(
+        [&](const OpInfo& row) { return is_linear(row) && row.facts.linear == Linear::in_first; });
     return {
         {"before-windows", pointwise_ops(), before_windows, Use::for_work},
-        {"move-zeros", vanishing, linear_in_zero},
+        {"move-zeros", ops_where(is_linear), linear_in_zero},
         {"merge-reshapes", {Op::reshape}, merge_reshapes},
         {"whole-slice", {Op::slice, Op::unslice}, drop_whole_window},
         {"concat-of-one", {Op::concat}, drop_single_part},

@@ -7,7 +7,7 @@
 
 #include "opt/rewrite/search.hpp"
 #include "opt/tensor/rules.hpp"
-#include "opt/tensor/term.hpp"
+#include "opt/tensor/terms.hpp"
 
 namespace teq::opt {
 namespace {
@@ -20,17 +20,12 @@ Term term_of(const Product& product, const Shape& shape, Rewriter& rewriter) {
     term.coefficient = product.coefficient;
     for (const auto& [base, exponent] : product.factors) term.multiply(base, term.output, exponent);
     // A scalar such as x @ y stays closed in products, but here its factors count.
-    const auto is_closed = [](const Factor& f) {
+    const auto is_closed = [](const IndexedFactor& f) {
         return f.exponent == 1 && is_contraction(f.base);
     };
     if (shape.empty() && std::ranges::count_if(term.factors, is_closed) == 1)
         term.open_einsum(std::ranges::find_if(term.factors, is_closed) - term.factors.begin());
-    term.open(Term::Reach::contractions, rewriter);
-    return term;
-}
-
-Term without_factor(Term term, std::size_t i) {
-    term.factors.erase(term.factors.begin() + static_cast<std::ptrdiff_t>(i));
+    open_factors(term, Reach::contractions, rewriter);
     return term;
 }
 
@@ -45,18 +40,18 @@ Expr multiplied_out(const Expr& node, Rewriter& rewriter) {
         if (pending.size() + finished.size() > max_regrouped_terms) return {};
         const Term term = std::move(pending.back());
         pending.pop_back();
-        const auto sum = std::ranges::find_if(term.factors, [](const Factor& f) {
+        const auto sum = std::ranges::find_if(term.factors, [](const IndexedFactor& f) {
             return is_sum(f.base) && f.exponent == 1 && !f.labels.empty();
         });
         if (sum == term.factors.end()) {
-            finished.push_back(term.write(rewriter));
+            finished.push_back(write(term, rewriter));
             continue;
         }
         changed = true;
         for (const Product& addend : Sum::of(sum->base).terms) {
-            Term& product = pending.emplace_back(without_factor(term, sum - term.factors.begin()));
+            Term& product = pending.emplace_back(term.without(sum - term.factors.begin()));
             product.multiply(addend.write(), sum->labels);
-            product.open(Term::Reach::contractions, rewriter);
+            open_factors(product, Reach::contractions, rewriter);
         }
     }
     return changed ? make(Op::add, finished) : Expr{};
@@ -64,8 +59,8 @@ Expr multiplied_out(const Expr& node, Rewriter& rewriter) {
 
 /// A factor apart from the numbering of labels: an axis of the result stands for itself, and the
 /// k-th summed one is rank + k.
-Factor placed(const Term& term, const Factor& factor) {
-    Factor place{factor.base, {}, factor.exponent};
+IndexedFactor placed(const Term& term, const IndexedFactor& factor) {
+    IndexedFactor place{factor.base, {}, factor.exponent};
     for (const int label : factor.labels) {
         const auto axis = std::ranges::find(term.output, label) - term.output.begin();
         const auto own = std::ranges::find(factor.labels, label) - factor.labels.begin();
@@ -76,8 +71,9 @@ Factor placed(const Term& term, const Factor& factor) {
 
 /// Where the term has the placed factor; its size if it has not. With `by_identity`, one summed
 /// axis may be an axis of the result, as diag(s) @ A has A just as outer(s, s) @ A does.
-std::size_t find_placed(Term& term, const Factor& wanted, bool by_identity, Rewriter& rewriter) {
-    const auto is_wanted = [&](const Factor& factor) {
+std::size_t find_placed(Term& term, const IndexedFactor& wanted, bool by_identity,
+                        Rewriter& rewriter) {
+    const auto is_wanted = [&](const IndexedFactor& factor) {
         Labels labels = placed(term, factor).labels;
         const auto [own, theirs] = std::ranges::mismatch(labels, wanted.labels);
         const auto rank = std::ssize(term.output);
@@ -87,7 +83,7 @@ std::size_t find_placed(Term& term, const Factor& wanted, bool by_identity, Rewr
     };
     std::size_t i = 0;
     for (; i < term.factors.size(); ++i) {
-        Factor& factor = term.factors[i];
+        IndexedFactor& factor = term.factors[i];
         if (factor.base != wanted.base || factor.exponent != wanted.exponent) continue;
         if (is_wanted(factor)) break;
         if (!is_symmetric(factor.base, rewriter)) continue;
@@ -100,7 +96,7 @@ std::size_t find_placed(Term& term, const Factor& wanted, bool by_identity, Rewr
 Expr factored_sum(const Expr& node, int depth, Rewriter& rewriter);
 
 /// F @ a + F @ b is F @ (a + b), for the terms that have the placed factor F.
-Expr with_factor_outside(std::vector<Term> terms, const Factor& common, const Shape& shape,
+Expr with_factor_outside(std::vector<Term> terms, const IndexedFactor& common, const Shape& shape,
                          int depth, Rewriter& rewriter) {
     Term outer = Term::ones(shape);
     const int rank = static_cast<int>(shape.size());
@@ -115,7 +111,7 @@ Expr with_factor_outside(std::vector<Term> terms, const Factor& common, const Sh
             continue;
         }
         // The rest has an axis for each label of `outer`.
-        Term& rest = inner.emplace_back(without_factor(term, i));
+        Term& rest = inner.emplace_back(term.without(i));
         for (std::size_t axis = 0; axis < common.labels.size(); ++axis) {
             const bool is_own = common.labels[axis] == rank + static_cast<int>(axis);
             rest.output.push_back(is_own ? term.factors[i].labels[axis] : rest.new_label(1));
@@ -123,7 +119,7 @@ Expr with_factor_outside(std::vector<Term> terms, const Factor& common, const Sh
     }
     if (inner.size() < 2) return {};
     std::vector<Expr> others;
-    for (const Term* term : lacking) others.push_back(term->write(rewriter));
+    for (const Term* term : lacking) others.push_back(write(*term, rewriter));
 
     // Summed axes come first if the factor stands on the left, as in F @ X.
     Labels frame = Term::ones(outer.sizes).output;
@@ -146,15 +142,15 @@ Expr with_factor_outside(std::vector<Term> terms, const Factor& common, const Sh
         for (const int label : frame) rest.output.push_back(all[label]);
         for (const int label : all)
             if (rest.is_summed(label)) rest.sizes[label] = 1;
-        addends.push_back(rest.write(rewriter));
+        addends.push_back(write(rest, rewriter));
     }
     Expr total = rewriter.settle_quietly(make(Op::add, addends));
     if (const Expr deeper = depth > 0 ? factored_sum(total, depth - 1, rewriter) : Expr{};
         deeper.defined())
         total = shortest(std::array{deeper, total}, rewriter);
     outer.factors = {common, {total, frame}};
-    outer.open(Term::Reach::contractions, rewriter);
-    others.push_back(outer.write(rewriter));
+    open_factors(outer, Reach::contractions, rewriter);
+    others.push_back(write(outer, rewriter));
     return others.size() == 1 ? others[0] : make(Op::add, others);
 }
 
@@ -182,8 +178,8 @@ Expr factored_sum(const Expr& node, int depth, Rewriter& rewriter) {
     }
     std::vector<Expr> candidates;
     for (auto term = terms.begin(); term != terms.end(); ++term) {
-        for (const Factor& factor : std::vector{term->factors}) {
-            const Factor common = placed(*term, factor);
+        for (const IndexedFactor& factor : std::vector{term->factors}) {
+            const IndexedFactor common = placed(*term, factor);
             const auto has = [&](Term& t) {
                 return find_placed(t, common, false, rewriter) < t.factors.size();
             };

@@ -1,17 +1,15 @@
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include <teq/linalg.hpp>
 #include <teq/op_table.hpp>
 
-#include "opt/algebra/rules.hpp"
-#include "opt/tensor/term.hpp"
+#include "opt/scalar/rules.hpp"
+#include "opt/tensor/terms.hpp"
 
 namespace teq::opt {
 namespace {
-
-/// Comparing two contractions asks about their operands in turn; this bounds the call stack.
-constexpr int max_open_questions = 32;
 
 /// Works out what swapping two axes does to a tensor. Axes count from the end, as -1, -2, ..., so
 /// that they keep their numbers under broadcasting.
@@ -19,18 +17,28 @@ class SwapAnalysis {
 public:
     explicit SwapAnalysis(Rewriter& rewriter) : rewriter_{rewriter} {}
 
+    /// A question that needs the answer to another waits on a list and is then asked again, so
+    /// depth costs no call stack.
     int parity(const Expr& e, int a, int b) {
         if (a > b) std::swap(a, b);
         if (size_along(e, a) != size_along(e, b)) return 0;
         if (size_along(e, a) == 1) return 1;
-        const std::pair axes{a, b};
-        SwapFacts& facts = rewriter_.swap_facts();
-        if (const auto& known = facts.parities[e]; known.contains(axes)) return known.at(axes);
-        if (--steps_left_ < 0 || facts.open_questions >= max_open_questions) return 0;
-        ++facts.open_questions;
-        const int result = parity_by_op(e, a, b);
-        --facts.open_questions;
-        return facts.parities[e][axes] = result;
+        auto& [parities, waiting] = rewriter_.swap_facts();
+        const Swap asked{e, a, b};
+        if (const auto known = parities.find(asked); known != parities.end()) return known->second;
+        waiting.push_back(asked);
+        if (waiting.size() > 1) return 0;
+        while (!waiting.empty()) {
+            const Swap next = waiting.back();
+            const std::size_t count = waiting.size();
+            // Until it is answered, a question that leads back to itself shows nothing.
+            parities.emplace(next, 0);
+            const int answer = std::apply(std::bind_front(&SwapAnalysis::parity_by_op, this), next);
+            if (waiting.size() > count) continue;
+            parities[next] = answer;
+            waiting.pop_back();
+        }
+        return parities.at(asked);
     }
 
 private:
@@ -63,12 +71,8 @@ private:
         if (odd == 0) return 1;
         if (is_product(e)) return odd % 2 == 0 ? 1 : -1;
         if (is_sum(e)) return odd == std::ssize(operands) ? -1 : 0;
-        if (e.op() == Op::pow) {
-            const Number* exponent = finite_constant(operands[1]);
-            return exponent == nullptr || !exponent->is_integer() ? 0 : is_even(*exponent) ? 1 : -1;
-        }
         if (e.op() == Op::zero_at) return parity(operands[0], a, b) > 0 ? -1 : 0;
-        return e.info().facts.parity;
+        return parity_of(e);
     }
 
     int parity_of_einsum(const Expr& e, int a, int b) {
@@ -110,14 +114,12 @@ private:
             term.multiply(e, term.output);
             if (swapped) std::swap(term.output.end()[a], term.output.end()[b]);
             if (e.op() == Op::einsum) term.open_einsum(0);
-            return term.write(rewriter_);
+            return write(term, rewriter_);
         };
         return padded(x, true) == padded(y, false);
     }
 
     Rewriter& rewriter_;
-
-    int steps_left_ = 64;
 };
 
 }  // namespace

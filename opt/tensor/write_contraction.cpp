@@ -5,19 +5,19 @@
 
 #include <teq/linalg.hpp>
 
-#include "opt/tensor/term.hpp"
+#include "opt/tensor/terms.hpp"
 
 namespace teq::opt {
 namespace {
 
 /// Moves into `group` every factor of `pool` that is joined to `labels` by summed labels.
-void take_connected(std::vector<Factor>& pool, Labels labels, const Term& term,
-                    std::vector<Factor>& group) {
+void take_connected(std::vector<IndexedFactor>& pool, Labels labels, const Term& term,
+                    std::vector<IndexedFactor>& group) {
     while (!labels.empty()) {
         const int label = labels.back();
         labels.pop_back();
         if (!term.is_summed(label)) continue;
-        std::erase_if(pool, [&](const Factor& factor) {
+        std::erase_if(pool, [&](const IndexedFactor& factor) {
             if (!contains(factor.labels, label)) return false;
             labels.insert(labels.end(), factor.labels.begin(), factor.labels.end());
             group.push_back(factor);
@@ -26,23 +26,23 @@ void take_connected(std::vector<Factor>& pool, Labels labels, const Term& term,
     }
 }
 
-Labels labels_in(const std::vector<Factor>& factors) {
+Labels labels_in(const std::vector<IndexedFactor>& factors) {
     Labels all;
-    for (const Factor& factor : factors)
+    for (const IndexedFactor& factor : factors)
         all.insert(all.end(), factor.labels.begin(), factor.labels.end());
     return distinct(all);
 }
 
 /// Writes inv(A) @ b as solve(A, b), for the inverse at `i` and what hangs on its axis `side`.
-bool recover_solve(const Term& term, std::vector<Factor>& factors, std::size_t i, int side,
+bool recover_solve(const Term& term, std::vector<IndexedFactor>& factors, std::size_t i, int side,
                    const Labels& free, Rewriter& rewriter) {
-    const Factor inverse = factors[i];
+    const IndexedFactor inverse = factors[i];
     const int inner = inverse.labels[side];
     const int outer = inverse.labels[1 - side];
     if (!term.is_summed(inner)) return false;
-    std::vector<Factor> rest = factors;
+    std::vector<IndexedFactor> rest = factors;
     rest.erase(rest.begin() + static_cast<std::ptrdiff_t>(i));
-    std::vector<Factor> right;
+    std::vector<IndexedFactor> right;
     take_connected(rest, {inner}, term, right);
     Labels columns = labels_in(right);
     if (right.empty() || inner == outer || contains(columns, outer)) return false;
@@ -53,7 +53,7 @@ bool recover_solve(const Term& term, std::vector<Factor>& factors, std::size_t i
     // X @ inv(A) has no form with solve that is as short.
     if (!columns.empty() && (free.size() != 2 || columns != Labels{free[1]})) return false;
     if (!columns.empty() &&
-        std::ranges::any_of(right, [](const Factor& f) { return f.base.op() == Op::inv; }))
+        std::ranges::any_of(right, [](const IndexedFactor& f) { return f.base.op() == Op::inv; }))
         return false;
 
     Term side_term{1, std::move(right), columns, term.sizes};
@@ -62,16 +62,16 @@ bool recover_solve(const Term& term, std::vector<Factor>& factors, std::size_t i
         if (side_term.uses_of(label) == 0) side_term.sizes[label] = 1;
     columns.insert(columns.begin(), outer);
     const Expr left = transposes ? rewriter.settle_quietly(matrix_transpose(matrix)) : matrix;
-    rest.push_back({solve(left, side_term.write(rewriter)), columns});
+    rest.push_back({solve(left, write(side_term, rewriter)), columns});
     factors = std::move(rest);
     return true;
 }
 
-void recover_solves(const Term& term, std::vector<Factor>& factors, const Labels& free,
+void recover_solves(const Term& term, std::vector<IndexedFactor>& factors, const Labels& free,
                     Rewriter& rewriter) {
     for (const int side : {1, 0}) {
         for (std::size_t i = 0; i < factors.size(); ++i) {
-            const Factor& factor = factors[i];
+            const IndexedFactor& factor = factors[i];
             if (factor.base.op() == Op::inv && factor.exponent == 1 && factor.labels.size() == 2 &&
                 recover_solve(term, factors, i, side, free, rewriter))
                 return recover_solves(term, factors, free, rewriter);
@@ -81,7 +81,7 @@ void recover_solves(const Term& term, std::vector<Factor>& factors, const Labels
 
 /// Orders the operands as a chain that starts at the first axis of the result. The order does not
 /// depend on how labels are numbered, so equal contractions become the same node.
-void order_as_chain(std::vector<Factor>& operands, const Labels& free, Rewriter& rewriter) {
+void order_as_chain(std::vector<IndexedFactor>& operands, const Labels& free, Rewriter& rewriter) {
     Labels seen;
     if (!free.empty()) seen.push_back(free.front());
     const auto age = [&](int label) -> std::ptrdiff_t {
@@ -89,14 +89,14 @@ void order_as_chain(std::vector<Factor>& operands, const Labels& free, Rewriter&
         return 1000 +
                (contains(free, label) ? 1 + (std::ranges::find(free, label) - free.begin()) : 0);
     };
-    const auto key = [&](const Factor& operand) {
+    const auto key = [&](const IndexedFactor& operand) {
         std::vector<std::ptrdiff_t> ages;
         for (const int label : operand.labels) ages.push_back(age(label));
         return std::tuple{std::min<std::ptrdiff_t>(std::ranges::min(ages), 1000), ages.size(),
                           ages};
     };
     for (auto next = operands.begin(); next != operands.end(); ++next) {
-        for (Factor& operand : std::span{next, operands.end()}) {
+        for (IndexedFactor& operand : std::span{next, operands.end()}) {
             Labels& labels = operand.labels;
             if (labels.size() == 2 && age(labels[1]) < age(labels[0]) &&
                 is_symmetric(operand.base, rewriter))
@@ -112,7 +112,7 @@ void order_as_chain(std::vector<Factor>& operands, const Labels& free, Rewriter&
 }
 
 /// x @ y is shorter than sum(x*y), and x @ x than sum(x^2).
-std::vector<Factor> split_dot_product(Layer layer) {
+std::vector<IndexedFactor> split_dot_product(Layer layer) {
     Product& rest = layer.product;
     rest.sort();
     const auto is_above = [](const Power& p) { return p.exponent.sign() > 0; };
@@ -130,9 +130,9 @@ std::vector<Factor> split_dot_product(Layer layer) {
 
 }  // namespace
 
-std::vector<std::vector<Factor>> connected_groups(const Term& term) {
-    std::vector<std::vector<Factor>> groups;
-    std::vector<Factor> pool = term.factors;
+std::vector<std::vector<IndexedFactor>> connected_groups(const Term& term) {
+    std::vector<std::vector<IndexedFactor>> groups;
+    std::vector<IndexedFactor> pool = term.factors;
     while (!pool.empty()) {
         groups.push_back({pool.front()});
         pool.erase(pool.begin());
@@ -141,15 +141,15 @@ std::vector<std::vector<Factor>> connected_groups(const Term& term) {
     return groups;
 }
 
-Expr write_contraction(const Term& term, std::vector<Factor> factors, const Labels& free,
+Expr write_contraction(const Term& term, std::vector<IndexedFactor> factors, const Labels& free,
                        Rewriter& rewriter) {
     const bool for_length = rewriter.for_length();
     if (for_length) recover_solves(term, factors, free, rewriter);
     const std::vector<Layer> layers = layers_of(factors, rewriter);
 
-    std::vector<Factor> operands;
+    std::vector<IndexedFactor> operands;
     if (layers.size() == 1 && !for_length &&
-        std::ranges::all_of(factors, [](const Factor& f) { return f.exponent == 1; }))
+        std::ranges::all_of(factors, [](const IndexedFactor& f) { return f.exponent == 1; }))
         operands = std::move(factors);
     if (layers.size() == 1 && for_length && layers[0].labels.size() == 1 &&
         layers[0].product.coefficient == 1)
@@ -157,7 +157,7 @@ Expr write_contraction(const Term& term, std::vector<Factor> factors, const Labe
     if (operands.empty()) {
         for (const auto& [labels, product] : layers)
             operands.push_back({write_elementwise(product, rewriter), labels});
-        for (Factor& operand : operands)
+        for (IndexedFactor& operand : operands)
             operand.base =
                 with_type(operand.base, {operand.base.dtype(), term.shape_of(operand.labels)});
         order_as_chain(operands, free, rewriter);
@@ -165,10 +165,10 @@ Expr write_contraction(const Term& term, std::vector<Factor> factors, const Labe
     return einsum_of(std::move(operands), free);
 }
 
-Expr einsum_of(std::vector<Factor> operands, const Labels& output) {
+Expr einsum_of(std::vector<IndexedFactor> operands, const Labels& output) {
     std::vector<Expr> bases;
     std::vector<Labels> inputs;
-    for (Factor& operand : operands) {
+    for (IndexedFactor& operand : operands) {
         bases.push_back(std::move(operand.base));
         inputs.push_back(std::move(operand.labels));
     }

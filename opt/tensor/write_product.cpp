@@ -5,8 +5,8 @@
 #include <teq/op_table.hpp>
 #include <teq/pointwise.hpp>
 
-#include "opt/rewrite/stable_order.hpp"
-#include "opt/tensor/term.hpp"
+#include "opt/tensor/terms.hpp"
+#include "teq/algebra/insertion_sort.hpp"
 
 namespace teq::opt {
 namespace {
@@ -40,7 +40,7 @@ Product reciprocal(Product product) {
 /// Multiplies the small layers first, and leaves divisions for last.
 Expr layers_for_work(std::vector<Layer> layers, const Term& term, const Rewriter& rewriter) {
     const auto cost = [](const Layer& layer) { return layer.labels.size(); };
-    sort_stably(layers, {}, cost);
+    insertion_sort(layers, {}, cost);
     // A lone sign stays outside, where a sum or another sign can take it.
     const bool is_sign =
         !layers.empty() && layers[0].product.factors.empty() && layers[0].product.coefficient == -1;
@@ -93,7 +93,7 @@ Expr layers_for_length(std::vector<Layer> layers, const Term& term) {
     }
     std::erase_if(layers, [](const Layer& l) { return l.labels.empty() || l.product.is_one(); });
     if (reads_as_einsum(layers, term)) {
-        sort_stably(layers, {}, [&](const Layer& layer) {
+        insertion_sort(layers, {}, [&](const Layer& layer) {
             const auto place = [&](int label) { return std::ranges::find(term.output, label); };
             const auto [first, last] = std::ranges::minmax(layer.labels, {}, place);
             return std::pair{place(first), place(last)};
@@ -139,7 +139,7 @@ Expr write_spread(Term term, const Rewriter& rewriter) {
     std::erase_if(used, [&](int label) { return term.uses_of(label) == 0; });
     if (used == term.output) return write_dense(term, rewriter);
 
-    const auto is_tensor = [](const Factor& f) { return !f.labels.empty(); };
+    const auto is_tensor = [](const IndexedFactor& f) { return !f.labels.empty(); };
     Term scalars;
     if (rewriter.for_length() && has_repeats(term.output)) {
         scalars.coefficient = std::exchange(term.coefficient, 1);
@@ -157,7 +157,8 @@ Expr write_spread(Term term, const Rewriter& rewriter) {
     }
     // A lone transpose belongs in the view.
     const auto first = std::ranges::find_if(term.factors, is_tensor);
-    if (first != term.factors.end() && std::ranges::all_of(term.factors, [&](const Factor& f) {
+    if (first != term.factors.end() &&
+        std::ranges::all_of(term.factors, [&](const IndexedFactor& f) {
             return !is_tensor(f) || f.labels == first->labels;
         }))
         used = distinct(first->labels);
@@ -195,9 +196,9 @@ void count_unused_labels(Term& term) {
 
 }  // namespace
 
-std::vector<Layer> layers_of(const std::vector<Factor>& factors, const Rewriter& rewriter) {
+std::vector<Layer> layers_of(const std::vector<IndexedFactor>& factors, const Rewriter& rewriter) {
     std::vector<Layer> layers;
-    for (const Factor& factor : factors) {
+    for (const IndexedFactor& factor : factors) {
         auto layer = std::ranges::find(layers, factor.labels, &Layer::labels);
         if (layer == layers.end()) layer = layers.insert(layer, {factor.labels, {}});
         if (rewriter.for_length())
@@ -221,17 +222,19 @@ Expr write_elementwise(const Product& product, const Rewriter& rewriter) {
     return product.coefficient == -1 ? -value : Expr{product.coefficient} * value;
 }
 
-Expr Term::write(Rewriter& rewriter) const {
-    rewriter.spend(4 * factors.size());
-    Term term = *this;
+Expr write(Term term, Rewriter& rewriter) {
+    rewriter.spend(4 * term.factors.size());
     reuse_unit_labels(term);
     count_unused_labels(term);
-    const auto sums_nothing = [&](int label) { return sizes[label] == 0 && is_summed(label); };
-    if (term.coefficient.sign() == 0 || std::ranges::any_of(ones(sizes).output, sums_nothing))
-        return einsum({0}, {{}}, ones(shape_of(output)).output, shape_of(output));
+    const auto sums_nothing = [&](int l) { return term.sizes[l] == 0 && term.is_summed(l); };
+    if (term.coefficient.sign() == 0 ||
+        std::ranges::any_of(Term::ones(term.sizes).output, sums_nothing)) {
+        const Shape shape = term.shape_of(term.output);
+        return einsum({0}, {{}}, Term::ones(shape).output, shape);
+    }
 
-    std::vector<Factor> closed;
-    for (std::vector<Factor>& group : connected_groups(term)) {
+    std::vector<IndexedFactor> closed;
+    for (std::vector<IndexedFactor>& group : connected_groups(term)) {
         const Labels& first = group.front().labels;
         if (!has_repeats(first) &&
             std::ranges::none_of(first, [&](int l) { return term.is_summed(l); })) {
@@ -240,8 +243,8 @@ Expr Term::write(Rewriter& rewriter) const {
         }
         Labels free = distinct(term.output);
         std::erase_if(free, [&](int label) {
-            return std::ranges::none_of(group,
-                                        [&](const Factor& f) { return contains(f.labels, label); });
+            return std::ranges::none_of(
+                group, [&](const IndexedFactor& f) { return contains(f.labels, label); });
         });
         closed.push_back({write_contraction(term, std::move(group), free, rewriter), free});
     }

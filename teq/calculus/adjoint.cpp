@@ -7,6 +7,7 @@
 #include <teq/movement.hpp>
 #include <teq/pointwise.hpp>
 
+#include "teq/algebra/term.hpp"
 #include "teq/ops/conditions.hpp"
 #include "teq/ops/type_rules.hpp"
 
@@ -19,10 +20,7 @@ bool is_uniformly(const Expr& x, int value) {
 }
 
 bool writes_diagonal(const Expr& x) {
-    if (x.op() != Op::einsum) return false;
-    const Labels& output = x.attribute<Contraction>().output;
-    return std::ranges::any_of(output,
-                               [&](int label) { return std::ranges::count(output, label) > 1; });
+    return x.op() == Op::einsum && algebra::has_repeats(x.attribute<Contraction>().output);
 }
 
 /// The product, with the factor read only on the diagonal, so that the zeros around it stay exact.

@@ -10,11 +10,11 @@
 #include <teq/pointwise.hpp>
 #include <teq/transform.hpp>
 
-#include "teq/calculus/stabilize.hpp"
 #include "teq/calculus/targets.hpp"
 #include "teq/graph/above.hpp"
 #include "teq/ir/expr_map.hpp"
 #include "teq/ir/fit.hpp"
+#include "teq/stabilize/stabilize.hpp"
 
 namespace teq {
 namespace {
@@ -149,31 +149,34 @@ std::vector<Expr> stabilized_sweep(const std::vector<Expr>& roots, std::span<con
 }
 
 /// Stabilising could remove an intermediate target, or make another occurrence of it. So each is
-/// nudged by a new symbol, whose gradient is the target's, and the nudges are dropped afterwards.
-std::vector<Expr> nudged_sweep(const std::vector<Expr>& roots, std::span<const Expr> seeds,
-                               std::vector<Expr> targets) {
+/// perturbed by a new symbol, whose gradient is the target's, and which is dropped afterwards.
+std::vector<Expr> perturbed_sweep(const std::vector<Expr>& roots, std::span<const Expr> seeds,
+                                  std::vector<Expr> targets) {
     const Graph graph = detail::graph_above(roots, targets);
-    ExprMap<Expr> nudge_of;
-    ExprSet nudges;
+    ExprMap<Expr> perturbation_of;
+    ExprSet perturbations;
     for (Expr& target : targets) {
         if (target.op() == Op::symbol) continue;
         detail::require_present(graph, target);
-        target = nudge_of.try_emplace(target, detail::new_nudge(target.type())).first->second;
-        nudges.insert(target);
+        target = perturbation_of.try_emplace(target, detail::new_perturbation(target.type()))
+                     .first->second;
+        perturbations.insert(target);
     }
-    const std::vector<Expr> nudged =
+    const std::vector<Expr> perturbed =
         transform(graph, [&](const Expr& node, std::span<const Expr> operands) {
-            const auto nudge = nudge_of.find(node);
-            return nudge == nudge_of.end() ? rebuild(node, operands)
-                                           : rebuild(node, operands) + nudge->second;
+            const auto perturbation = perturbation_of.find(node);
+            return perturbation == perturbation_of.end()
+                       ? rebuild(node, operands)
+                       : rebuild(node, operands) + perturbation->second;
         });
-    return transform(detail::graph_above(stabilized_sweep(nudged, seeds, targets), nudges),
-                     [&](const Expr& node, std::span<const Expr> operands) {
-                         if (nudges.contains(node)) return cast(zeros(node.shape()), node.dtype());
-                         const bool is_nudged =
-                             node.op() == Op::add && nudges.contains(node.operands().back());
-                         return is_nudged ? operands.front() : rebuild(node, operands);
-                     });
+    return transform(
+        detail::graph_above(stabilized_sweep(perturbed, seeds, targets), perturbations),
+        [&](const Expr& node, std::span<const Expr> operands) {
+            if (perturbations.contains(node)) return cast(zeros(node.shape()), node.dtype());
+            const bool is_perturbed =
+                node.op() == Op::add && perturbations.contains(node.operands().back());
+            return is_perturbed ? operands.front() : rebuild(node, operands);
+        });
 }
 
 /// Lets `sweep` derive by the variables of each target that selects from them, and then selects the
@@ -276,7 +279,7 @@ std::vector<Expr> vjp(const std::vector<Expr>& ys, const std::vector<Expr>& xs,
     if (are_symbols(xs)) return stabilized_sweep(ys, seeds, xs);
     return by_selected_entries(xs, [&](const std::vector<Expr>& wholes) {
         return are_symbols(wholes) ? stabilized_sweep(ys, seeds, wholes)
-                                   : nudged_sweep(ys, seeds, wholes);
+                                   : perturbed_sweep(ys, seeds, wholes);
     });
 }
 

@@ -8,6 +8,7 @@
 #include <teq/op_table.hpp>
 #include <teq/pointwise.hpp>
 
+#include "teq/algebra/term.hpp"
 #include "teq/builders/labels.hpp"
 #include "teq/calculus/adjoint.hpp"
 #include "teq/ops/conditions.hpp"
@@ -17,7 +18,7 @@
 namespace teq::detail {
 namespace {
 
-bool has_label(const Labels& labels, int label) { return std::ranges::count(labels, label) > 0; }
+using algebra::contains;
 
 /// The union of two masks, undefined if that is everything. The two sides of a `where` rejoin.
 Expr mask_union(const Expr& a, const Expr& b) {
@@ -56,7 +57,7 @@ Selection selection_on(const Selection& selection, const Labels& output, const L
     const int rank = static_cast<int>(output.size());
     std::vector<int> foreign;
     for (int axis = 0; axis < rank; ++axis)
-        if (!has_label(labels, output[axis]) ||
+        if (!contains(labels, output[axis]) ||
             std::ranges::find(output, output[axis]) != output.begin() + axis)
             foreign.push_back(axis);
     Selection merged = merged_along(selection, rank, foreign);
@@ -66,7 +67,7 @@ Selection selection_on(const Selection& selection, const Labels& output, const L
     Labels placed;
     for (const int label : labels) {
         const int axis = static_cast<int>(std::ranges::find(output, label) - output.begin());
-        const bool first = axis < rank && !has_label(placed, axis);
+        const bool first = axis < rank && !contains(placed, axis);
         placed.push_back(first ? axis : rank + static_cast<int>(placed.size()));
     }
     merged.mask = einsum({mask}, {consecutive(rank)}, placed, Shape(placed.size(), 1));
@@ -79,7 +80,7 @@ Selected contraction_pullback(const Expr& functor, const Selected& upstream, std
     const auto varies_outside = [](const Selection& selection, const Labels& labels,
                                    const Labels& ignored) {
         for (int axis = 0; selection && axis < selection.mask.rank(); ++axis)
-            if (selection.mask.dim(axis) != 1 && !has_label(ignored, labels[axis])) return true;
+            if (selection.mask.dim(axis) != 1 && !contains(ignored, labels[axis])) return true;
         return false;
     };
     Operands factors(functor.operands().begin(), functor.operands().end());
@@ -162,9 +163,9 @@ Selection selection_below(const Expr& functor, const Selection& selection, std::
 Expr without_unselected(const Expr& functor, const Selection& selection, std::size_t i) {
     const Op op = functor.op();
     if (op != Op::conv && op != Op::cross && !(op == Op::solve && i == 0)) return functor;
-    Operands operands(functor.operands().begin(), functor.operands().end());
-    operands[1 - i] = enforce(operands[1 - i], selection_below(functor, selection, 1 - i));
-    return rebuild(functor, operands);
+    return with_operand(
+        functor, 1 - i,
+        enforce(functor.operand(1 - i), selection_below(functor, selection, 1 - i)));
 }
 
 }  // namespace
@@ -259,8 +260,8 @@ Selected selective_pullback(const Expr& functor, const Selected& upstream, std::
     if (row.family == Family::contraction && upstream.selection)
         return contraction_pullback(functor, upstream, i);
     const Op op = functor.op();
-    if (row.family == Family::movement || op == Op::tril || op == Op::triu || op == Op::cumsum ||
-        op == Op::reverse_cumsum)
+    // These only move entries and add them up, so their pullbacks can move a mask too.
+    if (row.facts.linear == Linear::in_first || row.facts.linear == Linear::in_all)
         return {row.pullback(functor, upstream.gradient, i),
                 moved_selection(functor, upstream.selection, i)};
     if (!upstream.selection || row.family == Family::control) {

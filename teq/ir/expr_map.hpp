@@ -21,4 +21,11 @@ public:
     operator std::span<const Expr>() const { return {data(), size()}; }
 };
 
+/// The node with operand i replaced.
+inline Expr with_operand(const Expr& node, std::size_t i, const Expr& operand) {
+    Operands operands(node.operands().begin(), node.operands().end());
+    operands[i] = operand;
+    return rebuild(node, operands);
+}
+
 }  // namespace teq

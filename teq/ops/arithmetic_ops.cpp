@@ -76,7 +76,7 @@ constexpr auto arithmetic_ops = boost::hana::make_tuple(
         .op = Op::add,
         .name = "add",
         .spelling = {.infix = "+", .latex = "+", .onnx = "Add"},
-        .facts = {.cost = 1},
+        .facts = {.linear = Linear::in_all, .cost = 1},
         .value =
             [](std::span<const double> x) { return std::accumulate(x.begin() + 1, x.end(), x[0]); },
         .integer_value =
@@ -88,7 +88,7 @@ constexpr auto arithmetic_ops = boost::hana::make_tuple(
         .op = Op::sub,
         .name = "sub",
         .spelling = {.infix = "-", .latex = "-", .onnx = "Sub"},
-        .facts = {.cost = 1},
+        .facts = {.linear = Linear::in_all, .cost = 1},
         .dtype = arithmetic_dtype,
         .value = [](double a, double b) { return a - b; },
         .integer_value = [](Integer a, Integer b) { return wrapping_sum(a, wrapping_negative(b)); },
@@ -97,7 +97,7 @@ constexpr auto arithmetic_ops = boost::hana::make_tuple(
     Nary{.op = Op::mul,
          .name = "mul",
          .spelling = {.infix = "*", .onnx = "Mul"},
-         .facts = {.cost = 1},
+         .facts = {.linear = Linear::in_each, .cost = 1},
          .value =
              [](std::span<const double> x) {
                  return std::accumulate(x.begin(), x.end(), 1.0, std::multiplies{});
@@ -110,14 +110,14 @@ constexpr auto arithmetic_ops = boost::hana::make_tuple(
     Binary{.op = Op::div,
            .name = "div",
            .spelling = {.infix = "/", .onnx = "Div"},
-           .facts = {.cost = 8},
+           .facts = {.linear = Linear::in_first, .cost = 8},
            .value = [](double a, double b) { return a / b; },
            .slope_a = [](In, In b, In) { return 1 / b; },
            .slope_b = [](In, In b, In y) { return -y / b; }},
     Unary{.op = Op::neg,
           .name = "neg",
           .spelling = {.infix = "-", .latex = "-", .onnx = "Neg"},
-          .facts = {.cost = 1},
+          .facts = {.linear = Linear::in_all, .cost = 1},
           .dtype = arithmetic_dtype,
           .value = [](double x) { return -x; },
           .integer_value = wrapping_negative,
@@ -172,7 +172,7 @@ OpInfo cast_row() {
     OpInfo row = to_info(Unary{.op = Op::cast,
                                .name = "cast",
                                .spelling = {.onnx = "Cast"},
-                               .facts = {.cost = 1},
+                               .facts = {.linear = Linear::in_all, .cost = 1},
                                .value = [](double x) { return x; },
                                .integer_value = [](Integer x) { return x; },
                                .slope = [](In, In) { return one(); }});

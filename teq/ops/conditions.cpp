@@ -15,6 +15,8 @@ Expr join_conditions(Op op, const Expr& a, const Expr& b) {
 
 }  // namespace
 
+Expr opposite(const Expr& x) { return x.op() == Op::neg ? x.operand(0) : make(Op::neg, {x}); }
+
 Expr negation(const Expr& condition) {
     return condition.op() == Op::logical_not ? condition.operand(0)
                                              : make(Op::logical_not, {condition});

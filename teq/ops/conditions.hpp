@@ -2,9 +2,12 @@
 
 #include <teq/expr.hpp>
 
-// Logic on the masks that derivatives bring in, kept short as it is built.
+// Signs, and logic on the masks that derivatives bring in, kept short as they are built.
 namespace teq::detail {
 
+/// -x
+Expr opposite(const Expr& x);
+/// ~condition
 Expr negation(const Expr& condition);
 /// a & b. An undefined side is left out.
 Expr both(const Expr& a, const Expr& b);

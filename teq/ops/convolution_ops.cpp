@@ -149,7 +149,8 @@ std::vector<OpInfo> convolution_rows() {
              .spelling = {.latex = "\\star", .onnx = "Conv"},
              .type = conv_type,
              .pullback = conv_pullback,
-             .definition = conv_definition}};
+             .definition = conv_definition,
+             .facts = {.linear = Linear::in_each}}};
 }
 
 }  // namespace teq::detail

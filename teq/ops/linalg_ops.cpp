@@ -165,14 +165,16 @@ std::vector<OpInfo> linalg_rows() {
          .spelling = {.numpy = "np.tril"},
          .type = triangle_type,
          .pullback = self_transposed,
-         .definition = triangle_definition},
+         .definition = triangle_definition,
+         .facts = {.linear = Linear::in_first}},
         {.op = Op::triu,
          .name = "triu",
          .arity = 1,
          .spelling = {.numpy = "np.triu"},
          .type = triangle_type,
          .pullback = self_transposed,
-         .definition = triangle_definition},
+         .definition = triangle_definition,
+         .facts = {.linear = Linear::in_first}},
         {.op = Op::cross,
          .name = "cross",
          .arity = 2,
@@ -183,14 +185,16 @@ std::vector<OpInfo> linalg_rows() {
                  return i == 0 ? cross(y.operand(1), u) : cross(u, y.operand(0));
              },
          .definition = cross_definition,
-         .facts = {.core_rank = 1}},
+         .facts = {.linear = Linear::in_each, .core_rank = 1}},
         {.op = Op::det,
          .name = "det",
          .arity = 1,
          .spelling = {.latex = "\\det", .onnx = "Det"},
          .type = determinant_type,
          .pullback = [](In y, In u,
-                        std::size_t) { return per_matrix(u) * make(Op::cofactor, y.operands()); }},
+                        std::size_t) { return per_matrix(u) * make(Op::cofactor, y.operands()); },
+         .logarithm =
+             [](In y) { return make(Op::log_given_magnitude, {logdet(y.operand(0)), y}); }},
         {.op = Op::logdet,
          .name = "logdet",
          .arity = 1,
@@ -219,7 +223,8 @@ std::vector<OpInfo> linalg_rows() {
          .name = "solve",
          .arity = 2,
          .type = solve_type,
-         .pullback = solve_pullback},
+         .pullback = solve_pullback,
+         .facts = {.linear = Linear::in_last}},
         {.op = Op::cholesky,
          .name = "cholesky",
          .arity = 1,
@@ -236,7 +241,8 @@ std::vector<OpInfo> linalg_rows() {
                     .family = Family::contraction,
                     .spelling = {.numpy = "np.einsum", .onnx = "Einsum"},
                     .type = einsum_type,
-                    .pullback = einsum_pullback});
+                    .pullback = einsum_pullback,
+                    .facts = {.linear = Linear::in_each}});
     return rows;
 }
 

@@ -144,12 +144,14 @@ Expr paired_pullback(const Expr& y, const Expr& upstream, std::size_t /*i*/) {
 
 std::vector<OpInfo> movement_rows() {
     const auto row = [](Op op, const char* name, int arity, auto type, auto pullback) {
-        return OpInfo{.op = op,
-                      .name = name,
-                      .family = Family::movement,
-                      .arity = arity,
-                      .type = type,
-                      .pullback = pullback};
+        return OpInfo{
+            .op = op,
+            .name = name,
+            .family = Family::movement,
+            .arity = arity,
+            .type = type,
+            .pullback = pullback,
+            .facts = {.linear = arity == OpInfo::variadic ? Linear::in_all : Linear::in_first}};
     };
     return {
         row(Op::reshape, "reshape", 1, reshape_type,

@@ -29,6 +29,8 @@ struct Unary {
     Expr (*slope)(In x, In y) = nullptr;
     Expr (*definition)(In x) = nullptr;
     Expr (*textbook)(In x) = nullptr;
+    Expr (*complement)(In x) = nullptr;
+    Expr (*logarithm)(In x) = nullptr;
 };
 
 /// y = f(a, b)
@@ -77,8 +79,11 @@ inline OpInfo to_info(const Unary& row) {
     info.value = [f = row.value](std::span<const double> x) { return f(x[0]); };
     if (row.integer_value) info.integer_value = [f = row.integer_value](auto x) { return f(x[0]); };
     info.slope = [f = row.slope](In y, std::size_t) { return f ? f(y.operand(0), y) : Expr{0}; };
-    if (row.definition) info.definition = [f = row.definition](In y) { return f(y.operand(0)); };
-    if (row.textbook) info.textbook = [f = row.textbook](In y) { return f(y.operand(0)); };
+    const auto on_operand = [](auto f) { return [f](In y) { return f(y.operand(0)); }; };
+    if (row.definition) info.definition = on_operand(row.definition);
+    if (row.textbook) info.textbook = on_operand(row.textbook);
+    if (row.complement) info.complement = on_operand(row.complement);
+    if (row.logarithm) info.logarithm = on_operand(row.logarithm);
     return info;
 }
 

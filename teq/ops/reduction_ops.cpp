@@ -27,6 +27,7 @@ struct AxisOp {
     /// For an op that keeps the shape.
     Expr (*pullback)(const Expr& y, const Expr& upstream, std::size_t i) = nullptr;
     Expr (*definition)(const Expr& x, const std::vector<int>& axes) = nullptr;
+    Expr (*logarithm)(const Expr& y) = nullptr;
 };
 
 OpInfo axis_info(const AxisOp& op) {
@@ -49,6 +50,7 @@ OpInfo axis_info(const AxisOp& op) {
         return type;
     };
     row.facts = op.facts;
+    row.logarithm = op.logarithm;
     if (!reduces) row.pullback = op.pullback;
     if (op.slope)
         row.slope = [f = op.slope](const Expr& y, std::size_t) {
@@ -169,7 +171,8 @@ std::vector<OpInfo> reduction_rows() {
              [](In x, On axes) {
                  const Expr weights = exp(shifted(x, axes));
                  return weights * expand_dims(1 / sum(weights, axes), axes);
-             }},
+             },
+         .logarithm = [](In y) { return log_softmax(y.operand(0), axes_of(y)); }},
         {.op = Op::log_softmax,
          .name = "log_softmax",
          .spelling = {.onnx = "LogSoftmax"},
@@ -184,11 +187,13 @@ std::vector<OpInfo> reduction_rows() {
         {.op = Op::cumsum,
          .name = "cumsum",
          .spelling = {.numpy = "np.cumsum", .onnx = "CumSum"},
+         .facts = {.linear = Linear::in_first},
          .dtype = arithmetic_dtype,
          .single_axis = true,
          .pullback = running_sum_pullback<Op::reverse_cumsum>},
         {.op = Op::reverse_cumsum,
          .name = "reverse_cumsum",
+         .facts = {.linear = Linear::in_first},
          .dtype = arithmetic_dtype,
          .single_axis = true,
          .pullback = running_sum_pullback<Op::cumsum>},

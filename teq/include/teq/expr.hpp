@@ -33,6 +33,8 @@ struct Node {
     Op op;
     bool has_inputs;
     bool has_fresh_symbols;
+    /// What the algebra's analysis has found; 0 until it is asked.
+    mutable std::atomic<std::uint8_t> properties{0};
 };
 
 /// A truth value that takes no part in arithmetic.

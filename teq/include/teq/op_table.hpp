@@ -46,6 +46,18 @@ enum class Edge : std::uint8_t {
     at_whole_numbers,
 };
 
+/// The operands in which an op is linear. Conditions and indices do not count.
+enum class Linear : std::uint8_t {
+    in_none,
+    /// In that one, while the others are fixed, as a/b and solve(A, b) are.
+    in_first,
+    in_last,
+    /// In each one while the others are fixed, as a product is.
+    in_each,
+    /// In all of them together, as a sum is.
+    in_all,
+};
+
 /// What rewriting and scheduling may assume of an op. The defaults assume nothing.
 struct Facts {
     /// What a call into a maths library costs, in additions.
@@ -55,6 +67,9 @@ struct Facts {
     int parity = 0;
     /// Whether no result is below 0, whatever the operands are.
     bool never_negative = false;
+    /// Whether it grows as an exponential does, and so overflows at moderate arguments.
+    bool grows_fast = false;
+    Linear linear = Linear::in_none;
     Edge edge = Edge::nowhere;
     /// The time for one element of a pointwise op in native code, in additions.
     int cost = function_cost;
@@ -94,6 +109,10 @@ struct OpInfo {
     std::function<Expr(const Expr& y)> definition{};
     /// What a textbook writes for y: equal at ordinary points, but singular or inexact at some.
     std::function<Expr(const Expr& y)> textbook{};
+    /// 1 - y, in a form that does not cancel where y is near 1.
+    std::function<Expr(const Expr& y)> complement{};
+    /// log(y), in a form that holds where y overflows or underflows.
+    std::function<Expr(const Expr& y)> logarithm{};
 
     Facts facts{};
 };

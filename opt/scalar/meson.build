@@ -1,0 +1,14 @@
+parts += {
+  'scalar': {
+    'sources': files(
+      'arithmetic.cpp',
+      'choices.cpp',
+      'fold.cpp',
+      'identities.cpp',
+      'normal_form.cpp',
+      'polynomial.cpp',
+      'rational.cpp',
+      'rearrange.cpp',
+    ),
+  },
+}

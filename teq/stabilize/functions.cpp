@@ -1,0 +1,160 @@
+// Recognises the functions that have an op of their own, which neither overflows nor cancels:
+// exp(x)/sum(exp(x)) is softmax(x), and log(2*cosh(x)) is log_cosh(x) + log(2). The logarithm and
+// the complement of an op come from its row.
+
+#include <algorithm>
+
+#include <teq/linalg.hpp>
+#include <teq/movement.hpp>
+#include <teq/reduce.hpp>
+
+#include "teq/ir/expr_map.hpp"
+#include "teq/ops/conditions.hpp"
+#include "teq/stabilize/rules.hpp"
+
+// Rules take their variables by value, so that they read as equations.
+// NOLINTBEGIN(performance-unnecessary-value-param)
+namespace teq::stable {
+namespace {
+
+using detail::opposite;
+
+Expr log1m_exp(const Expr& x) { return make(Op::log1m_exp, {x}); }
+
+/// The a, b, ... of a short sum exp(a) + exp(b) + ..., where 1 counts as exp(0); or else nothing.
+std::vector<Expr> exponents(const Expr& x) {
+    constexpr std::size_t max_terms = 17;
+    if (x.op() != Op::add) return {};
+    std::vector<Expr> found;
+    for (const auto& [term, sign] : addends_of(x, max_terms)) {
+        if (sign < 0 || (term->op() != Op::exp && !is_number(*term, 1))) return {};
+        found.push_back(term->op() == Op::exp ? term->operand(0) : Expr{0});
+    }
+    return std::ranges::any_of(found, &Expr::has_inputs) ? found : std::vector<Expr>{};
+}
+
+/// An entry of log(softmax(z)) is as often written log(softmax(z)[k]).
+Expr log_by_row(const Expr& node) {
+    const Expr& x = node.operand(0);
+    const bool selects = x.op() == Op::slice || x.op() == Op::gather;
+    const Expr& whole = selects ? x.operand(0) : x;
+    if (!whole.info().logarithm) return {};
+    const Expr logarithm = whole.info().logarithm(whole);
+    return selects ? with_operand(x, 0, logarithm) : logarithm;
+}
+
+Expr log_of_sum(const Expr& node) {
+    const Expr& x = node.operand(0);
+    if (const auto all = exponents(x); !all.empty()) return logsumexp(stack(all), 0);
+    const auto [terms, axes] = Summed{x};
+    if (!terms.defined() || terms.op() != Op::exp) return {};
+    return logsumexp(terms.operand(0), axes, x.rank() == terms.rank());
+}
+
+Expr log_of_multiple(const Expr& node) {
+    static const std::vector<Rule> rules = function_rules();
+    static const RuleSet functions = RuleSet{}.add(rules);
+    const auto [scale, rest] = Multiple{node.operand(0)};
+    const Expr form = scale.is_one() ? Expr{} : first_match(functions, log(rest));
+    if (!form.defined()) return {};
+    const Expr factor = scale.write();
+    const bool divides = factor.op() == Op::div && is_number(factor.operand(0), 1);
+    return divides ? form - log(factor.operand(1)) : form + log(factor);
+}
+
+/// tanh(x) or its reciprocal, spelt with sinh and cosh or with exponentials.
+Expr hyperbolic_ratio(const Expr& top, const Expr& bottom) {
+    if (top.op() == Op::sinh && bottom == cosh(top.operand(0))) return tanh(top.operand(0));
+    if (top.op() == Op::cosh && bottom == sinh(top.operand(0))) return 1 / tanh(top.operand(0));
+    if (top.op() != Op::sub || top.operand(0).op() != Op::exp || bottom.op() != Op::add) return {};
+    const Expr& x = top.operand(0).operand(0);
+    const bool matches = top.operand(1) == exp(opposite(x)) &&
+                         std::ranges::is_permutation(top.operands(), bottom.operands());
+    return matches ? tanh(x) : Expr{};
+}
+
+/// The entry of a softmax that exp(z)/bottom spells.
+Expr share_of_sum(const Expr& top, const Expr& bottom) {
+    if (top.op() != Op::exp) return {};
+    if (const auto all = exponents(bottom); std::ranges::count(all, top.operand(0)) > 0) {
+        const auto own = std::ranges::find(all, top.operand(0)) - all.begin();
+        if (all.size() > 2) return softmax(stack(all), 0)[own];
+        return sigmoid(is_number(all[1 - own], 0) ? all[own] : all[own] - all[1 - own]);
+    }
+    const Summed summed{bottom};
+    // Without keepdims, the sums line up with their terms only if they ran over the leading axes.
+    if (summed.terms == top &&
+        (bottom.rank() == top.rank() || summed.axes.back() + 1 == std::ssize(summed.axes)))
+        return softmax(top.operand(0), summed.axes);
+    return {};
+}
+
+Expr complement(const Expr& node) {
+    const auto [one, x] = node.operands<2>();
+    if (!is_number(one, 1)) return {};
+    if (x.info().complement) return x.info().complement(x);
+    const Expr base = squared_base(x);
+    return base.defined() && base.op() == Op::tanh ? make(Op::tanh_slope, base.operands()) : Expr{};
+}
+
+}  // namespace
+
+Expr over_one_plus_exp(const Expr& top, const Expr& bottom) {
+    if (bottom.op() != Op::add || !properties(bottom).grows_fast) return {};
+    const std::vector<Expr> all = exponents(bottom);
+    if (all.size() != 2 || std::ranges::count(all, Expr{0}) != 1) return {};
+    const Expr share = sigmoid(opposite(all[is_zero(all[0]) ? 1 : 0]));
+    return is_number(top, 1) ? share : top * share;
+}
+
+Multiple::Multiple(const Expr& x) : rest{x} {
+    if (x.op() != Op::mul && x.op() != Op::div) return;
+    const auto operands = x.operands();
+    const auto varying = std::ranges::find_if(operands, &Expr::has_inputs);
+    if (varying == operands.end() || (x.op() == Op::div && varying != operands.begin())) return;
+    Product constants;
+    for (const Expr& factor : operands) {
+        if (&factor == &*varying) continue;
+        if (factor.has_inputs() || factor.rank() > 0 || !is_nonnegative(factor)) return;
+        constants.multiply(factor, x.op() == Op::div ? -1 : 1);
+    }
+    if (constants.coefficient.sign() <= 0) return;
+    scale = std::move(constants);
+    rest = *varying;
+}
+
+Summed::Summed(const Expr& x) {
+    const auto is_unary_einsum = [](const Expr& y) {
+        return y.op() == Op::einsum && y.operands().size() == 1;
+    };
+    if (!is_unary_einsum(x)) return;
+    const bool kept = x.rank() > x.operand(0).rank() && is_unary_einsum(x.operand(0));
+    const Expr& total = kept ? x.operand(0) : x;
+    const auto& form = total.attribute<Contraction>();
+    for (int axis = 0; axis < total.operand(0).rank(); ++axis)
+        if (std::ranges::count(form.output, form.inputs[0][axis]) == 0) axes.push_back(axis);
+    if (!axes.empty() && sum(total.operand(0), axes, kept) == x) terms = total.operand(0);
+}
+
+// clang-format off
+std::vector<Rule> function_rules() {
+    return {
+        {"log-by-row", {Op::log}, log_by_row},
+        {"log-of-abs-det", [](Expr a) { return becomes(log(abs(det(a))), logdet(a)); }, Use::always, {3, 3}},
+        {"log-of-one-plus-exp", [](Expr x) { return becomes(log(1 + exp(x)), softplus(x)); }},
+        {"log1p-of-exp", [](Expr x) { return becomes(log1p(exp(x)), softplus(x)); }},
+        {"log-of-one-minus-exp", [](Expr x) { return becomes(log(1 - exp(x)), log1m_exp(x)); }},
+        {"log1p-of-minus-exp", [](Expr x) { return becomes(log1p(-exp(x)), log1m_exp(x)); }},
+        {"log-of-exp-minus-one", [](Expr x) { return becomes(log(exp(x) - 1), make(Op::log_expm1, {x})); }},
+        {"log-of-one-plus-erf", [](Expr x) { return becomes(log(1 + erf(x)), make(Op::log_erfc, {opposite(x)})); }},
+        {"log-of-sum", {Op::log}, log_of_sum},
+        {"log-of-multiple", {Op::log}, log_of_multiple},
+        quotient_rule("share-of-sum", share_of_sum),
+        quotient_rule("hyperbolic-ratio", hyperbolic_ratio),
+        {"complement", {Op::sub}, complement},
+    };
+}
+// clang-format on
+
+}  // namespace teq::stable
+// NOLINTEND(performance-unnecessary-value-param)

@@ -1,0 +1,5 @@
+parts += {
+  'stabilize': {
+    'sources': files('exponentials.cpp', 'functions.cpp', 'powers.cpp', 'stabilize.cpp'),
+  },
+}

@@ -1,0 +1,112 @@
+// Replaces forms that overflow or cancel by ones that do not, from the leaves up. Each node gets
+// the first rule that applies, once: log(1 + exp(x)) becomes softplus(x), whose slope is right at
+// 800.
+
+#include "teq/stabilize/stabilize.hpp"
+
+#include <teq/derive.hpp>
+#include <teq/loop.hpp>
+#include <teq/movement.hpp>
+#include <teq/transform.hpp>
+
+#include "teq/stabilize/rules.hpp"
+
+namespace teq {
+namespace {
+
+using algebra::RuleSet;
+using detail::Stable;
+
+constexpr const char* perturbation_name = "(perturbation)";
+
+struct StableRules {
+    std::vector<Rule> for_values;
+    std::vector<Rule> for_slopes{
+        {"joined-powers", {Op::mul, Op::div, Op::pow, Op::sqrt}, stable::joined_powers},
+        {"flat-beyond-overflow", {Op::div, Op::exp}, stable::flat_beyond_overflow}};
+    RuleSet values;
+    RuleSet slopes_too;
+
+    StableRules() {
+        for (const auto family :
+             {stable::function_rules, stable::power_rules, stable::exponential_rules})
+            std::ranges::move(family(), std::back_inserter(for_values));
+        values.add(for_values);
+        slopes_too.add(for_values).add(for_slopes);
+    }
+};
+
+Expr stable_loop(const Expr& node, Stable what) {
+    Loop loop = node.attribute<Loop>();
+    loop.body = tuple(detail::stabilized_roots(Graph{loop.body.operands()}, what));
+    return loop == node.attribute<Loop>() ? Expr{}
+                                          : make(Op::scan, node.operands(), std::move(loop));
+}
+
+Expr stable_form(const Expr& node, Stable what) {
+    if (node.op() == Op::scan) return stable_loop(node, what);
+    static const StableRules rules;
+    return stable::first_match(what == Stable::values ? rules.values : rules.slopes_too, node);
+}
+
+std::vector<Expr> roots_of(const Graph& graph) {
+    std::vector<Expr> roots;
+    for (const Graph::Index root : graph.roots()) roots.push_back(graph[root]);
+    return roots;
+}
+
+bool is_stand_in(const Expr& node) { return node.info().facts.is_stand_in; }
+
+}  // namespace
+
+Expr stable::first_match(const RuleSet& rules, const Expr& node) {
+    algebra::Subject subject{node};
+    algebra::Driver plain;
+    for (const Rule* rule : rules[node.op()])
+        if (Expr form = subject.apply(*rule, plain); form.defined()) return form;
+    return {};
+}
+
+Rule stable::quotient_rule(std::string name, Expr (*rule)(const Expr&, const Expr&)) {
+    return {std::move(name), {Op::div, Op::pow}, [rule](const Expr& node) {
+                const auto [a, b] = node.operands<2>();
+                if (node.op() == Op::div) return rule(a, b);
+                return is_number(b, -1) ? rule(1, a) : Expr{};
+            }};
+}
+
+Expr detail::new_perturbation(const Type& type) { return fresh_symbol(type, perturbation_name); }
+
+bool detail::is_perturbation(const Expr& x) {
+    return x.op() == Op::symbol && x.has_fresh_symbols() &&
+           x.attribute<Symbol>().name == perturbation_name;
+}
+
+std::vector<Expr> detail::stabilized_roots(const Graph& graph, Stable what) {
+    Graph::Index first = 0;
+    while (first < graph.size() &&
+           (graph.operands(first).empty() || !stable_form(graph[first], what).defined()))
+        ++first;
+    if (first == graph.size()) return roots_of(graph);
+    return transform(graph, [&](const Expr& node, std::span<const Expr> operands) {
+        Expr rebuilt = rebuild(node, operands);
+        const Expr stable = stable_form(rebuilt, what);
+        return stable.defined() ? convert(stable, node.type()) : rebuilt;
+    });
+}
+
+std::vector<Expr> detail::without_stand_ins(const Graph& graph) {
+    Graph::Index first = 0;
+    while (first < graph.size() && !is_stand_in(graph[first]) && graph[first].op() != Op::scan)
+        ++first;
+    if (first == graph.size()) return roots_of(graph);
+    return transform_everywhere(roots_of(graph), [](const Expr& node) {
+        return is_stand_in(node) ? convert(node.info().textbook(node), node.type()) : node;
+    });
+}
+
+std::vector<Expr> stabilize(std::span<const Expr> roots) {
+    return detail::stabilized_roots(Graph{roots}, Stable::values);
+}
+
+}  // namespace teq
