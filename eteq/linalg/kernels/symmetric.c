@@ -58,8 +58,8 @@ static bool syevd(int64_t n, real* a, real* values, double* work) {
 #ifdef WITH_LAPACK
     const int64_t reals = 2 * n * n + 6 * n + 1, integers = 5 * n + 3;
     if (n > 1)
-        return LAPACK(syevd, "V", "U", n, a, n, values, (real*)work, reals,
-                      (lapack_int*)(work + reals), integers);
+        return LAPACK(syevd, "V", "U", n, a, n, values, reinterpret_cast<real*>(work), reals,
+                      reinterpret_cast<lapack_int*>(work + reals), integers);
 #endif
     double *d = work, *v = work + n * n;
     for (int64_t i = 0; i < n; ++i)

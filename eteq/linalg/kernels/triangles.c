@@ -25,7 +25,7 @@ static bool potrf(int64_t n, real* a) {
 static void getrf(int64_t n, real* a, real* swaps) {
 #ifdef WITH_LAPACK
     if (n > tiny) {
-        LAPACK(getrf, n, n, a, n, (lapack_int*)swaps);
+        LAPACK(getrf, n, n, a, n, reinterpret_cast<lapack_int*>(swaps));
         return positions_as_reals(n, swaps);
     }
 #endif
