@@ -28,6 +28,7 @@ struct Kernels {
 #include "eteq/linalg/kernels/cofactor.c"
 #include "eteq/linalg/kernels/coproduct.c"
 #include "eteq/linalg/kernels/factors.c"
+#include "eteq/linalg/kernels/qr.c"
 #include "eteq/linalg/kernels/symmetric.c"
 #include "eteq/linalg/kernels/triangles.c"
 };
@@ -72,6 +73,13 @@ Arguments eigh_arguments(Cores cores) {
         throw LimitError{
             fmt::format("eigh takes matrices of up to {} rows, but this one has {}", max_rows, n)};
     return {{n}, {{DType::f64, 2 * n * n + 11 * n + 4}}};
+}
+
+Arguments qr_arguments(Cores cores) {
+    const std::int64_t m = cores[0][0];
+    const std::int64_t n = cores[0][1];
+    const std::int64_t k = std::min(m, n);
+    return {{m, n, k}, {{DType::untyped, (m + 32) * n + k}}};
 }
 
 Arguments cofactor_arguments(Cores cores) {
@@ -123,6 +131,7 @@ const Routine* find_routine(Op op) {
          .arguments = square,
          .expansion = expand_cholesky},
         {.op = Op::eigh, .kernel = KERNEL(eigh), .arguments = eigh_arguments},
+        {.op = Op::qr, .kernel = KERNEL(qr), .arguments = qr_arguments},
         {.op = Op::cofactor,
          .kernel = KERNEL(cofactor),
          .arguments = cofactor_arguments,

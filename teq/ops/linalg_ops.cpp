@@ -80,6 +80,15 @@ Type eigh_type(const OpInfo& row, Args operands, const Attribute& attribute) {
     return {DType::tuple, {}, {values, vectors}};
 }
 
+Type qr_type(const OpInfo& row, Args operands, const Attribute& /*attribute*/) {
+    const Expr& a = operands[0];
+    if (a.rank() < 2) throw misfit(row.name, "a matrix", operands);
+    Type q{real_dtype(operands), a.shape()};
+    Type r = q;
+    q.shape.back() = r.shape.end()[-2] = a.dim(-1).at_most(a.dim(-2));
+    return {DType::tuple, {}, {q, r}};
+}
+
 Type triangle_type(const OpInfo& row, Args operands, const Attribute& attribute) {
     std::ignore = std::get<Position>(attribute);
     if (operands[0].rank() < 2) throw misfit(row.name, "a matrix", operands);
@@ -150,6 +159,23 @@ Expr eigh_pullback(const Expr& y, const Expr& upstream, std::size_t /*i*/) {
     const Expr off_diagonal = where(not_equal(diagonal_offsets(v), 0), ratio, 0);
     const Expr for_vectors = symmetric_part(matmul(matmul(v, off_diagonal), matrix_transpose(v)));
     return is_zero(project(upstream, 0)) ? for_vectors : for_values + for_vectors;
+}
+
+// The first k columns of A = Q R are X = Q U, for a square U. With C = Q^T dX U^-1, Q turns within
+// its span by W = tril(C, -1) - tril(C, -1)^T, and so
+//     dQ = Q W + (I - Q Q^T) dX U^-1,    dR = Q^T dA - W R.
+Expr qr_pullback(const Expr& y, const Expr& upstream, std::size_t /*i*/) {
+    const Expr q = project(y, 0);
+    const Expr r = project(y, 1);
+    const Expr for_q = project(upstream, 0);
+    const Expr for_r = triu(project(upstream, 1));
+    const Expr within = matmul(matrix_transpose(q), for_q);
+    const Expr turn = within - matmul(for_r, matrix_transpose(r));
+    const Expr pull = for_q + matmul(q, tril(turn - matrix_transpose(turn), -1) - within);
+
+    const Window first_columns{r.rank() - 1, r.dim(-1), 0, {1}, {q.dim(-1)}};
+    const Expr for_x = solve(make(Op::slice, {r}, first_columns), matrix_transpose(pull));
+    return matmul(q, for_r) + make(Op::unslice, {matrix_transpose(for_x)}, first_columns);
 }
 
 }  // namespace
@@ -231,6 +257,7 @@ std::vector<OpInfo> linalg_rows() {
          .type = square_type,
          .pullback = cholesky_pullback},
         {.op = Op::eigh, .name = "eigh", .arity = 1, .type = eigh_type, .pullback = eigh_pullback},
+        {.op = Op::qr, .name = "qr", .arity = 1, .type = qr_type, .pullback = qr_pullback},
     };
     for (OpInfo& row : rows) {
         row.family = Family::linear_algebra;
@@ -264,6 +291,11 @@ Expr cholesky(const Expr& a) { return make(Op::cholesky, {square(a)}); }
 
 Eigensystem eigh(const Expr& a) {
     const Expr pair = make(Op::eigh, {square(a)});
+    return {project(pair, 0), project(pair, 1)};
+}
+
+QrFactors qr(const Expr& a) {
+    const Expr pair = make(Op::qr, {a});
     return {project(pair, 0), project(pair, 1)};
 }
 

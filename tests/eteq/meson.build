@@ -5,6 +5,7 @@ suites += {
       'tensor/tensor.cpp',
       'tensor/view.cpp',
       'linalg/kernels.cpp',
+      'linalg/qr.cpp',
       'reference/check.cpp',
       'reference/evaluate.cpp',
       'io/csv.cpp',

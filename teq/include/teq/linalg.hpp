@@ -54,4 +54,14 @@ struct Eigensystem {
 /// not finite; one through the values is right for any function that treats the equal ones alike.
 Eigensystem eigh(const Expr& a);
 
+struct QrFactors {
+    /// [m, k], with orthonormal columns.
+    Expr q;
+    /// [k, n], upper triangular, and not negative on its diagonal.
+    Expr r;
+};
+/// The reduced factors a = q @ r of an [m, n] matrix, with k = min(m, n). They are unique, and have
+/// derivatives, where the first k columns of a are independent.
+QrFactors qr(const Expr& a);
+
 TEQ_END_EXPORTED_NAMESPACE

@@ -129,6 +129,7 @@ enum class Op : std::uint8_t {
     solve,  // a, b: b is a matrix, or a vector if it has one axis fewer than a
     cholesky,
     eigh,  // a tuple of ascending eigenvalues and eigenvectors in columns
+    qr,    // a tuple of Q and R
 
     conv,  // two of input, filter and output, in that order; Convolution
 

@@ -87,6 +87,15 @@ def _eigh(a):
     return values, vectors
 
 
+def _qr(a):
+    """The reduced factors, with nothing negative on the diagonal of r."""
+    finite = np.all(np.isfinite(a), (-2, -1), keepdims=True)
+    q, r = np.linalg.qr(np.where(finite, a, 0))
+    signs = np.where(np.diagonal(r, 0, -2, -1)[..., None, :] < 0, -1, 1)
+    signs = np.where(finite, signs, np.nan).astype(q.dtype)
+    return q*signs + 0, r*np.swapaxes(signs, -1, -2) + 0
+
+
 def _along(gradient, axis, x, direction, *others):
     """Derives the gradient of a function that is linear in each slice of x along an axis."""
     total = np.zeros_like(x)

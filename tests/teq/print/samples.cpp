@@ -42,6 +42,7 @@ constexpr auto differentiable_programs = std::to_array<std::string_view>({
     "tril(Q)*triu(Q, -1)*det(Q) + logdet(Q)*inv(Q) + solve(Q, R)",
     "solve(Q, x) + cholesky(Q) @ x",
     "eigh(Q)[0]^2 + eigh(Q)[1] @ y",
+    "qr(A)[0] @ sin(qr(A)[1]) @ x",
     "(T @ U)^2",
     "conv2d(X, K, stride=2, padding=1)^2",
     "conv(X, K[:, :2], stride=[1, 2], dilation=2, padding=[1, 0], padding_after=1, groups=2)^2",
