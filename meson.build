@@ -103,7 +103,11 @@ foreach layer : ['teq', 'opt', 'eteq']
   meson.override_dependency(library_name, below)
   layers += {layer: below}
   libraries += built
-  insides += declare_dependency(include_directories: headers, link_with: archives, dependencies: [fmt, threads, needs])
+  insides += declare_dependency(
+    include_directories: headers,
+    link_with: archives,
+    dependencies: [fmt, threads, needs],
+  )
 endforeach
 
 subdir('eteq/mpi')

@@ -19,20 +19,24 @@ endforeach
 
 foreach name, suite : suites
   # A suite that calls what the shared libraries hide links their code statically.
-  library = suite.get('private', false) ? insides : layers['eteq']
+  code = suite.get('private', false) ? insides : layers['eteq']
   program = executable(
     'test-' + name,
     suite['sources'],
     include_directories: private_headers,
     link_with: test_main,
-    dependencies: [library, boost, doctest, support, suite.get('dependencies', [])],
+    dependencies: [code, boost, doctest, support, suite.get('dependencies', [])],
     cpp_args: suite.get('cpp_args', []),
     override_options: ['optimization=0'],
   )
   test(name, program, depends: suite.get('depends', []), timeout: 300)
 endforeach
 
-test('symbols', find_program('python3'), args: [files('install/symbols.py'), meson.project_source_root(), libraries])
+test(
+  'symbols',
+  find_program('python3'),
+  args: [files('install/symbols.py'), meson.project_source_root(), libraries],
+)
 
 # The line is that of support/skip.cpp, and Meson takes the status 77 for a skip.
 foreach name, need : left_out

@@ -1,3 +1,6 @@
+// Gathers every built-in function under each of its names. Most come from the rows in this folder.
+// A pointwise or matrix op needs no row: `atan` and NumPy's `arctan` both come from the op table.
+
 #include "teq/language/functions/table.hpp"
 
 #include <algorithm>

@@ -11,6 +11,7 @@ namespace teq::language {
 
 class Call;
 
+/// What the interpreter must know of a function before it calls it.
 enum class Trait : std::uint8_t {
     none,
     /// It treats its arguments as matrices, and not as arrays of entries.

@@ -297,7 +297,7 @@ Expr Interpreter::root_of(const Statement& last, const Value& value) {
     if (last.form == Statement::Form::function) {
         std::vector<Value> arguments;
         for (const Token& name : last.function->parameters)
-            arguments.push_back({variable(name.text, name.span), name.span});
+            arguments.emplace_back(variable(name.text, name.span), name.span);
         return root_of({}, call(value, arguments, value.span));
     }
     return value.group(Action::tuple) != nullptr ? tuple(tensors(value)) : tensor(value);

@@ -86,6 +86,7 @@ private:
     DType dtype_;
     Scope globals_;
     Scope* scope_ = &globals_;
+    /// Keeps the memory of the last stack, so that a statement need not allocate one.
     std::vector<Value> spare_stack_;
     std::vector<std::string> notes_;
     /// What would be a fault if it were used as a matrix: powers of square matrices, with their
@@ -93,7 +94,9 @@ private:
     std::unordered_map<Expr, Fault> doubtful_;
     /// Undeclared scalars that turned out to be sizes, with those sizes.
     Substitutions late_sizes_;
+    /// The constants behind placeholders, which can still serve as sizes and indices.
     std::unordered_map<Expr, Expr> constant_arguments_;
+    /// Whether a declared shape is being run, in which every new name is a size.
     bool declaring_ = false;
     int call_depth_ = 0;
     std::size_t expansion_limit_;

@@ -43,7 +43,7 @@ Value make_group(Action kind, std::vector<Value> items, Span span) {
 
 Value tuple_value(std::span<const Expr> elements, Span span) {
     std::vector<Value> items;
-    for (const Expr& element : elements) items.push_back({element, span});
+    for (const Expr& element : elements) items.emplace_back(element, span);
     return make_group(Action::tuple, std::move(items), span);
 }
 

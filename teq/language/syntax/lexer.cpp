@@ -1,6 +1,6 @@
 // Splits a program into tokens. Formulas are often pasted from papers, so typographic signs are
-// read as their plain forms: `2·x² − 1` gives the same kinds of token as `2*x^2 - 1`, but for the
-// dot, which is only allowed beside a scalar, and the superscript, which is one token.
+// read as their plain forms: `a − b ≤ ∞` has the same kinds of token as `a - b <= inf`. A sign from
+// another notation, such as `√` or `.*`, is refused with the spelling to use.
 
 #include "teq/language/syntax/lexer.hpp"
 
