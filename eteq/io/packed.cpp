@@ -1,3 +1,5 @@
+// Reads the elements of a .npy file or an ONNX tensor, in either byte order. Their type is spelt as
+// NumPy does: `<f4` is a little-endian float of 4 bytes, and `>i2` a big-endian integer of 2.
 
 #include <algorithm>
 #include <array>

@@ -1,3 +1,7 @@
+// An optimizer is a function from a variable and its gradient to an Update, which is built once
+// like any other expression. Its state is kept in further variables, such as `w/NAME/m` for Adam's
+// mean, so sessions and checkpoints need to know nothing of it.
+
 #include <fmt/format.h>
 
 #include <teq/communicator.hpp>

@@ -1,3 +1,6 @@
+// A variable is a symbol that carries its initial value, and an Update is a list of new values for
+// variables. Neither changes anything. The current values are in a session's Store.
+
 #include <algorithm>
 
 #include <fmt/format.h>

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "teq/algebra/term.hpp"
 #include "teq/builders/labels.hpp"
 #include "teq/ir/lists.hpp"
 #include "teq/print/contraction.hpp"
@@ -14,12 +15,11 @@
 namespace teq::printing {
 namespace {
 
+using algebra::contains;
 using Operand = detail::Labelled<MatrixChain>;
 
-bool holds(const Labels& labels, int label) { return index_of(labels, label) >= 0; }
-
-bool holds_all(const Labels& labels, const Labels& some) {
-    return std::ranges::all_of(some, [&](int label) { return holds(labels, label); });
+bool contains_all(const Labels& labels, const Labels& some) {
+    return std::ranges::all_of(some, [&](int label) { return contains(labels, label); });
 }
 
 class Contractor {
@@ -55,8 +55,7 @@ private:
             labels.pop_back();
             phrase = notation_.call("diag", 1, {notation_.as_number(phrase)});
         }
-        for (const int label : labels)
-            has_deep_diagonal_ = has_deep_diagonal_ || std::ranges::count(labels, label) > 1;
+        has_deep_diagonal_ |= algebra::has_repeats(labels);
         if (labels.empty())
             scalars_.push_back(phrase);
         else
@@ -65,9 +64,9 @@ private:
 
     /// Whether the label is summed over, and exactly this many factors have it.
     [[nodiscard]] bool is_summed_among(int label, int holders) const {
-        return !holds(output_, label) &&
+        return !contains(output_, label) &&
                std::ranges::count_if(factors_, [&](const Operand& factor) {
-                   return holds(factor.labels, label);
+                   return contains(factor.labels, label);
                }) == holders;
     }
 
@@ -119,7 +118,7 @@ private:
     std::optional<Operand> apply(const Operand& matrix, const Operand& vector) {
         if (matrix.labels.size() != 2 || vector.labels.size() != 1) return std::nullopt;
         const int inner = vector.labels[0];
-        if (!holds(matrix.labels, inner) || !is_summed_among(inner, 2)) return std::nullopt;
+        if (!contains(matrix.labels, inner) || !is_summed_among(inner, 2)) return std::nullopt;
         const int outer = other_label(matrix, inner);
         Operand result{with_rows(matrix, outer), {outer}};
         result.value.append(vector.value);
@@ -128,7 +127,7 @@ private:
 
     /// Of two factors with the same labels: `x @ y`, `trace(A @ B)` or `a*b`.
     std::optional<Operand> merge(const Operand& a, const Operand& b) {
-        if (a.labels.size() != b.labels.size() || !holds_all(a.labels, b.labels))
+        if (a.labels.size() != b.labels.size() || !contains_all(a.labels, b.labels))
             return std::nullopt;
         const bool closes =
             std::ranges::all_of(a.labels, [&](int label) { return is_summed_among(label, 2); });
@@ -146,7 +145,7 @@ private:
                 MatrixChain{notation_.call("trace", 0, {cycle.write_either_way(notation_)})}, {}};
         }
         Labels order = a.labels;
-        if (a.labels != b.labels && holds_all(output_, order))
+        if (a.labels != b.labels && contains_all(output_, order))
             std::ranges::sort(order, {}, [&](int label) { return index_of(output_, label); });
         const Id left = written(a, order);
         return Operand{MatrixChain{notation_.multiply(left, written(b, order))}, order};
@@ -155,8 +154,8 @@ private:
     /// `A @ B`, or `A @ diag(d) @ B`.
     std::optional<Operand> join(const Operand& a, const Operand& b) {
         if (a.labels.size() != 2 || b.labels.size() != 2) return std::nullopt;
-        const int inner = a.labels[holds(b.labels, a.labels[0]) ? 0 : 1];
-        if (!holds(b.labels, inner)) return std::nullopt;
+        const int inner = a.labels[contains(b.labels, a.labels[0]) ? 0 : 1];
+        if (!contains(b.labels, inner)) return std::nullopt;
         const auto between = std::ranges::find(factors_, Labels{inner}, &Operand::labels);
         if (!is_summed_among(inner, between == factors_.end() ? 2 : 3)) return std::nullopt;
         Operand result{with_rows(a, other_label(a, inner)),
@@ -216,7 +215,7 @@ private:
     std::optional<Id> as_matrix() {
         if (factors_.size() == 1) return written(factors_[0], output_);
         const auto is_kept = [&](const Operand& factor) {
-            return holds_all(output_, factor.labels);
+            return contains_all(output_, factor.labels);
         };
         if (output_.size() != 2 || !std::ranges::all_of(factors_, is_kept)) return std::nullopt;
         const auto rows = std::ranges::find(factors_, Labels{output_[0]}, &Operand::labels);
@@ -272,10 +271,10 @@ private:
         Labels order = std::ranges::max_element(factors_, {}, [](const Operand& factor) {
                            return factor.labels.size();
                        })->labels;
-        const auto fits = [&](const Operand& factor) { return holds_all(order, factor.labels); };
+        const auto fits = [&](const Operand& factor) { return contains_all(order, factor.labels); };
         if (!std::ranges::all_of(factors_, fits)) return std::nullopt;
         if (order.size() == output_.size()) order = output_;
-        const auto is_summed = [this](int label) { return !holds(output_, label); };
+        const auto is_summed = [this](int label) { return !contains(output_, label); };
         Labels kept = order;
         std::erase_if(kept, is_summed);
         if (kept != output_) return std::nullopt;

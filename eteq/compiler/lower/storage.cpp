@@ -6,6 +6,7 @@
 #include "eteq/compiler/lower/storage.hpp"
 
 #include "eteq/compiler/lower/library_calls.hpp"
+#include "teq/algebra/term.hpp"
 #include "teq/ir/hash.hpp"
 
 namespace teq::compiler {
@@ -137,11 +138,8 @@ void bound_kernels(const Graph& graph, std::vector<bool>& stored) {
 
 bool only_reindexes(const Expr& node) {
     if (node.op() == Op::slice || node.operands().empty()) return true;
-    if (node.op() != Op::einsum || node.operands().size() != 1 || reduced_size(node) != 1)
-        return false;
-    const Labels& output = node.attribute<Contraction>().output;
-    return std::ranges::all_of(output,
-                               [&](int label) { return std::ranges::count(output, label) == 1; });
+    return node.op() == Op::einsum && node.operands().size() == 1 && reduced_size(node) == 1 &&
+           !algebra::has_repeats(node.attribute<Contraction>().output);
 }
 
 bool is_index_check(const Expr& node) {

@@ -1,3 +1,6 @@
+// Converts between ONNX's element types and ours. We compute with four, so int8 is read as i64 and
+// float16 as f32. The other types are carried along as bytes.
+
 #include "eteq/onnx/file/array.hpp"
 
 #include <array>

@@ -1,3 +1,7 @@
+// Takes the bytes of a tensor from wherever a model keeps them: as raw data, in one of the typed
+// lists, or in an external file. A model is not trusted, so sizes are checked before anything is
+// allocated, and an external file must lie within the model's folder.
+
 #include "eteq/onnx/file/storage.hpp"
 
 #include <algorithm>

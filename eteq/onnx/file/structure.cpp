@@ -1,3 +1,7 @@
+// Nodes refer to values by name, and a subgraph may use any name of the graphs around it. So an If
+// depends on more than its one input. Sorting and pruning both go by `names_used`, which finds the
+// rest.
+
 #include "eteq/onnx/file/structure.hpp"
 
 #include <algorithm>

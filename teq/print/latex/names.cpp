@@ -1,3 +1,7 @@
+// Sets names as mathematicians would. The first word is the base, and becomes a Greek letter if it
+// is the name of one. Its digits and later words become subscripts or accents: `theta1_hat` is
+// \hat{\theta}_{1}.
+
 #include "teq/print/latex/names.hpp"
 
 #include <algorithm>
