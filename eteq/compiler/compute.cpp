@@ -90,7 +90,8 @@ std::vector<Tensor> compute(const std::vector<Expr>& roots, const Bindings& valu
     const Sizes sizes = infer_sizes(symbols, values, options.compile.sizes);
     std::vector<Tensor> results;
     if (options.backend == Backend::native ||
-        (options.backend == Backend::automatic && is_worth_compiling(Graph{roots}, sizes))) {
+        (options.backend == Backend::automatic &&
+         is_worth_compiling(Graph{inline_calls(roots)}, sizes))) {
         results = run_native(compile(symbols, roots, options.compile).executable(sizes), symbols,
                              values, options);
     } else {

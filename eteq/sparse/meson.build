@@ -3,7 +3,6 @@ parts += {
     'sources': files(
       'coloring.cpp',
       'entries.cpp',
-      'implicit.cpp',
       'lattice.cpp',
       'rules.cpp',
       'sparse.cpp',

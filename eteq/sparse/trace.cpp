@@ -191,11 +191,26 @@ bool is_traced_whole(const Expr& node) {
            node.info().family != Family::convolution;
 }
 
+/// A call depends on what its value does, and on what its derivative rule says. A change of
+/// x - stop_gradient(x) shows the second, and adds nothing to the value.
+Expr with_rule_spelt_out(const Expr& node) {
+    if (node.op() != Op::call) return node;
+    const auto& [name, body, ruled] = node.attribute<Callee>();
+    Expr value = node.info().definition(node);
+    if (ruled == 0) return value;
+    std::vector<Expr> arguments = mapped(node.operands(), stop_gradient);
+    arguments.push_back(stop_gradient(value));
+    for (const Expr& x : node.operands().first(ruled))
+        arguments.push_back(is_real(x.dtype()) ? x - stop_gradient(x) : x);
+    return value + instantiate(body.operands().last(1), arguments).front();
+}
+
 }  // namespace
 
 SparsePattern trace_pattern(const Expr& y, const Expr& x) {
     // Simplifying absorbs identity and diagonal matrices, which would be traced entry by entry.
-    const std::vector<Expr> simple = simplify(prune_loops({&y, 1}), {Goal::work});
+    const std::vector<Expr> simple =
+        simplify(prune_loops(transform_everywhere({&y, 1}, with_rule_spelt_out)), {Goal::work});
     const std::vector<Expr> plain =
         order::order_contractions(expand_definitions(simple, is_traced_whole));
     return Tracer{x, untyped_dtype(free_symbols({&y, 1}))}.pattern(plain.front());

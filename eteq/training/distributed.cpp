@@ -42,6 +42,7 @@ void refuse_rank_means_within(const Loop& loop) {
 DistributedFunction::DistributedFunction(std::vector<Expr> inputs, std::vector<Expr> outputs,
                                          const CompileOptions& options, Communicator* communicator)
     : communicator_{communicator}, output_types_(outputs.size()) {
+    outputs = inline_calls(outputs);
     if (communicator == nullptr || communicator->size() == 1)
         outputs = transform_everywhere(outputs, [](const Expr& node) {
             return is_rank_mean(node) ? cast(node.operand(0), node.dtype()) : node;

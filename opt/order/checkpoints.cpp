@@ -268,10 +268,7 @@ Expr without_stack(const Expr& node) {
 std::vector<Expr> checkpoint_loops(std::span<const Expr> roots, std::size_t above) {
     const auto budget = static_cast<double>(above);
     const auto within_body = [&](const Expr& node) {
-        if (node.op() != Op::scan) return node;
-        Loop loop = node.attribute<Loop>();
-        loop.body = tuple(checkpoint_level(loop.body.operands(), budget));
-        return make(Op::scan, node.operands(), std::move(loop));
+        return with_body(node, [&](auto body) { return checkpoint_level(body, budget); });
     };
     std::vector<Expr> lean = prune_loops(transform_everywhere(roots, without_stack));
     try {

@@ -122,10 +122,7 @@ std::vector<Expr> fuse_loops(std::span<const Expr> roots) {
     while (auto fused = fuse_one_pair(results)) results = std::move(*fused);
     // Outer loops go first, since that brings together the inner ones.
     return transform(Graph{results}, [](const Expr& node, std::span<const Expr> operands) {
-        if (node.op() != Op::scan) return rebuild(node, operands);
-        Loop loop = node.attribute<Loop>();
-        loop.body = tuple(fuse_loops(loop.body.operands()));
-        return make(Op::scan, operands, std::move(loop));
+        return with_body(rebuild(node, operands), fuse_loops);
     });
 }
 

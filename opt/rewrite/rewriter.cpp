@@ -35,7 +35,7 @@ private:
 Expr with_operands(const Expr& node, Operands& operands) {
     if (std::ranges::equal(operands, node.operands())) return node;
     const Op op = node.op();
-    if (op == Op::scan || op == Op::tuple || op == Op::custom) {
+    if (op == Op::scan || op == Op::tuple || op == Op::call || op == Op::custom) {
         for (std::size_t i = 0; i < operands.size(); ++i)
             operands[i] = with_type(operands[i], node.operand(i).type());
     }

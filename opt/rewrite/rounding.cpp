@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include <teq/op_table.hpp>
+#include <teq/transform.hpp>
 
 #include "opt/rewrite/rewriter.hpp"
 
@@ -52,7 +52,7 @@ Sensitivity passed_on(const Expr& node, Sensitivity own) {
 
 std::vector<Sensitivity> sensitivities(const Graph& graph, Sensitivity of_roots);
 
-/// Calls visit(position, sensitivity) for each parameter of a loop's body.
+/// Calls visit(position, sensitivity) for each parameter of a body.
 template <class Visit>
 void for_each_parameter(const Graph& body, const std::vector<Sensitivity>& found, Visit visit) {
     for (Graph::Index node = 0; node < body.size(); ++node)
@@ -67,13 +67,14 @@ void propagate(const Graph& graph, std::vector<Sensitivity>& found) {
         if (operands.empty()) continue;
         const Expr& expr = graph[node];
         const auto raise = [&](std::size_t i, Sensitivity least) {
-            found[operands[i]] = std::max(found[operands[i]], least);
+            // The further parameters of a derivative rule have no operands.
+            if (i < operands.size()) found[operands[i]] = std::max(found[operands[i]], least);
         };
         const Sensitivity below = passed_on(expr, found[node]);
         for (std::size_t i = 0; i < operands.size(); ++i)
             if (!is_guard(expr, i)) raise(i, below);
-        if (expr.op() != Op::scan) continue;
-        const Graph body{expr.attribute<Loop>().body.operands()};
+        if (body_of(expr) == nullptr) continue;
+        const Graph body{body_of(expr)->operands()};
         for_each_parameter(body, sensitivities(body, found[node]), raise);
     }
 }
@@ -97,6 +98,11 @@ std::vector<Sensitivity> sensitivities(const Graph& graph, Sensitivity of_roots)
 }  // namespace
 
 bool quantizes(const Expr& node) {
+    if (node.op() == Op::call) {
+        const Graph value{body_of(node)->operand(0)};
+        for (Graph::Index part = 0; part < value.size(); ++part)
+            if (quantizes(value[part])) return true;
+    }
     return node.info().facts.edge == Edge::at_whole_numbers ||
            (node.op() == Op::cast && node.dtype() == DType::i64);
 }

@@ -47,12 +47,12 @@ std::vector<Expr> derivatives(const Expr& y, const std::vector<Expr>& xs,
 }
 
 std::vector<Expr> final_form(const std::vector<Expr>& roots, SimplifyOptions options) {
-    if (options.goal == Goal::work) return simplify(stabilize(roots), options);
+    if (options.goal == Goal::work) return simplify(stabilize(inline_calls(roots)), options);
     // These are printed in textbook form anyway, so the algebra may as well see it.
     options.rules.emplace_back(
         "textbook-form", std::vector{Op::cofactor, Op::coproduct, Op::zero_at},
         [](const Expr& y) { return y.info().textbook(y); }, Use::for_length);
-    return simplify(roots, options);
+    return simplify(inline_calls(roots), options);
 }
 
 }  // namespace teq

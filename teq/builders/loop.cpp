@@ -35,10 +35,18 @@ bool widen_starts(std::vector<Expr>& starts, const std::vector<Expr>& next) {
     return changed;
 }
 
-/// Turns the `symbols` in `results` into parameters, and whatever else depends on inputs, but not
-/// on them, into further `operands`. That also moves invariant work out of the loop.
-Expr close_body(std::span<const Expr> results, std::span<const Expr> symbols,
-                std::vector<Expr>& operands) {
+}  // namespace
+
+Expr tuple(std::span<const Expr> elements) { return make(Op::tuple, elements); }
+
+Expr project(const Expr& tuple, int position) {
+    if (tuple.op() == Op::tuple && position >= 0 && position < std::ssize(tuple.operands()))
+        return tuple.operand(position);
+    return make(Op::project, {tuple}, Position{position});
+}
+
+Expr detail::close_body(std::span<const Expr> results, std::span<const Expr> symbols,
+                        std::vector<Expr>& operands) {
     const Graph graph{results, [](const Expr& node) { return !node.has_fresh_symbols(); }};
     const PathFinder varying{graph, symbols};
     const auto parameter = [](std::size_t position, const Expr& like) {
@@ -63,16 +71,6 @@ Expr close_body(std::span<const Expr> results, std::span<const Expr> symbols,
         if (varying.on_path(node) && !inside[node].defined())
             inside[node] = rebuild(graph[node], close(graph.operands(node)));
     return tuple(close(graph.roots()));
-}
-
-}  // namespace
-
-Expr tuple(std::span<const Expr> elements) { return make(Op::tuple, elements); }
-
-Expr project(const Expr& tuple, int position) {
-    if (tuple.op() == Op::tuple && position >= 0 && position < std::ssize(tuple.operands()))
-        return tuple.operand(position);
-    return make(Op::project, {tuple}, Position{position});
 }
 
 Expr detail::for_each_step(const std::function<Expr(Shape)>& make) {
@@ -237,11 +235,7 @@ Step apply_body(const Expr& loop, std::span<const Expr> arguments) {
     if (loop.op() != Op::scan || arguments.size() != loop.operands().size())
         throw ValueError{"apply_body needs a scan and one argument for each of its operands"};
     const auto& form = loop.attribute<Loop>();
-    const std::vector<Expr> results = transform(
-        Graph{form.body.operands()}, [&](const Expr& node, std::span<const Expr> operands) {
-            if (node.op() != Op::parameter) return rebuild(node, operands);
-            return cast(arguments[node.attribute<Parameter>().position], node.dtype());
-        });
+    const std::vector<Expr> results = instantiate(form.body.operands(), arguments);
     return {{results.begin(), results.begin() + form.states},
             {results.begin() + form.states, results.end()}};
 }

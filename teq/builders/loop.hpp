@@ -12,6 +12,11 @@
 
 namespace teq::detail {
 
+/// Turns the `symbols` in `results` into parameters, and whatever else depends on inputs, but not
+/// on them, into further `operands`. That also moves invariant work out of a loop.
+Expr close_body(std::span<const Expr> results, std::span<const Expr> symbols,
+                std::vector<Expr>& operands);
+
 /// The scan node itself, with the whole tuple that `Loop` describes.
 TEQ_EXPORT Expr make_scan(const StepFunction& step, std::vector<Expr> starts,
                           std::vector<Expr> sequences, const ScanOptions& options);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <tuple>
 
 #include <fmt/format.h>
 
@@ -7,6 +8,7 @@
 #include <teq/movement.hpp>
 #include <teq/op_table.hpp>
 #include <teq/pointwise.hpp>
+#include <teq/transform.hpp>
 
 #include "teq/calculus/adjoint.hpp"
 #include "teq/calculus/derive.hpp"
@@ -103,9 +105,23 @@ struct DefaultGradientBuilder::State {
     std::map<Op, Rule> attached;
     detail::Selections selections;
 
-    // One backward loop serves all of a loop's operands.
-    std::pair<Expr, Expr> last_loop;
-    std::vector<Expr> last_loop_gradients;
+    /// One sweep through a body serves many operands, which are asked for one after another.
+    Expr through_body(const Expr& functor, const Expr& upstream, std::size_t i,
+                      GradientBuilder& builder) {
+        const bool is_call = functor.op() == Op::call;
+        const bool by_rule = is_call && std::cmp_less(i, functor.attribute<Callee>().ruled);
+        if (const std::tuple asked{functor, upstream, by_rule}; asked != last_sweep) {
+            last_gradients =
+                is_call ? detail::call_gradients(functor, by_rule, upstream, selections, builder)
+                        : detail::loop_gradients(functor, upstream, selections, builder);
+            last_sweep = asked;
+        }
+        return last_gradients[i].defined() ? last_gradients[i]
+                                           : builder.zeros(functor.operand(i).type());
+    }
+
+    std::tuple<Expr, Expr, bool> last_sweep;
+    std::vector<Expr> last_gradients;
 };
 
 DefaultGradientBuilder::DefaultGradientBuilder() : state_{std::make_unique<State>()} {}
@@ -135,15 +151,7 @@ Expr DefaultGradientBuilder::chain_rule(const Expr& functor, const Expr& local,
     if (functor.op() == Op::add && functor.operand(i).type() == functor.type()) return upstream;
     if (is_plain_step(functor, local, upstream, i) && !state_->selections.of(upstream))
         return detail::times(upstream, local);
-    if (functor.op() == Op::scan) {
-        if (state_->last_loop != std::pair{functor, upstream}) {
-            state_->last_loop_gradients =
-                detail::loop_gradients(functor, upstream, state_->selections, *this);
-            state_->last_loop = {functor, upstream};
-        }
-        const Expr& gradient = state_->last_loop_gradients[i];
-        return gradient.defined() ? gradient : zeros(functor.operand(i).type());
-    }
+    if (body_of(functor) != nullptr) return state_->through_body(functor, upstream, i, *this);
 
     // An untyped gradient would take the type of a narrower operand, and lose digits.
     const auto is_single = [](const Expr& operand) { return operand.dtype() == DType::f32; };

@@ -16,4 +16,9 @@ std::vector<Expr> sweep(const Graph& graph, std::span<const Expr> seeds,
 std::vector<Expr> loop_gradients(const Expr& loop, const Expr& upstream, Selections& selections,
                                  GradientBuilder& builder);
 
+/// The gradients for the operands of a call: by its rule for those that it covers, or else by its
+/// value for all.
+std::vector<Expr> call_gradients(const Expr& call, bool by_rule, const Expr& upstream,
+                                 Selections& selections, GradientBuilder& builder);
+
 }  // namespace teq::detail

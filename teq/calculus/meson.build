@@ -2,8 +2,10 @@ parts += {
   'calculus': {
     'sources': files(
       'adjoint.cpp',
+      'call_gradient.cpp',
       'default_builder.cpp',
       'derive.cpp',
+      'implicit.cpp',
       'jacobian.cpp',
       'loop_gradient.cpp',
       'selection.cpp',

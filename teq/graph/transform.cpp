@@ -17,19 +17,6 @@ namespace {
 
 using Expansion = std::function<Expr(const Expr&)>;
 
-Expr rebuild_everywhere(const Expr& node, std::span<const Expr> operands,
-                        const Expansion& replace) {
-    // A loop may have been replaced by the tuple of its results.
-    if (node.op() == Op::project) return project(operands[0], node.attribute<Position>().value);
-    if (node.op() != Op::scan) return rebuild(node, operands);
-    Loop loop = node.attribute<Loop>();
-    std::vector<Expr> results = transform_everywhere(loop.body.operands(), replace);
-    for (std::size_t k = 0; k < results.size(); ++k)
-        results[k] = cast(results[k], loop.body.operand(k).dtype());
-    loop.body = tuple(results);
-    return make(Op::scan, operands, std::move(loop));
-}
-
 /// Replaces `node` by the form that its row gives, and so on within that form.
 Expr expand(const Expr& node, Expansion OpInfo::* form, const Graph::Predicate& keep) {
     const Expansion& rule = node.info().*form;
@@ -62,9 +49,52 @@ std::vector<Expr> transform(const Graph& graph, const Replacer& replace) {
     return roots;
 }
 
+const Expr* body_of(const Expr& node) {
+    if (node.op() == Op::scan) return &node.attribute<Loop>().body;
+    return node.op() == Op::call ? &node.attribute<Callee>().body : nullptr;
+}
+
+Expr with_body(const Expr& node,
+               const std::function<std::vector<Expr>(std::span<const Expr>)>& rewrite) {
+    const Expr* old = body_of(node);
+    if (old == nullptr) return node;
+    std::vector<Expr> results = rewrite(old->operands());
+    for (std::size_t k = 0; k < results.size(); ++k)
+        results[k] = cast(results[k], old->operand(k).dtype());
+    if (std::ranges::equal(results, old->operands())) return node;
+    Attribute form = node.attribute();
+    (node.op() == Op::scan ? std::get<Loop>(form).body : std::get<Callee>(form).body) =
+        tuple(results);
+    return make(node.op(), node.operands(), std::move(form));
+}
+
+std::vector<Expr> instantiate(std::span<const Expr> parts, std::span<const Expr> arguments) {
+    return transform(Graph{parts}, [&](const Expr& node, std::span<const Expr> operands) {
+        if (node.op() != Op::parameter) return rebuild(node, operands);
+        const auto position = static_cast<std::size_t>(node.attribute<Parameter>().position);
+        if (position >= arguments.size())
+            throw ValueError{fmt::format("there is no argument for parameter {}", position)};
+        return cast(arguments[position], node.dtype());
+    });
+}
+
+std::vector<Expr> inline_calls(std::span<const Expr> roots) {
+    const Graph graph{roots};
+    const auto has_body = [&](Graph::Index node) { return body_of(graph[node]) != nullptr; };
+    if (std::ranges::none_of(std::views::iota(Graph::Index{0}, graph.size()), has_body))
+        return {roots.begin(), roots.end()};
+    return expand_definitions(roots, [](const Expr& node) { return node.op() != Op::call; });
+}
+
 std::vector<Expr> transform_everywhere(std::span<const Expr> roots, const Expansion& replace) {
+    const auto within = [&](std::span<const Expr> body) {
+        return transform_everywhere(body, replace);
+    };
     return transform(Graph{roots}, [&](const Expr& node, std::span<const Expr> operands) {
-        return replace(rebuild_everywhere(node, operands, replace));
+        // A loop may have been replaced by the tuple of its results.
+        if (node.op() == Op::project)
+            return replace(project(operands[0], node.attribute<Position>().value));
+        return replace(with_body(rebuild(node, operands), within));
     });
 }
 

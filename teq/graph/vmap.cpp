@@ -80,7 +80,8 @@ private:
             case Family::convolution: return convolution(node, operands);
             case Family::control:
                 return node.op() == Op::scan ? loop(node, operands) : tuple(operands);
-            case Family::opaque: return one_by_one(node, operands);
+            case Family::opaque:
+                return node.op() == Op::call ? call(node, operands) : one_by_one(node, operands);
             default: break;
         }
         if (node.op() == Op::gather || node.op() == Op::scatter_add) return indexed(node, operands);
@@ -166,6 +167,25 @@ private:
                                                         Shape{element_count(batch_)}));
         const auto step = [&](Args, Args items) { return Step{{}, {rebuild(node, items)}}; };
         return reshape(scan(step, {}, sequences).outputs.front(), batched(node.shape()));
+    }
+
+    /// The same function and rule, on parameters that have the batch axes where their operands do.
+    [[nodiscard]] Expr call(const Expr& node, Args operands) const {
+        Callee callee = node.attribute<Callee>();
+        const Graph body{callee.body};
+        Substitutions parameters;
+        for (Graph::Index part = 0; part < body.size(); ++part) {
+            if (body[part].op() != Op::parameter) continue;
+            const auto& [position, type] = body[part].attribute<Parameter>();
+            const std::size_t operand = position % (operands.size() + 1);
+            if (operand < operands.size() && !varies(node, operands, operand)) continue;
+            const Parameter wider{position, {type.dtype, batched(type.shape)}};
+            parameters.emplace_back(body[part], make(Op::parameter, {}, wider));
+        }
+        std::vector<Expr> results = run(callee.body.operands(), parameters);
+        for (Expr& result : results) result = spread(result, node);
+        callee.body = tuple(results);
+        return make(Op::call, operands, std::move(callee));
     }
 
     /// One step of a loop, on states and items that may have the batch axes.
@@ -275,7 +295,7 @@ private:
         if (std::ranges::none_of(std::views::iota(Graph::Index{0}, body.size()), [&](auto part) {
                 const Op op = body[part].op();
                 return op == Op::gather || op == Op::scatter_add || op == Op::scan ||
-                       op == Op::custom;
+                       body[part].info().family == Family::opaque;
             }))
             return arguments;
         const Shape lanes{element_count(batch_)};

@@ -22,6 +22,7 @@ BOOST_HANA_ADAPT_STRUCT(teq::Indexed, axis, whole, batch);
 BOOST_HANA_ADAPT_STRUCT(teq::Convolution, result, input, filter, strides, dilations, pad_before,
                         pad_after, groups);
 BOOST_HANA_ADAPT_STRUCT(teq::Loop, body, length, states, sequences, reverse, bounded);
+BOOST_HANA_ADAPT_STRUCT(teq::Callee, name, body, ruled);
 
 namespace teq {
 namespace {

@@ -9,6 +9,7 @@ parts += {
       'syntax/spelling.cpp',
       'syntax/statements.cpp',
       'interpreter/call.cpp',
+      'interpreter/derivative_rules.cpp',
       'interpreter/interpreter.cpp',
       'interpreter/operators.cpp',
       'interpreter/powers.cpp',

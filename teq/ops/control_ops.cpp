@@ -3,7 +3,9 @@
 #include <teq/derive.hpp>
 #include <teq/graph.hpp>
 #include <teq/loop.hpp>
+#include <teq/transform.hpp>
 
+#include "teq/ir/lists.hpp"
 #include "teq/ops/rows.hpp"
 #include "teq/ops/type_rules.hpp"
 #include "teq/ops/zeros.hpp"
@@ -41,19 +43,41 @@ int nesting_of(const Loop& loop) {
     return inner + 1;
 }
 
-void require_closed(const Loop& loop, Args operands) {
-    const Graph body{loop.body};
+/// Requires a body to have no inputs but parameters of these shapes.
+void require_closed(const OpInfo& row, const Expr& whole, std::span<const Shape> shapes) {
+    const Graph body{whole};
     for (Graph::Index node = 0; node < body.size(); ++node) {
         if (body[node].op() == Op::symbol)
-            throw ShapeError{"a loop's body may use only its parameters"};
+            throw ShapeError{fmt::format("the body of a {} may use only its parameters", row.name)};
         if (body[node].op() != Op::parameter) continue;
         const auto& [position, type] = body[node].attribute<Parameter>();
-        const bool is_item = position >= loop.states && position < loop.states + loop.sequences;
-        if (position < 0 || std::cmp_greater_equal(position, operands.size()) ||
-            type.shape != splice(operands[position].shape(), 0, is_item ? 1 : 0))
+        if (position < 0 || position >= std::ssize(shapes) || type.shape != shapes[position])
             throw ShapeError{
-                fmt::format("a loop's parameter {} does not fit its operands", position)};
+                fmt::format("parameter {} of a {} does not fit its operands", position, row.name)};
     }
+}
+
+Type call_type(const OpInfo& row, Args operands, const Attribute& attribute) {
+    const auto& [name, body, ruled] = std::get<Callee>(attribute);
+    if (!body.defined() || body.op() != Op::tuple || ruled < 0 || ruled > std::ssize(operands) ||
+        std::ssize(body.operands()) != (ruled > 0 ? 2 : 1) ||
+        body.operands().back().shape() != body.operand(0).shape())
+        throw ShapeError{"a call needs a value, and a change of the same shape if it has a rule"};
+    std::vector<Shape> shapes = mapped(operands, &Expr::shape);
+    shapes.push_back(body.operand(0).shape());
+    append(shapes, mapped(operands.first(ruled), &Expr::shape));
+    require_closed(row, body, shapes);
+    return body.operand(0).type();
+}
+
+Expr inlined(const Expr& call) {
+    return instantiate(body_of(call)->operands().first(1), call.operands()).front();
+}
+
+/// A body is derived by a sweep of its own, which needs a builder.
+Expr pullback_through_body(const Expr& y, const Expr& upstream, std::size_t i) {
+    DefaultGradientBuilder builder;
+    return builder.chain_rule(y, 1, upstream, i);
 }
 
 Type scan_type(const OpInfo& row, Args operands, const Attribute& attribute) {
@@ -76,7 +100,10 @@ Type scan_type(const OpInfo& row, Args operands, const Attribute& attribute) {
     if (const Type count{DType::i64};
         loop.bounded && (loop.states == 0 || step[0] != count || operands[0].type() != count))
         throw ShapeError{"a bounded loop needs an i64 scalar as its first state"};
-    require_closed(loop, operands);
+    std::vector<Shape> shapes = mapped(operands, &Expr::shape);
+    for (Shape& sequence : std::span{shapes}.subspan(loop.states, loop.sequences))
+        sequence.erase(sequence.begin());
+    require_closed(row, loop.body, shapes);
     constexpr int max_nesting = 8;
     if (nesting_of(loop) > max_nesting)
         throw LimitError{fmt::format("loops are nested deeper than the limit of {}", max_nesting)};
@@ -108,11 +135,13 @@ std::vector<OpInfo> control_rows() {
          .name = "scan",
          .family = Family::control,
          .type = scan_type,
-         .pullback =
-             [](In y, In upstream, std::size_t i) {
-                 DefaultGradientBuilder builder;
-                 return builder.chain_rule(y, 1, upstream, i);
-             }},
+         .pullback = pullback_through_body},
+        {.op = Op::call,
+         .name = "call",
+         .type = call_type,
+         .pullback = pullback_through_body,
+         .definition = inlined,
+         .textbook = inlined},
     };
 }
 

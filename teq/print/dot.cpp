@@ -47,6 +47,7 @@ std::string node_label(const Expr& node) {
         return dot_label({fmt::format("operand {}", node.attribute<Parameter>().position), type});
     if (const auto* form = std::get_if<Contraction>(&node.attribute()))
         return dot_label({"einsum " + einsum_subscripts(form->inputs, form->output), type});
+    if (node.op() == Op::call) return dot_label({node.attribute<Callee>().name, type});
     const bool is_value =
         node.op() == Op::constant || node.op() == Op::size || node.op() == Op::literal;
     std::string detail = is_value ? to_string(node) : node.attribute().to_string();

@@ -377,7 +377,8 @@ private:
 
 /// Whether NumPy is given the op itself, rather than its definition.
 bool stays_for_numpy(const Expr& node) {
-    return !node.info().spelling.numpy.empty() || node.info().family != Family::pointwise;
+    return node.op() != Op::call &&
+           (!node.info().spelling.numpy.empty() || node.info().family != Family::pointwise);
 }
 
 }  // namespace

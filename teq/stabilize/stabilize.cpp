@@ -5,7 +5,6 @@
 #include "teq/stabilize/stabilize.hpp"
 
 #include <teq/derive.hpp>
-#include <teq/loop.hpp>
 #include <teq/movement.hpp>
 #include <teq/transform.hpp>
 
@@ -36,15 +35,13 @@ struct StableRules {
     }
 };
 
-Expr stable_loop(const Expr& node, Stable what) {
-    Loop loop = node.attribute<Loop>();
-    loop.body = tuple(detail::stabilized_roots(Graph{loop.body.operands()}, what));
-    return loop == node.attribute<Loop>() ? Expr{}
-                                          : make(Op::scan, node.operands(), std::move(loop));
-}
-
 Expr stable_form(const Expr& node, Stable what) {
-    if (node.op() == Op::scan) return stable_loop(node, what);
+    if (body_of(node) != nullptr) {
+        Expr stable = with_body(node, [what](std::span<const Expr> body) {
+            return detail::stabilized_roots(Graph{body}, what);
+        });
+        return stable != node ? stable : Expr{};
+    }
     static const StableRules rules;
     return stable::first_match(what == Stable::values ? rules.values : rules.slopes_too, node);
 }
@@ -97,7 +94,7 @@ std::vector<Expr> detail::stabilized_roots(const Graph& graph, Stable what) {
 
 std::vector<Expr> detail::without_stand_ins(const Graph& graph) {
     Graph::Index first = 0;
-    while (first < graph.size() && !is_stand_in(graph[first]) && graph[first].op() != Op::scan)
+    while (first < graph.size() && !is_stand_in(graph[first]) && body_of(graph[first]) == nullptr)
         ++first;
     if (first == graph.size()) return roots_of(graph);
     return transform_everywhere(roots_of(graph), [](const Expr& node) {

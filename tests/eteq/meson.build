@@ -36,7 +36,7 @@ suites += {
       'compiler/c/values.cpp',
     ),
   },
-  'sparse': {'sources': files('sparse/implicit.cpp', 'sparse/sparse.cpp')},
+  'sparse': {'sources': files('sparse/sparse.cpp')},
 }
 
 subdir('onnx')

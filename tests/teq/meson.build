@@ -6,11 +6,16 @@ suites += {
       'ops/facts.cpp',
       'graph/graph.cpp',
       'calculus/derive.cpp',
+      'algebra/analysis.cpp',
+      'algebra/normal_forms.cpp',
+      'calculus/call_gradient.cpp',
+      'calculus/implicit.cpp',
       'calculus/while_loops.cpp',
     ),
   },
   'language': {
     'sources': files(
+      'language/derivative_rules.cpp',
       'language/expressions.cpp',
       'language/misreadings.cpp',
       'language/mutations.cpp',

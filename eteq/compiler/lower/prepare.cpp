@@ -62,7 +62,7 @@ Source make_source(std::vector<Expr> inputs, std::vector<Expr> outputs) {
 
 Source prepare(const Source& function, const CompileOptions& options, const Target& target) {
     Source bound{bind_sizes(function.inputs, options.sizes),
-                 bind_sizes(function.outputs, options.sizes)};
+                 bind_sizes(inline_calls(function.outputs), options.sizes)};
     const std::set<Op> ops = survey(bound.outputs);
     std::vector<Expr> outputs = ops.contains(Op::scan) ? prune_loops(bound.outputs) : bound.outputs;
     const auto simplify_outputs = [&](bool stabilize_first) {

@@ -27,7 +27,7 @@ struct Symbol {
     friend bool operator==(const Symbol&, const Symbol&) = default;
 };
 
-/// Inside a loop's body, stands for the loop's operand at `position`.
+/// Inside the body of a loop or a call, stands for its operand at `position`.
 struct Parameter {
     int position;
     Type type;
@@ -131,6 +131,20 @@ struct Loop {
     friend bool operator==(const Loop&, const Loop&) = default;
 };
 
+/// A function of a node's n operands. `body` is a tuple with no inputs but parameters. Its first
+/// element is the function's value.
+///
+/// If the function has a derivative rule, that covers its first `ruled` operands, and is the body's
+/// second element: the change in the value. There, parameter n is the value, and parameter n + 1 +
+/// k is the change in operand k. By the other operands, the value itself is derived.
+struct Callee {
+    std::string name;
+    Expr body;
+    int ruled = 0;
+
+    friend bool operator==(const Callee&, const Callee&) = default;
+};
+
 /// A row of the op table that a user added.
 struct Custom {
     std::shared_ptr<const OpInfo> info;
@@ -141,7 +155,7 @@ struct Custom {
 /// What a node holds besides its op and operands.
 struct Attribute
     : std::variant<std::monostate, Symbol, Parameter, Number, Literal, Dim, DType, Shape, Position,
-                   Along, Contraction, Window, Indexed, Convolution, Loop, Custom> {
+                   Along, Contraction, Window, Indexed, Convolution, Loop, Callee, Custom> {
     using variant::variant;
 
     [[nodiscard]] std::uint64_t hash() const;

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include <teq/visibility.hpp>
+#include <teq/detail/visibility.hpp>
 
 TEQ_BEGIN_EXPORTED_NAMESPACE
 

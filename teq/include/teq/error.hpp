@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include <teq/visibility.hpp>
+#include <teq/detail/visibility.hpp>
 
 TEQ_BEGIN_EXPORTED_NAMESPACE
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include <teq/visibility.hpp>
+#include <teq/detail/visibility.hpp>
 
 TEQ_BEGIN_EXPORTED_NAMESPACE
 

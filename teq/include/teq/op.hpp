@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include <teq/visibility.hpp>
+#include <teq/detail/visibility.hpp>
 
 TEQ_BEGIN_EXPORTED_NAMESPACE
 
@@ -138,6 +138,7 @@ enum class Op : std::uint8_t {
     project,  // tuple; Position
     scan,     // states..., sequences..., captures...; Loop
 
+    call,    // arguments..., captures...; Callee
     custom,  // operands...; Custom
 };
 

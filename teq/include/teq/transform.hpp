@@ -17,7 +17,17 @@ using Replacer = std::function<Expr(const Expr& node, std::span<const Expr> oper
 /// A node that the graph stops at comes with its own operands.
 std::vector<Expr> transform(const Graph& graph, const Replacer& replace);
 
-/// Rebuilds each node from the leaves up, in loop bodies too, and then applies `replace` to it.
+/// The tuple that is the body of a loop or a call; null for any other node.
+const Expr* body_of(const Expr& node);
+/// The node with `rewrite` applied to the elements of its body, if it has one.
+Expr with_body(const Expr& node,
+               const std::function<std::vector<Expr>(std::span<const Expr>)>& rewrite);
+/// Parts of a body, with each parameter replaced by the argument at its position.
+std::vector<Expr> instantiate(std::span<const Expr> parts, std::span<const Expr> arguments);
+/// Replaces each call by its value, which leaves its derivative rule behind.
+std::vector<Expr> inline_calls(std::span<const Expr> roots);
+
+/// Rebuilds each node from the leaves up, in bodies too, and then applies `replace` to it.
 std::vector<Expr> transform_everywhere(std::span<const Expr> roots,
                                        const std::function<Expr(const Expr&)>& replace);
 

@@ -106,6 +106,8 @@ public:
 
     std::string hint_for_unknown(std::string_view name,
                                  std::vector<std::string_view> defined) const override {
+        if (name.ends_with('\''))
+            return "write A.T @ (...) for a transpose, or grad(f, x) for a derivative";
         const std::string word = lower_case(last_word(name));
         for (const auto& [typed, formula] : rewordings)
             if (typed == word) return fmt::format("write {}", formula);

@@ -60,6 +60,8 @@ Value Interpreter::execute(const Statement& statement) {
     UserFunction defined{statement.function, Signature{syntax}, scope_,
                          takes_derivative(syntax, builtins_)};
     const Value function{std::make_shared<UserFunction>(std::move(defined)), syntax.name.span};
+    if (syntax.name.text.ends_with('\''))
+        attach_rule(*function.as<std::shared_ptr<UserFunction>>());
     scope_->define(syntax.name, function);
     return function;
 }

@@ -79,6 +79,9 @@ private:
     Expr call_pointwise(const Builtin& builtin, std::span<const Value> arguments, Span span);
     Value call_user(UserFunction& function, std::span<const Value> arguments, Span span);
     Value run_body(UserFunction& function, std::span<const Value> arguments, Span span);
+    void attach_rule(const std::shared_ptr<UserFunction>& rule);
+    /// Runs the body, and makes one node of the result if the function has a derivative rule.
+    Value run_function(UserFunction& function, std::span<const Value> arguments, Span span);
     Expr root_of(const Statement& last, const Value& value);
 
     std::string_view source_;

@@ -57,6 +57,9 @@ struct UserFunction {
     /// Whether the body takes a derivative, so that its parameters must be told from their values.
     bool differentiates;
     bool running = false;
+    bool was_called = false;
+    /// Its derivative rule, which is defined as f'; or null.
+    std::shared_ptr<UserFunction> rule{};
     /// Earlier calls, valid while the scope has this version.
     std::size_t version = 0;
     boost::unordered_flat_map<std::vector<Expr>, Value> results{};

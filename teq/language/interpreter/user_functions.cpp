@@ -64,13 +64,13 @@ Value Interpreter::call_user(UserFunction& function, std::span<const Value> argu
     for (const auto& given : function.signature.match(arguments, source_, span))
         if (const auto* expr = values.emplace_back(resolved(*given.front())).as<Expr>())
             key.push_back(*expr);
-    if (key.size() != values.size()) return run_body(function, values, span);
+    if (key.size() != values.size()) return run_function(function, values, span);
 
     if (std::exchange(function.version, function.scope->version()) != function.scope->version())
         function.results.clear();
     if (const auto known = function.results.find(key); known != function.results.end())
         return known->second;
-    Value result = run_body(function, values, span);
+    Value result = run_function(function, values, span);
     function.results.emplace(std::move(key), result);
     return result;
 }

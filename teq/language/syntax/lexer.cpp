@@ -179,6 +179,8 @@ void Lexer::skip_digits() {
 
 Token Lexer::name() {
     position_ += name_length(rest());
+    // The name of a derivative rule, as in f'(x) = cos(x).
+    if (rest().starts_with("'(")) ++position_;
     Token token = finish(Kind::name);
     token.kind = kind_of_word(token.text);
     return token;

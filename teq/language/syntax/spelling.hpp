@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include <teq/visibility.hpp>
+#include <teq/detail/visibility.hpp>
 
 // Names and numbers as people type them: their likely slips, and how a message quotes them.
 namespace teq::language {

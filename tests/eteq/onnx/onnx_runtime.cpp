@@ -105,6 +105,14 @@ TEST_CASE_FIXTURE(InOnnxRuntime, "ONNX Runtime runs loops and products of named 
     run(near_or_noise);
 }
 
+TEST_CASE_FIXTURE(InOnnxRuntime, "ONNX Runtime runs a function with a derivative rule") {
+    const Expr slope = parse("v: [n]; f(x) = round(x); f'(x) = f(x); hessian(sum(f(v)^2), v)").root;
+    const Bindings at{{"v", Tensor{{0.8, 2.1}, {2}}}};
+    add("rule", onnx::export_model({{{"result", slope}}}), at,
+        {{"result", Tensor{{4, 0, 0, 16}, {2, 2}}}});
+    run(near_or_noise);
+}
+
 TEST_CASE_FIXTURE(InOnnxRuntime, "functions keep their digits in ONNX Runtime") {
     if (skipped_without(Need::onnx_runtime)) return;
     const Bindings at{

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -92,6 +93,83 @@ TEST_CASE("an op with a core rank works on each entry of a batch alone, and on n
         CHECK_THROWS_AS(results_of(batch[0][0]), ShapeError);
     }
     CHECK(tested >= 10);
+}
+
+/// A node of each op that a row calls linear, or that has a complement or a logarithm.
+std::vector<Expr> sample_nodes() {
+    const Graph graph{parse(R"(
+        A, B: [3, 3]; u, v: [3]; X: [1, 1, 3, 3]; W: [1, 1, 2, 2]
+        L = [A + B, A - B, A*B, A/B, -A, A @ B, where(u > 0, A, B), stop_gradient(A), tril(A),
+             triu(A), solve(A, B), cumsum(A, axis=0), grad(sum(cumsum(A, axis=0)*B), A), A[[2, 0, 0]],
+             grad(sum(A[[2, 0, 0]]*B), A), concat([A, B])[::2], grad(sum(A[1:]*B[1:]), A), cross(A, B),
+             cast(A, "f32"), grad(norm(A), A), exp(A), expm1(A), cosh(A), sigmoid(A), erf(A), erfc(A),
+             softmax(A), grad(sum(tanh(A)), A)]
+        sum(reshape(L, [-1])) + sum(conv2d(X, W)) + det(A))")
+                          .root};
+    std::vector<Expr> nodes;
+    for (Graph::Index node = 0; node < graph.size(); ++node) nodes.push_back(graph[node]);
+    return nodes;
+}
+
+/// Calls `test` on a node of each row for which `holds`, with symbols for its real operands.
+void for_each_row(bool (*holds)(const OpInfo&),
+                  const std::function<void(const Expr&, const Bindings&)>& test) {
+    const std::vector<Expr> nodes = sample_nodes();
+    test::Random random{2};
+    for (const OpInfo& row : op_table()) {
+        if (!holds(row)) continue;
+        INFO(row.name);
+        const auto sample = std::ranges::find(nodes, row.op, &Expr::op);
+        REQUIRE(sample != nodes.end());
+        std::vector<Expr> operands{sample->operands().begin(), sample->operands().end()};
+        for (int k = 0; Expr & operand : operands)
+            if (is_real(operand.dtype()))
+                operand = symbol("x" + std::to_string(k++), operand.shape());
+        const Expr y = rebuild(*sample, operands);
+        Bindings at;
+        for (const Expr& x : free_symbols({&y, 1})) at.set(x, random.tensor(extents(x.shape())));
+        test(y, at);
+    }
+}
+
+TEST_CASE("an op is linear where its row says so") {
+    const auto is_linear = [](const OpInfo& row) { return row.facts.linear != Linear::in_none; };
+    for_each_row(is_linear, [](const Expr& y, const Bindings& at) {
+        const auto check_in = [&](std::span<const Expr> operands) {
+            const auto moved = [&](Expr (*move)(const Expr&)) {
+                Substitutions changes;
+                for (const Expr& x : operands)
+                    if (is_real(x.dtype())) changes.emplace_back(x, move(x));
+                return substitute(y, changes);
+            };
+            CHECK(evaluate(moved([](const Expr& x) { return sin(x) - 2 * x; }), at) ==
+                  test::near(evaluate(moved(sin) - 2 * y, at)));
+        };
+        const Linear linear = y.info().facts.linear;
+        if (linear == Linear::in_all) check_in(y.operands());
+        if (linear == Linear::in_first || linear == Linear::in_each)
+            check_in(y.operands().first(1));
+        if (linear == Linear::in_last || linear == Linear::in_each) check_in(y.operands().last(1));
+    });
+}
+
+TEST_CASE("an op's complement and logarithm are 1 - y and log(y)") {
+    for_each_row([](const OpInfo& row) { return row.complement || row.logarithm; },
+                 [](const Expr& y, const Bindings& at) {
+                     const OpInfo& row = y.info();
+                     if (row.complement)
+                         CHECK(evaluate(row.complement(y), at) == test::near(evaluate(1 - y, at)));
+                     if (row.logarithm)
+                         CHECK(evaluate(row.logarithm(y), at) == test::near(evaluate(log(y), at)));
+                 });
+}
+
+TEST_CASE("a function grows fast exactly if it overflows at 1000") {
+    for (const OpInfo& row : op_table()) {
+        if (!row.value || row.arity != 1) continue;
+        INFO(row.name);
+        CHECK(row.facts.grows_fast == std::isinf(value_at(row, 1000)));
+    }
 }
 
 TEST_CASE("formulas cannot name the ops that stand in for stable forms") {
