@@ -28,8 +28,7 @@ double entry_count(const Shape& shape, const Sizes& sizes) {
 double reference_steps(const Graph& graph, const Sizes& sizes) {
     constexpr double steps_per_node = 20;
     double steps = 0;
-    for (Graph::Index index = 0; index < graph.size(); ++index) {
-        const Expr& node = graph[index];
+    for (const Expr& node : graph) {
         steps += steps_per_node + entry_count(node.shape(), sizes);
         if (node.op() == Op::einsum) {
             steps += entry_count(node.attribute<Contraction>().sizes, sizes);
@@ -50,8 +49,7 @@ double reference_steps(const Graph& graph, const Sizes& sizes) {
 
 double compiler_steps(const Graph& graph) {
     double steps = 0;
-    for (Graph::Index index = 0; index < graph.size(); ++index) {
-        const Expr& node = graph[index];
+    for (const Expr& node : graph) {
         steps += node.rank() == 0 ? compile_steps_per_scalar : compile_steps_per_tensor;
         if (node.op() == Op::scan) steps += compiler_steps(Graph{node.attribute<Loop>().body});
     }

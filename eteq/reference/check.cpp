@@ -138,9 +138,8 @@ private:
                               return expr.op() == Op::stop_gradient ||
                                      bindings.find(expr) != nullptr;
                           }};
-        for (Graph::Index node = 0; node < graph.size(); ++node)
-            if (graph[node].op() == Op::stop_gradient)
-                bindings.set(graph[node], value_of(graph[node]));
+        for (const Expr& node : graph)
+            if (node.op() == Op::stop_gradient) bindings.set(node, value_of(node));
         return bindings;
     }
 

@@ -24,9 +24,9 @@ using sparse::Coloring;
 Shape grid_of(const Expr& x, const Expr& y) {
     if (x.rank() != 1) return x.shape();
     const Graph graph{y};
-    for (Graph::Index node = 0; node < graph.size(); ++node) {
-        if (graph[node].op() != Op::reshape || graph[node].rank() < 2) continue;
-        Shape grid = graph[node].shape();
+    for (const Expr& node : graph) {
+        if (node.op() != Op::reshape || node.rank() < 2) continue;
+        Shape grid = node.shape();
         const std::int64_t part = element_count(grid).value();
         if (part == 0 || x.dim(0).value() % part != 0) continue;
         if (x.dim(0) != part) grid.insert(grid.begin(), x.dim(0).value() / part);

@@ -81,8 +81,7 @@ std::vector<Expr> CompiledRun::connect_inputs(std::span<const Expr> outputs, int
     }
     std::vector<Expr> draws;
     std::vector<std::string> missing;
-    for (Graph::Index node = 0; node < graph.size(); ++node) {
-        const Expr& leaf = graph[node];
+    for (const Expr& leaf : graph) {
         if (leaf.op() != Op::symbol || fed.contains(leaf)) continue;
         if (is_variable(leaf))
             read_.push_back(&store_.slot(inputs.emplace_back(leaf)));

@@ -42,8 +42,7 @@ Tensor evaluate_initial(const std::string& name, const Expr& initial) {
     };
     Streams streams{symbol(name).hash()};
     const Graph graph{initial};
-    for (Graph::Index node = 0; node < graph.size(); ++node) {
-        const Expr& input = graph[node];
+    for (const Expr& input : graph) {
         if (is_variable(input)) {
             bind(input, initial_value(input));
         } else if (const auto* draw = data_of<DrawData>(input)) {
@@ -86,8 +85,8 @@ Tensor initial_value(const Expr& variable) {
 std::vector<Expr> variables_under(std::span<const Expr> roots) {
     const Graph graph{roots};
     std::vector<Expr> variables;
-    for (Graph::Index node = 0; node < graph.size(); ++node)
-        if (is_variable(graph[node])) variables.push_back(graph[node]);
+    for (const Expr& node : graph)
+        if (is_variable(node)) variables.push_back(node);
     std::ranges::stable_sort(variables, {}, name_of);
     return variables;
 }

@@ -108,10 +108,10 @@ Substitutions fused_results(const Expr& first, const Expr& second) {
 /// The roots with one pair of loops fused; nothing if there is no such pair.
 std::optional<std::vector<Expr>> fuse_one_pair(std::span<const Expr> roots) {
     const Graph graph{roots};
-    for (Graph::Index node = 0; node < graph.size(); ++node)
-        if (graph[node].op() == Op::scan)
-            if (const Expr first = leader_of(graph, graph[node]); first.defined())
-                return substitute(roots, fused_results(first, graph[node]));
+    for (const Expr& node : graph)
+        if (node.op() == Op::scan)
+            if (const Expr first = leader_of(graph, node); first.defined())
+                return substitute(roots, fused_results(first, node));
     return std::nullopt;
 }
 

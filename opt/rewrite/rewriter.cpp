@@ -1,3 +1,8 @@
+// The simplifier's driver. It goes from the leaves up and applies the first rule that matches a
+// node, then settles whatever that rule built, until no rule matches. In log(exp(x + x)) the sum
+// becomes 2*x before the logarithm is looked at. Fixed budgets, never a clock, end rules that do
+// not finish.
+
 #include "opt/rewrite/rewriter.hpp"
 
 #include <algorithm>
@@ -9,6 +14,7 @@
 #include <teq/pointwise.hpp>
 
 #include "opt/rewrite/rounding.hpp"
+#include "teq/ir/lists.hpp"
 
 namespace teq::opt {
 namespace {
@@ -106,10 +112,7 @@ std::vector<Expr> Rewriter::sweep(const Graph& graph) {
             settle_node(rebuilt.op() == Op::scan ? with_body_rewritten(rebuilt) : rebuilt);
         if (users[node] > 1 && !for_length()) share(results[node]);
     }
-    std::vector<Expr> roots;
-    roots.reserve(graph.roots().size());
-    for (const Graph::Index root : graph.roots()) roots.push_back(results[root]);
-    return roots;
+    return mapped(graph.roots(), [&](Graph::Index root) { return results[root]; });
 }
 
 std::vector<Expr> Rewriter::replace(const Graph& graph, Graph::Index site,
@@ -129,9 +132,7 @@ std::vector<Expr> Rewriter::replace(const Graph& graph, Graph::Index site,
         steps_left_ = max_steps;
         changed[node] = settle_node(with_operands(graph[node], operands));
     }
-    std::vector<Expr> roots;
-    for (const Graph::Index root : graph.roots()) roots.push_back(current(root));
-    return roots;
+    return mapped(graph.roots(), [&](Graph::Index root) { return current(root); });
 }
 
 Expr Rewriter::settle(const Expr& expr) {

@@ -98,11 +98,8 @@ std::vector<Sensitivity> sensitivities(const Graph& graph, Sensitivity of_roots)
 }  // namespace
 
 bool quantizes(const Expr& node) {
-    if (node.op() == Op::call) {
-        const Graph value{body_of(node)->operand(0)};
-        for (Graph::Index part = 0; part < value.size(); ++part)
-            if (quantizes(value[part])) return true;
-    }
+    if (node.op() == Op::call)
+        return std::ranges::any_of(Graph{body_of(node)->operand(0)}, quantizes);
     return node.info().facts.edge == Edge::at_whole_numbers ||
            (node.op() == Op::cast && node.dtype() == DType::i64);
 }

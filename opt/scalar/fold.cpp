@@ -1,3 +1,6 @@
+// Works out what constants decide, in exact arithmetic: 0.1 + 0.2 is 3/10, sqrt(4) is 2, and
+// where(1 < 2, a, b) is a. What has no exact value, such as sqrt(2), stays as it is.
+
 #include <algorithm>
 #include <cmath>
 #include <optional>

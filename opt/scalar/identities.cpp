@@ -1,3 +1,6 @@
+// Identities of the elementary functions, as equations. Each matches in any order of terms and with
+// any common factor, so sin(x)^2 + cos(x)^2 also covers 3*a*cos(t)^2 + 3*a*sin(t)^2.
+
 #include <algorithm>
 #include <array>
 #include <string>

@@ -1,3 +1,6 @@
+// Polynomials in several variables, with the exact division and greatest common divisors that
+// cancelling needs: that of x^2 - y^2 and x^2 + x*y is x + y.
+
 #include "opt/scalar/polynomial.hpp"
 
 #include <algorithm>

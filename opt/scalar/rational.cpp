@@ -1,3 +1,6 @@
+// Expands, cancels and factors by way of polynomials. Whatever is not arithmetic counts as a
+// variable, so (sin(x)^2 - 1)/(sin(x) + 1) is (s^2 - 1)/(s + 1), and cancels to sin(x) - 1.
+
 #include "opt/scalar/rational.hpp"
 
 #include <algorithm>

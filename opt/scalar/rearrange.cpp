@@ -1,3 +1,6 @@
+// The moves that the search tries on sums and products, such as pulling the common factor out of
+// a*x + a*y, or turning -(a - b)*c into (b - a)*c. Each offers its shortest candidate.
+
 #include <algorithm>
 #include <array>
 #include <utility>

@@ -1,3 +1,7 @@
+// Puts the passes in order. For work, the rules are swept over the graph until it stops changing.
+// For length, one sweep gives the normal forms, a search then shortens them, and the formula as it
+// was written wins if its sharing makes it clearly shorter still.
+
 #include <algorithm>
 #include <iterator>
 #include <set>
@@ -56,9 +60,7 @@ std::vector<Expr> with_types_of(std::span<const Expr> roots, std::vector<Expr> r
 }
 
 bool has_op(const Graph& graph, std::initializer_list<Op> ops) {
-    for (Graph::Index node = 0; node < graph.size(); ++node)
-        if (std::ranges::count(ops, graph[node].op()) > 0) return true;
-    return false;
+    return std::ranges::find_first_of(graph, ops, {}, &Expr::op) != graph.end();
 }
 
 class Simplifier {
@@ -136,10 +138,10 @@ private:
         };
         Substitutions aside;
         Substitutions back;
-        for (Graph::Index node = 0; node < graph.size(); ++node) {
-            if (!is_set_aside(graph[node])) continue;
-            aside.emplace_back(graph[node], fresh_symbol(graph[node].type()));
-            back.emplace_back(aside.back().second, graph[node]);
+        for (const Expr& node : graph) {
+            if (!is_set_aside(node)) continue;
+            aside.emplace_back(node, fresh_symbol(node.type()));
+            back.emplace_back(aside.back().second, node);
         }
         if (aside.empty() || graph.size() > Rewriter::large_graph) return for_length(roots, graph);
         const std::vector<Expr> outer = substitute(roots, aside);

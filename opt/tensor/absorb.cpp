@@ -1,3 +1,7 @@
+// Removes the identities, diagonals and broadcasts that derivatives are full of. A Jacobian starts
+// as an identity, so A.T @ (diag(s) @ eye(n)) must become A.T*s before any of it is stored.
+// Likewise exp(broadcast_to(x, [m, n])) becomes a broadcast of exp(x).
+
 #include <algorithm>
 #include <numeric>
 #include <utility>

@@ -1,3 +1,7 @@
+// What is known of inverses and determinants: inv(A) @ A @ x is x, det(diag(v)) is prod(v), and
+// cofactor(A)/det(A) is inv(A).T. They are matched in index notation, where transposes and the
+// order of factors make no difference.
+
 #include <algorithm>
 #include <utility>
 

@@ -1,3 +1,7 @@
+// Rules for the ops that only move entries. They undo each other, as in concat([a, b])[:n] when a
+// has n entries, and let broadcasts and constant factors pass to the outside, where other rules
+// meet them.
+
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -73,7 +77,7 @@ std::optional<AxisMap> axis_map_of(const Expr& node) {
 
 /// The node's op on another first operand, in which the axes that it takes start at `first`.
 Expr applied_at(const Expr& node, const Expr& operand, const AxisMap& map, int first) {
-    std::vector<Expr> operands{node.operands().begin(), node.operands().end()};
+    Operands operands(node.operands().begin(), node.operands().end());
     operands[0] = operand;
     Attribute attribute = node.attribute();
     if (auto* window = std::get_if<Window>(&attribute)) window->axis = first;
@@ -139,20 +143,8 @@ Expr move_before_spreading(const Expr& node, Rewriter& rewriter) {
 
 Expr merge_reshapes(const Expr& node, Rewriter& /*rewriter*/) {
     const Expr& inner = node.operand(0);
-    if (inner.op() == Op::reshape) return make(Op::reshape, {inner.operand(0)}, node.shape());
-    // Adding or dropping axes of size 1 is a view.
-    Labels from = Term::ones(inner.shape()).output;
-    Labels to;
-    int axis = 0;
-    for (const Dim& size : node.shape()) {
-        while (axis < inner.rank() && inner.dim(axis) == 1 && size != 1) ++axis;
-        const bool matches = axis < inner.rank() && inner.dim(axis) == size;
-        if (!matches && size != 1) return {};
-        to.push_back(matches ? axis++ : inner.rank() + static_cast<int>(to.size()));
-    }
-    for (; axis < inner.rank(); ++axis)
-        if (inner.dim(axis) != 1) return {};
-    return einsum({inner}, {from}, to, node.shape());
+    // The builder writes a reshape that only adds or drops axes of size 1 as a view.
+    return reshape(inner.op() == Op::reshape ? inner.operand(0) : inner, node.shape());
 }
 
 Expr drop_whole_window(const Expr& node, Rewriter& /*rewriter*/) {

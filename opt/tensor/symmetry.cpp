@@ -1,3 +1,6 @@
+// Finds out whether exchanging two axes of a tensor changes nothing, or only its sign. X.T @ X is
+// symmetric, and p[:, None] - p is antisymmetric, so the square of that is symmetric again.
+
 #include <algorithm>
 #include <functional>
 #include <utility>

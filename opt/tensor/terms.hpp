@@ -35,7 +35,7 @@ std::vector<std::vector<IndexedFactor>> connected_groups(const Term& term);
 Expr write_contraction(const Term& term, std::vector<IndexedFactor> factors, const Labels& free,
                        Rewriter& rewriter);
 /// The einsum of these operands just as they are.
-Expr einsum_of(std::vector<IndexedFactor> operands, const Labels& output);
+Expr einsum_of(const std::vector<IndexedFactor>& operands, const Labels& output);
 /// The elementwise product of factors that have the same labels.
 Expr write_elementwise(const Product& product, const Rewriter& rewriter);
 

@@ -1,3 +1,7 @@
+// Writes the factors of a term that summed labels connect as one einsum, in an order that does not
+// depend on how the term was written. For length it also brings back solve: inv(A)[i, j] b[j]
+// becomes solve(A, b).
+
 #include <algorithm>
 #include <limits>
 #include <tuple>
@@ -6,6 +10,7 @@
 #include <teq/linalg.hpp>
 
 #include "opt/tensor/terms.hpp"
+#include "teq/ir/lists.hpp"
 
 namespace teq::opt {
 namespace {
@@ -162,17 +167,12 @@ Expr write_contraction(const Term& term, std::vector<IndexedFactor> factors, con
                 with_type(operand.base, {operand.base.dtype(), term.shape_of(operand.labels)});
         order_as_chain(operands, free, rewriter);
     }
-    return einsum_of(std::move(operands), free);
+    return einsum_of(operands, free);
 }
 
-Expr einsum_of(std::vector<IndexedFactor> operands, const Labels& output) {
-    std::vector<Expr> bases;
-    std::vector<Labels> inputs;
-    for (IndexedFactor& operand : operands) {
-        bases.push_back(std::move(operand.base));
-        inputs.push_back(std::move(operand.labels));
-    }
-    return einsum(bases, std::move(inputs), output);
+Expr einsum_of(const std::vector<IndexedFactor>& operands, const Labels& output) {
+    return einsum(mapped(operands, &IndexedFactor::base), mapped(operands, &IndexedFactor::labels),
+                  output);
 }
 
 }  // namespace teq::opt

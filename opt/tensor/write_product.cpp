@@ -1,3 +1,7 @@
+// Writes a term as an expression. Contractions are closed first. The factors that are left are
+// grouped into layers with the same labels, and multiplied: u[i] v[j] w[j] has the layers u and
+// v*w, and becomes outer(u, v*w). Any diagonal or broadcast goes outermost.
+
 #include <algorithm>
 #include <utility>
 
@@ -106,7 +110,7 @@ Expr layers_for_length(std::vector<Layer> layers, const Term& term) {
                 is_contraction(chain.factors.back().base))
                 chain.open_einsum(chain.factors.size() - 1);
         }
-        whole.include(einsum_of(std::move(chain.factors), chain.output), 1);
+        whole.include(einsum_of(chain.factors, chain.output), 1);
         return whole.write();
     }
     for (const auto& [labels, product] : layers) {

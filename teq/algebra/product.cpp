@@ -1,3 +1,6 @@
+// Reads a product as a coefficient and powers, and writes it back: -y*x*sqrt(x)/(2*y^3) is -1/2
+// times x^(3/2) and y^-2. A root is never spread over a product, since its factors may be negative.
+
 #include "teq/algebra/product.hpp"
 
 #include <algorithm>

@@ -1,3 +1,7 @@
+// Reads a sum as products with distinct factors, and writes it back in one fixed order, so that
+// 1 - (x - x*x) - x becomes x^2 - 2*x + 1. Constants of very different sizes are not merged, since
+// (1 - p) + 1e-20 would lose the smaller.
+
 #include <algorithm>
 #include <utility>
 

@@ -3,6 +3,8 @@
 #include <numeric>
 #include <utility>
 
+#include "teq/ir/lists.hpp"
+
 namespace teq::algebra {
 
 Term Term::ones(const Shape& shape) {
@@ -89,10 +91,7 @@ int Term::uses_of(int label) const {
 }
 
 Shape Term::shape_of(const Labels& labels) const {
-    Shape shape;
-    shape.reserve(labels.size());
-    for (const int label : labels) shape.push_back(sizes[label]);
-    return shape;
+    return mapped(labels, [&](int label) { return sizes[label]; });
 }
 
 bool has_repeats(const Labels& labels) {

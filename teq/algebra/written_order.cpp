@@ -20,7 +20,7 @@ std::string_view leading_name(const Expr& expr) {
     return "~";
 }
 
-int place_of(const Power& factor) {
+int group_of(const Power& factor) {
     const Expr& base = factor.base;
     if (!base.has_inputs() && base.op() != Op::size && base.rank() == 0) return 0;
     if (!factor.exponent.is_integer()) return 4;
@@ -44,8 +44,8 @@ double degree_of(const Product& term) {
 
 std::strong_ordering compare_factors(const Power& a, const Power& b) {
     const auto key = [](const Power& p) {
-        return std::tuple{p.base.rank() > 0, place_of(p), p.base.op(), leading_name(p.base),
-                          p.base.hash()};
+        return std::tuple{p.base.rank() > 0, group_of(p), info(p.base.op()).place,
+                          leading_name(p.base), p.base.hash()};
     };
     return key(a) <=> key(b);
 }

@@ -1,3 +1,6 @@
+// Builds einsums from NumPy's subscripts or from labels. Labels are renumbered as they first
+// appear, so that "ij,j->i" and "ab,b->a" give the same node.
+
 #include <algorithm>
 #include <cctype>
 #include <map>

@@ -1,3 +1,6 @@
+// NumPy's subscripts, as slices and gathers. A size may be named, so bounds are clamped
+// symbolically: x[1:] has max(n - 1, 0) entries.
+
 #include "teq/builders/index.hpp"
 
 #include <algorithm>

@@ -1,3 +1,7 @@
+// Builds loops. The step runs on symbols, and its result is then closed: the symbols become
+// parameters, and what it takes from outside becomes further operands. For h -> tanh(h + sin(a)),
+// the body is tanh(parameter 0 + parameter 1), and sin(a) is computed once, before the loop.
+
 #include "teq/builders/loop.hpp"
 
 #include <algorithm>

@@ -1,3 +1,7 @@
+// What passes from one loop to another. A loop stacks the values of its steps, and its gradient
+// reads them row by row. If it reads 2*stack, the product is moved inside it, so that a loop with a
+// limit of a million steps does no work for those that it never took.
+
 #include <algorithm>
 
 #include <teq/linalg.hpp>
@@ -9,7 +13,6 @@
 #include "teq/ir/lists.hpp"
 #include "teq/ops/type_rules.hpp"
 
-// What passes from one loop to another.
 namespace teq::detail {
 namespace {
 
@@ -148,8 +151,7 @@ std::optional<int> final_state_in(const Expr& loop, int element, const Window& w
 
 ExprSet passed_stacks(const Graph& graph) {
     ExprSet passed;
-    for (Graph::Index node = 0; node < graph.size(); ++node) {
-        const Expr& user = graph[node];
+    for (const Expr& user : graph) {
         if (is_stack(user)) passed.insert(user);
         if (passed.empty()) continue;
         const Loop* form = user.op() == Op::scan ? &user.attribute<Loop>() : nullptr;

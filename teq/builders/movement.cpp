@@ -8,6 +8,7 @@
 
 #include "teq/builders/labels.hpp"
 #include "teq/ir/fit.hpp"
+#include "teq/ir/lists.hpp"
 #include "teq/ops/convolution.hpp"
 #include "teq/ops/type_rules.hpp"
 
@@ -40,6 +41,20 @@ std::optional<Dim> size_left(const Dim& count, const Dim& others) {
     if (auto exact = count.divided_exactly(others)) return exact;
     auto usual = count.unclamped().divided_exactly(others.unclamped());
     return usual && others.literal() ? count.divided_down(others.value()) : usual;
+}
+
+/// The labels of a shape that stretches to `whole`, whose own count up from 0. Each axis that
+/// stretches gets a new label. Nothing, if the shapes do not fit.
+std::optional<Labels> labels_within(const Shape& part, const Shape& whole) {
+    if (part.size() > whole.size()) return std::nullopt;
+    const auto rank = static_cast<int>(whole.size());
+    Labels labels;
+    for (int label = rank - static_cast<int>(part.size()); const Dim& size : part) {
+        if (size != whole[label] && size != 1) return std::nullopt;
+        labels.push_back(size == whole[label] ? label : label + rank);
+        ++label;
+    }
+    return labels;
 }
 
 Expr as_indices(const Expr& indices) {
@@ -93,20 +108,11 @@ Expr move_axis(const Expr& x, int from, int to) {
 Expr broadcast_to(const Expr& x, const Shape& shape) {
     if (x.shape() == shape) return x;
     const Expr fitting = detail::fitted(x, shape);
-    const int rank = static_cast<int>(shape.size());
-    const auto refuse = [&] {
-        return detail::misfit("broadcast_to", "a shape that stretches to " + to_string(shape),
-                              {&x, 1});
-    };
-    if (x.rank() > rank) throw refuse();
-    Labels input = detail::consecutive(x.rank(), rank - x.rank());
-    for (int axis = 0; int& label : input) {
-        const Dim& size = fitting.dim(axis++);
-        if (size == shape[label]) continue;
-        if (size != 1) throw refuse();
-        label += rank;
-    }
-    return einsum({fitting}, {input}, detail::consecutive(rank), shape);
+    const std::optional<Labels> input = labels_within(fitting.shape(), shape);
+    if (!input)
+        throw detail::misfit("broadcast_to", "a shape that stretches to " + to_string(shape),
+                             {&x, 1});
+    return einsum({fitting}, {*input}, detail::consecutive(static_cast<int>(shape.size())), shape);
 }
 
 Expr convert(const Expr& x, const Type& type) {
@@ -115,20 +121,11 @@ Expr convert(const Expr& x, const Type& type) {
 
 Expr sum_to(const Expr& x, const Shape& shape) {
     if (x.shape() == shape) return x;
-    const int rank = static_cast<int>(shape.size());
-    const auto refuse = [&] {
-        return detail::misfit("sum_to", "a shape that " + to_string(shape) + " stretches to",
-                              {&x, 1});
-    };
-    if (x.rank() < rank) throw refuse();
-    Labels output = detail::consecutive(rank, x.rank() - rank);
-    for (int axis = 0; int& label : output) {
-        const Dim& size = shape[axis++];
-        if (size == x.dim(label)) continue;
-        if (size != 1) throw refuse();
-        label += x.rank();
-    }
-    return einsum({x}, {detail::consecutive(x.rank())}, std::move(output), shape);
+    const std::optional<Labels> output = labels_within(shape, x.shape());
+    if (!output)
+        throw detail::misfit("sum_to", "a shape that " + to_string(shape) + " stretches to",
+                             {&x, 1});
+    return einsum({x}, {detail::consecutive(x.rank())}, *output, shape);
 }
 
 Expr expand_dims(const Expr& x, const Axes& axes) {
@@ -154,9 +151,8 @@ Expr concat(const std::vector<Expr>& parts, int axis) {
 
 Expr stack(const std::vector<Expr>& parts, int axis) {
     const Shape shape = detail::broadcast_shape("stack", parts);
-    std::vector<Expr> stretched;
-    stretched.reserve(parts.size());
-    for (const Expr& part : parts) stretched.push_back(broadcast_to(part, shape));
+    const std::vector<Expr> stretched =
+        mapped(parts, [&](const Expr& part) { return broadcast_to(part, shape); });
     return make(Op::stack, stretched,
                 Along{{resolve_axis(axis, static_cast<int>(shape.size()) + 1, "stack")}});
 }

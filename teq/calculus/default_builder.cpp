@@ -1,3 +1,7 @@
+// One step of the chain rule, by the op's row. Each gradient may come with a selection: the entries
+// that a `where` or an index did not leave out. That mask is kept outside the product with the
+// slope, so where(x > 0, sqrt(x), 0) has the gradient 0 at -1, and not 0*NaN.
+
 #include <algorithm>
 #include <tuple>
 

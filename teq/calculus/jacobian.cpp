@@ -1,3 +1,6 @@
+// Forward derivatives, Jacobians and higher orders, all made from the reverse sweep. A Jacobian is
+// the pullback of a symbol, mapped over the rows of an identity tensor.
+
 #include <fmt/format.h>
 
 #include <teq/derive.hpp>
@@ -9,6 +12,7 @@
 
 #include "teq/builders/labels.hpp"
 #include "teq/calculus/targets.hpp"
+#include "teq/ir/lists.hpp"
 #include "teq/ops/type_rules.hpp"
 
 namespace teq {
@@ -61,9 +65,7 @@ bool suits_forward_mode(const Expr& y, const std::vector<Expr>& xs) {
 std::vector<Expr> jvp(const std::vector<Expr>& ys, const std::vector<Expr>& xs,
                       const std::vector<Expr>& vs) {
     if (vs.size() != xs.size()) throw ValueError{"jvp needs one direction for each target"};
-    std::vector<Expr> seeds;
-    seeds.reserve(ys.size());
-    for (const Expr& y : ys) seeds.push_back(fresh_gradient(y));
+    const std::vector<Expr> seeds = mapped(ys, fresh_gradient);
     // The result does not depend on the seeds, but its loops may still carry them.
     Substitutions unused;
     for (const Expr& seed : seeds)

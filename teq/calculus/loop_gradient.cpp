@@ -1,3 +1,7 @@
+// The gradient of a loop is a loop that runs the other way. Each of its steps reads the state that
+// the forward step began with, and sweeps that step's body. For h -> h*x[k] it carries the gradient
+// g of h, and gives g*h for x[k] and g*x[k] for the step before.
+
 #include <teq/movement.hpp>
 #include <teq/pointwise.hpp>
 #include <teq/transform.hpp>

@@ -1,3 +1,7 @@
+// Carries selections through the ops that are not elementwise. In (A @ x)[0] only the first entry
+// of the product counts, and so only the first row of A. The other rows are cleared before they
+// meet the gradient's zeros, since they might hold NaN.
+
 #include "teq/calculus/selection.hpp"
 
 #include <algorithm>

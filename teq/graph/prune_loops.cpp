@@ -40,10 +40,9 @@ PrunedLoop prune_loop(const Expr& node, const Flags& used) {
             if (keeps_result[k]) results.push_back(loop.body.operand(k));
         }
         results = prune_loops(results);
-        const Graph body{results};
-        for (Graph::Index part = 0; part < body.size(); ++part)
-            if (body[part].op() == Op::parameter)
-                keeps_operand[body[part].attribute<Parameter>().position] = true;
+        for (const Expr& part : Graph{results})
+            if (part.op() == Op::parameter)
+                keeps_operand[part.attribute<Parameter>().position] = true;
     } while (
         !std::equal(keeps_result.begin(), keeps_result.begin() + states, keeps_operand.begin()));
 

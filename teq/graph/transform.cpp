@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <ranges>
 
 #include <fmt/format.h>
@@ -11,6 +12,7 @@
 #include "teq/graph/above.hpp"
 #include "teq/ir/expr_map.hpp"
 #include "teq/ir/fit.hpp"
+#include "teq/ir/lists.hpp"
 
 namespace teq {
 namespace {
@@ -43,10 +45,7 @@ std::vector<Expr> transform(const Graph& graph, const Replacer& replace) {
             operands.push_back(replaced[operand]);
         replaced[node] = replace(graph[node], operands.empty() ? graph[node].operands() : operands);
     }
-    std::vector<Expr> roots;
-    roots.reserve(graph.roots().size());
-    for (const Graph::Index root : graph.roots()) roots.push_back(replaced[root]);
-    return roots;
+    return mapped(graph.roots(), [&](Graph::Index root) { return replaced[root]; });
 }
 
 const Expr* body_of(const Expr& node) {
@@ -79,10 +78,7 @@ std::vector<Expr> instantiate(std::span<const Expr> parts, std::span<const Expr>
 }
 
 std::vector<Expr> inline_calls(std::span<const Expr> roots) {
-    const Graph graph{roots};
-    const auto has_body = [&](Graph::Index node) { return body_of(graph[node]) != nullptr; };
-    if (std::ranges::none_of(std::views::iota(Graph::Index{0}, graph.size()), has_body))
-        return {roots.begin(), roots.end()};
+    if (std::ranges::none_of(Graph{roots}, body_of)) return {roots.begin(), roots.end()};
     return expand_definitions(roots, [](const Expr& node) { return node.op() != Op::call; });
 }
 

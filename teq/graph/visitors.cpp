@@ -35,10 +35,9 @@ void GraphStat::visit_functor(const Graph& graph, Graph::Index node) {
 }
 
 std::vector<Expr> free_symbols(std::span<const Expr> roots) {
-    const Graph graph{roots};
     std::vector<Expr> symbols;
-    for (Graph::Index node = 0; node < graph.size(); ++node)
-        if (graph[node].op() == Op::symbol) symbols.push_back(graph[node]);
+    for (const Expr& node : Graph{roots})
+        if (node.op() == Op::symbol) symbols.push_back(node);
 
     const auto identity = [](const Expr& symbol) {
         return std::tie(symbol.attribute<Symbol>().name, symbol.attribute<Symbol>().serial);

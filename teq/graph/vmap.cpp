@@ -1,3 +1,7 @@
+// Maps an expression over a batch by giving its nodes leading axes, so that no loop is needed. Over
+// the rows of X, A @ x becomes the einsum "ij,bj->bi". Each family of ops has one rule, and nodes
+// that do not vary over the batch stay as they are.
+
 #include <ranges>
 
 #include <fmt/format.h>
@@ -172,15 +176,14 @@ private:
     /// The same function and rule, on parameters that have the batch axes where their operands do.
     [[nodiscard]] Expr call(const Expr& node, Args operands) const {
         Callee callee = node.attribute<Callee>();
-        const Graph body{callee.body};
         Substitutions parameters;
-        for (Graph::Index part = 0; part < body.size(); ++part) {
-            if (body[part].op() != Op::parameter) continue;
-            const auto& [position, type] = body[part].attribute<Parameter>();
+        for (const Expr& part : Graph{callee.body}) {
+            if (part.op() != Op::parameter) continue;
+            const auto& [position, type] = part.attribute<Parameter>();
             const std::size_t operand = position % (operands.size() + 1);
             if (operand < operands.size() && !varies(node, operands, operand)) continue;
             const Parameter wider{position, {type.dtype, batched(type.shape)}};
-            parameters.emplace_back(body[part], make(Op::parameter, {}, wider));
+            parameters.emplace_back(part, make(Op::parameter, {}, wider));
         }
         std::vector<Expr> results = run(callee.body.operands(), parameters);
         for (Expr& result : results) result = spread(result, node);
@@ -262,8 +265,8 @@ private:
                 return where(expand_dims(active, consecutive(like.rank(), axes_)), value,
                              otherwise);
             };
-            const Step own =
-                step_of(node, stand_ins(node, arguments_of(operands, states, items), active));
+            const Step own = step_of(
+                node, without_idle_lanes(node, arguments_of(operands, states, items), active));
             Step next{
                 {all[0], all[1] + (form.reverse ? -1 : 1), all[2] + cast(active, DType::i64)}};
             for (int k = 0; const Expr& like : form.body.operands()) {
@@ -289,15 +292,15 @@ private:
 
     /// A lane that stands still could read outside an axis, or never leave an inner loop. Where the
     /// body has such a risk, the lane repeats the work of one that is active.
-    [[nodiscard]] std::vector<Expr> stand_ins(const Expr& node, std::vector<Expr> arguments,
-                                              const Expr& active) const {
-        const Graph body{node.attribute<Loop>().body};
-        if (std::ranges::none_of(std::views::iota(Graph::Index{0}, body.size()), [&](auto part) {
-                const Op op = body[part].op();
-                return op == Op::gather || op == Op::scatter_add || op == Op::scan ||
-                       body[part].info().family == Family::opaque;
-            }))
-            return arguments;
+    [[nodiscard]] std::vector<Expr> without_idle_lanes(const Expr& node,
+                                                       std::vector<Expr> arguments,
+                                                       const Expr& active) const {
+        const auto is_risky = [](const Expr& part) {
+            const Op op = part.op();
+            return op == Op::gather || op == Op::scatter_add || op == Op::scan ||
+                   part.info().family == Family::opaque;
+        };
+        if (std::ranges::none_of(Graph{*body_of(node)}, is_risky)) return arguments;
         const Shape lanes{element_count(batch_)};
         const Expr model = max(where(reshape(active, lanes), arange(lanes[0]), 0));
         for (std::size_t k = 0; const Type& type : detail::parameter_types(node)) {

@@ -1,3 +1,6 @@
+// Hashing, printing and binding sizes for every kind of attribute. Each is written once over a
+// record's fields, so a new attribute needs only its line in the list below.
+
 #include <algorithm>
 #include <bit>
 

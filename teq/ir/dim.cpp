@@ -1,3 +1,6 @@
+// Sizes as polynomials with whole coefficients, in a normal form, so that equal sizes compare
+// equal: (n + 1)*2 - n is n + 2. A variable is a name, or a quotient or clamp of another size.
+
 #include <algorithm>
 #include <numeric>
 #include <tuple>
@@ -9,6 +12,7 @@
 
 #include "teq/ir/dim_clamps.hpp"
 #include "teq/ir/hash.hpp"
+#include "teq/ir/lists.hpp"
 
 namespace teq {
 namespace {
@@ -148,8 +152,7 @@ std::vector<std::string> Dim::names() const {
             if (factor.kind == FactorKind::name) names.push_back(factor.name);
             std::ranges::move(factor.argument.names(), std::back_inserter(names));
         }
-    std::ranges::sort(names);
-    names.erase(std::unique(names.begin(), names.end()), names.end());
+    sort_distinct(names);
     return names;
 }
 

@@ -1,3 +1,6 @@
+// Interns nodes, so that building x + y twice gives one node. Any thread may build and drop
+// expressions at any time.
+
 #include "teq/ir/node_pool.hpp"
 
 #include <algorithm>

@@ -1,3 +1,7 @@
+// Exact rationals. One that fits two 64-bit integers is held in them, and any other in
+// Boost.Multiprecision. A denominator of 0 stands for an infinity, or for NaN if the numerator is 0
+// too.
+
 #include <algorithm>
 #include <bit>
 #include <charconv>

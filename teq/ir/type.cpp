@@ -2,6 +2,8 @@
 
 #include <teq/type.hpp>
 
+#include "teq/ir/lists.hpp"
+
 namespace teq {
 
 Dim element_count(const Shape& shape) {
@@ -10,12 +12,7 @@ Dim element_count(const Shape& shape) {
     return count;
 }
 
-std::vector<std::int64_t> extents(const Shape& shape) {
-    std::vector<std::int64_t> values;
-    values.reserve(shape.size());
-    for (const Dim& dim : shape) values.push_back(dim.value());
-    return values;
-}
+std::vector<std::int64_t> extents(const Shape& shape) { return mapped(shape, &Dim::value); }
 
 std::string_view to_string(DType dtype) {
     constexpr std::array names{"bool", "i64", "untyped", "f32", "f64", "tuple"};

@@ -35,22 +35,19 @@ Expr project_pullback(const Expr& y, const Expr& upstream, std::size_t /*i*/) {
 }
 
 int nesting_of(const Loop& loop) {
-    const Graph body{loop.body};
     int inner = 0;
-    for (Graph::Index node = 0; node < body.size(); ++node)
-        if (body[node].op() == Op::scan)
-            inner = std::max(inner, nesting_of(body[node].attribute<Loop>()));
+    for (const Expr& node : Graph{loop.body})
+        if (node.op() == Op::scan) inner = std::max(inner, nesting_of(node.attribute<Loop>()));
     return inner + 1;
 }
 
 /// Requires a body to have no inputs but parameters of these shapes.
-void require_closed(const OpInfo& row, const Expr& whole, std::span<const Shape> shapes) {
-    const Graph body{whole};
-    for (Graph::Index node = 0; node < body.size(); ++node) {
-        if (body[node].op() == Op::symbol)
+void require_closed(const OpInfo& row, const Expr& body, std::span<const Shape> shapes) {
+    for (const Expr& node : Graph{body}) {
+        if (node.op() == Op::symbol)
             throw ShapeError{fmt::format("the body of a {} may use only its parameters", row.name)};
-        if (body[node].op() != Op::parameter) continue;
-        const auto& [position, type] = body[node].attribute<Parameter>();
+        if (node.op() != Op::parameter) continue;
+        const auto& [position, type] = node.attribute<Parameter>();
         if (position < 0 || position >= std::ssize(shapes) || type.shape != shapes[position])
             throw ShapeError{
                 fmt::format("parameter {} of a {} does not fit its operands", position, row.name)};
@@ -142,6 +139,8 @@ std::vector<OpInfo> control_rows() {
          .pullback = pullback_through_body,
          .definition = inlined,
          .textbook = inlined},
+        // Each such node brings a row of its own.
+        {.op = Op::custom, .name = "custom"},
     };
 }
 

@@ -1,3 +1,6 @@
+// A convolution and its two gradients are one op. Input, filter and output form one trilinear sum,
+// and a node gives any of the three from the other two, so every derivative is this op again.
+
 #include <algorithm>
 
 #include <fmt/format.h>

@@ -15,18 +15,22 @@ double truth(bool condition) { return condition ? 1 : 0; }
 
 Integer unchanged(Integer x) { return x; }
 
-template <class Compare, class T>
-T compared(T a, T b) {
-    return Compare{}(a, b) ? 1 : 0;
-}
-
 void require_condition(const Expr& operand) {
     if (operand.dtype() != DType::boolean)
         throw ShapeError{"a condition must be true or false, but this one is a number",
                          "compare it, as in (x > 0), and bracket comparisons beside & and |"};
 }
 
-DType comparison_dtype(Args /*operands*/) { return DType::boolean; }
+template <class Compare>
+constexpr Binary comparison(Op op, std::string_view name, Spelling spelling) {
+    return {.op = op,
+            .name = name,
+            .spelling = spelling,
+            .facts = {.cost = 1},
+            .dtype = [](Args) { return DType::boolean; },
+            .value = [](double a, double b) { return truth(Compare{}(a, b)); },
+            .integer_value = [](Integer a, Integer b) -> Integer { return Compare{}(a, b); }};
+}
 
 DType logical_dtype(Args operands) {
     std::ranges::for_each(operands, require_condition);
@@ -140,48 +144,15 @@ constexpr auto piecewise_ops = boost::hana::make_tuple(
           .definition = [](In x) { return x; }});
 
 constexpr auto logical_ops = boost::hana::make_tuple(
-    Binary{.op = Op::less,
-           .name = "less",
-           .spelling = {.infix = "<", .latex = "<", .onnx = "Less"},
-           .facts = {.cost = 1},
-           .dtype = comparison_dtype,
-           .value = compared<std::less<>>,
-           .integer_value = compared<std::less<>>},
-    Binary{.op = Op::less_equal,
-           .name = "less_equal",
-           .spelling = {.infix = "<=", .latex = "\\le", .onnx = "LessOrEqual"},
-           .facts = {.cost = 1},
-           .dtype = comparison_dtype,
-           .value = compared<std::less_equal<>>,
-           .integer_value = compared<std::less_equal<>>},
-    Binary{.op = Op::greater,
-           .name = "greater",
-           .spelling = {.infix = ">", .latex = ">", .onnx = "Greater"},
-           .facts = {.cost = 1},
-           .dtype = comparison_dtype,
-           .value = compared<std::greater<>>,
-           .integer_value = compared<std::greater<>>},
-    Binary{.op = Op::greater_equal,
-           .name = "greater_equal",
-           .spelling = {.infix = ">=", .latex = "\\ge", .onnx = "GreaterOrEqual"},
-           .facts = {.cost = 1},
-           .dtype = comparison_dtype,
-           .value = compared<std::greater_equal<>>,
-           .integer_value = compared<std::greater_equal<>>},
-    Binary{.op = Op::equal,
-           .name = "equal",
-           .spelling = {.infix = "==", .latex = "=", .onnx = "Equal"},
-           .facts = {.cost = 1},
-           .dtype = comparison_dtype,
-           .value = compared<std::equal_to<>>,
-           .integer_value = compared<std::equal_to<>>},
-    Binary{.op = Op::not_equal,
-           .name = "not_equal",
-           .spelling = {.infix = "!=", .latex = "\\ne"},
-           .facts = {.cost = 1},
-           .dtype = comparison_dtype,
-           .value = compared<std::not_equal_to<>>,
-           .integer_value = compared<std::not_equal_to<>>},
+    comparison<std::less<>>(Op::less, "less", {.infix = "<", .latex = "<", .onnx = "Less"}),
+    comparison<std::less_equal<>>(Op::less_equal, "less_equal",
+                                  {.infix = "<=", .latex = "\\le", .onnx = "LessOrEqual"}),
+    comparison<std::greater<>>(Op::greater, "greater",
+                               {.infix = ">", .latex = ">", .onnx = "Greater"}),
+    comparison<std::greater_equal<>>(Op::greater_equal, "greater_equal",
+                                     {.infix = ">=", .latex = "\\ge", .onnx = "GreaterOrEqual"}),
+    comparison<std::equal_to<>>(Op::equal, "equal", {.infix = "==", .latex = "=", .onnx = "Equal"}),
+    comparison<std::not_equal_to<>>(Op::not_equal, "not_equal", {.infix = "!=", .latex = "\\ne"}),
     Binary{.op = Op::logical_and,
            .name = "logical_and",
            .spelling = {.infix = "&", .latex = "\\land", .onnx = "And"},

@@ -1,3 +1,7 @@
+// The ops that the stabiliser puts in. Each has a textbook form to print, and a definition that is
+// right where that form is not: log_cosh(x) prints as log(cosh(x)), but is abs(x) - log(2) for
+// large x.
+
 #include <algorithm>
 #include <cmath>
 #include <limits>

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <teq/op_table.hpp>
 
 #include "teq/ops/rows.hpp"
@@ -7,12 +9,17 @@ namespace {
 
 std::vector<OpInfo> assemble_table() {
     using namespace detail;
-    std::vector<OpInfo> table(static_cast<std::size_t>(Op::custom) + 1);
-    for (const auto part :
+    std::vector<OpInfo> table;
+    for (int place = 0;
+         const auto part :
          {leaf_rows, arithmetic_rows, elementary_rows, piecewise_rows, stable_rows, reduction_rows,
           movement_rows, linalg_rows, convolution_rows, control_rows})
-        for (OpInfo& row : part()) table[static_cast<std::size_t>(row.op)] = std::move(row);
-    table.back().name = "custom";
+        for (OpInfo& row : part()) {
+            row.place = place++;
+            const auto slot = static_cast<std::size_t>(row.op);
+            table.resize(std::max(table.size(), slot + 1));
+            table[slot] = std::move(row);
+        }
     return table;
 }
 

@@ -3,14 +3,14 @@
 #include <teq/loop.hpp>
 #include <teq/movement.hpp>
 
+#include "teq/ir/lists.hpp"
+
 namespace teq::detail {
 
 /// Zeros for a tensor or a tuple.
 inline Expr zeros_of(const Type& type) {
     if (type.dtype != DType::tuple) return zeros(type.shape);
-    std::vector<Expr> elements;
-    for (const Type& element : type.elements) elements.push_back(zeros_of(element));
-    return tuple(elements);
+    return tuple(mapped(type.elements, zeros_of));
 }
 
 }  // namespace teq::detail

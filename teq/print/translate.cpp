@@ -389,12 +389,8 @@ Ids translate(Notation& notation, std::span<const Expr> roots) {
                (notation.for_reader() ? static_cast<bool>(node.info().textbook)
                                       : node.info().definition && !stays_for_numpy(node));
     };
-    {
-        const Graph graph{roots};
-        Graph::Index node = 0;
-        while (node < graph.size() && !is_rewritten(graph[node])) ++node;
-        if (node == graph.size()) return Translator{notation, graph}.run();
-    }
+    if (const Graph graph{roots}; std::ranges::none_of(graph, is_rewritten))
+        return Translator{notation, graph}.run();
     const Graph rewritten{notation.for_reader() ? textbook_form(roots)
                                                 : expand_definitions(roots, stays_for_numpy)};
     return Translator{notation, rewritten}.run();

@@ -4,6 +4,8 @@
 
 #include "teq/stabilize/stabilize.hpp"
 
+#include <algorithm>
+
 #include <teq/derive.hpp>
 #include <teq/movement.hpp>
 #include <teq/transform.hpp>
@@ -46,12 +48,6 @@ Expr stable_form(const Expr& node, Stable what) {
     return stable::first_match(what == Stable::values ? rules.values : rules.slopes_too, node);
 }
 
-std::vector<Expr> roots_of(const Graph& graph) {
-    std::vector<Expr> roots;
-    for (const Graph::Index root : graph.roots()) roots.push_back(graph[root]);
-    return roots;
-}
-
 bool is_stand_in(const Expr& node) { return node.info().facts.is_stand_in; }
 
 }  // namespace
@@ -80,11 +76,8 @@ bool detail::is_perturbation(const Expr& x) {
 }
 
 std::vector<Expr> detail::stabilized_roots(const Graph& graph, Stable what) {
-    Graph::Index first = 0;
-    while (first < graph.size() &&
-           (graph.operands(first).empty() || !stable_form(graph[first], what).defined()))
-        ++first;
-    if (first == graph.size()) return roots_of(graph);
+    const auto has_form = [&](const Expr& node) { return stable_form(node, what).defined(); };
+    if (std::ranges::none_of(graph, has_form)) return graph.root_exprs();
     return transform(graph, [&](const Expr& node, std::span<const Expr> operands) {
         Expr rebuilt = rebuild(node, operands);
         const Expr stable = stable_form(rebuilt, what);
@@ -93,11 +86,9 @@ std::vector<Expr> detail::stabilized_roots(const Graph& graph, Stable what) {
 }
 
 std::vector<Expr> detail::without_stand_ins(const Graph& graph) {
-    Graph::Index first = 0;
-    while (first < graph.size() && !is_stand_in(graph[first]) && body_of(graph[first]) == nullptr)
-        ++first;
-    if (first == graph.size()) return roots_of(graph);
-    return transform_everywhere(roots_of(graph), [](const Expr& node) {
+    if (std::ranges::none_of(graph, is_stand_in) && std::ranges::none_of(graph, body_of))
+        return graph.root_exprs();
+    return transform_everywhere(graph.root_exprs(), [](const Expr& node) {
         return is_stand_in(node) ? convert(node.info().textbook(node), node.type()) : node;
     });
 }

@@ -47,8 +47,7 @@ Exporter::Name Exporter::value(const Expr& expr) {
     };
     if (!is_written(expr)) {
         const Graph graph{expr, is_written};
-        for (Graph::Index index = 0; index < graph.size(); ++index) {
-            const Expr& node = graph[index];
+        for (const Expr& node : graph) {
             if (is_written(node)) continue;
             if (node.op() == Op::scan)
                 tuples_.emplace(node, node.attribute<Loop>().bounded ? write_bounded_loop(node)

@@ -50,15 +50,15 @@ std::vector<Exporter::Name> Exporter::write_scan(const Expr& node) {
     if (loop.sequences == 0) pass(arange(loop.length), {DType::i64});
 
     const Graph steps{loop.body};
-    for (Graph::Index index = 0; index < steps.size(); ++index) {
-        if (steps[index].op() != Op::parameter) continue;
-        const auto& [position, type] = steps[index].attribute<Parameter>();
+    for (const Expr& node : steps) {
+        if (node.op() != Op::parameter) continue;
+        const auto& [position, type] = node.attribute<Parameter>();
         const bool is_passed = position < loop.states + loop.sequences;
         Name name =
             is_passed ? body.inputs[position].name : value(node.operand(position), type.dtype);
         if (is_passed && body.inputs[position].element != element_of(type.dtype))
             name = inner.converted(name, type.dtype);
-        inner.declare(steps[index], name);
+        inner.declare(node, name);
     }
     inner.give(body, results.first(loop.states));
     inner.give(body, states);

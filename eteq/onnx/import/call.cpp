@@ -181,10 +181,10 @@ Expr tabulated(const Expr& table) {
     constexpr std::int64_t max_work = 1 << 22;
     std::int64_t work = 0;
     const Graph graph{table};
-    for (Graph::Index node = 0; node < graph.size(); ++node) {
-        const auto count = element_count(graph[node].shape()).literal();
-        if (!count || *count > max_work - work || graph[node].has_inputs() ||
-            (graph[node].op() == Op::size && !graph[node].attribute<Dim>().literal()))
+    for (const Expr& node : graph) {
+        const auto count = element_count(node.shape()).literal();
+        if (!count || *count > max_work - work || node.has_inputs() ||
+            (node.op() == Op::size && !node.attribute<Dim>().literal()))
             return table;
         work += *count;
     }

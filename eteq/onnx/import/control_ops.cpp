@@ -24,9 +24,9 @@ constexpr std::int64_t max_unrolled_steps = 10'000;
 /// A condition on parameters is not known, since training changes them.
 std::optional<bool> known_truth(const Call& call, const Expr& condition) {
     const Graph graph{condition};
-    for (Graph::Index node = 0; node < graph.size(); ++node)
-        if (graph[node].op() == Op::symbol && is_real(graph[node].dtype()) &&
-            call.scope().importer().weights().contains(graph[node].attribute<Symbol>().name))
+    for (const Expr& node : graph)
+        if (node.op() == Op::symbol && is_real(node.dtype()) &&
+            call.scope().importer().weights().contains(node.attribute<Symbol>().name))
             return {};
     const auto entries = call.folder().numbers(condition);
     return entries ? std::optional{entries->at(0) != 0} : std::nullopt;

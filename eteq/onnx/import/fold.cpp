@@ -374,8 +374,8 @@ std::optional<Entries> ConstantFolder::fold_node(const Expr& node) const {
 
 const std::optional<Entries>& ConstantFolder::fold(const Expr& expr) {
     const Graph graph{expr, [&](const Expr& node) { return folded_.contains(node); }};
-    for (Graph::Index node = 0; node < graph.size(); ++node)
-        if (!folded_.contains(graph[node])) folded_.emplace(graph[node], fold_node(graph[node]));
+    for (const Expr& node : graph)
+        if (!folded_.contains(node)) folded_.emplace(node, fold_node(node));
     return folded_.at(expr);
 }
 

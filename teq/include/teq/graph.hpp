@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -20,6 +21,19 @@ public:
     using Index = std::uint32_t;
     using Predicate = std::function<bool(const Expr&)>;
 
+    /// Steps through the nodes in the order of their numbers.
+    struct Iterator {
+        using value_type = Expr;
+        using difference_type = std::ptrdiff_t;
+
+        const Expr& operator*() const { return **place; }
+        Iterator& operator++() { return *this = {place + 1}; }
+        Iterator operator++(int) { return {place++}; }
+        friend bool operator==(Iterator, Iterator) = default;
+
+        const Expr* const* place;
+    };
+
     /// Nodes for which `stop_at` holds are taken as leaves.
     explicit Graph(std::span<const Expr> roots, const Predicate& stop_at = {});
     explicit Graph(const Expr& root, const Predicate& stop_at = {})
@@ -31,11 +45,14 @@ public:
     ~Graph();
 
     [[nodiscard]] Index size() const { return static_cast<Index>(nodes_.size()); }
+    [[nodiscard]] Iterator begin() const { return {nodes_.data()}; }
+    [[nodiscard]] Iterator end() const { return {nodes_.data() + nodes_.size()}; }
     const Expr& operator[](Index node) const { return *nodes_[node]; }
     [[nodiscard]] std::span<const Index> operands(Index node) const {
         return {edges_.data() + first_edge_[node], edges_.data() + first_edge_[node + 1]};
     }
     [[nodiscard]] std::span<const Index> roots() const { return root_indices_; }
+    [[nodiscard]] const std::vector<Expr>& root_exprs() const { return roots_; }
     [[nodiscard]] std::optional<Index> find(const Expr& expr) const;
     /// For each node, how many operand slots and roots refer to it.
     [[nodiscard]] std::vector<Index> use_counts() const;

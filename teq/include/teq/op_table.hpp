@@ -115,6 +115,8 @@ struct OpInfo {
     std::function<Expr(const Expr& y)> logarithm{};
 
     Facts facts{};
+    /// Its place among the rows as they are written. Factors are sorted by it: sin(x)*cos(x).
+    int place = 0;
 };
 
 /// The rows of all built-in ops, in the order of `Op`.

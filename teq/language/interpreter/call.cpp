@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "teq/ir/lists.hpp"
+
 namespace teq::language {
 
 Call::Call(Interpreter& interpreter, const Signature& signature, std::string_view typed_name,
@@ -37,9 +39,7 @@ std::vector<const Value*> Call::spread(std::string_view name) const {
     if (!has(name)) return {};
     const Group* group = value(name).sequence();
     if (group == nullptr || given(name).size() > 1) return given(name);
-    std::vector<const Value*> items;
-    for (const Value& item : group->items) items.push_back(&item);
-    return items;
+    return mapped(group->items, [&](const Value& item) { return &item; });
 }
 
 std::vector<Expr> Call::tensors(std::string_view name) const {
@@ -47,18 +47,14 @@ std::vector<Expr> Call::tensors(std::string_view name) const {
     if (!variadic && has(name) && value(name).sequence() == nullptr)
         throw fault(name, fmt::format("{} needs a list of tensors here", signature_.name),
                     "put them in brackets, as in [a, b]");
-    std::vector<Expr> result;
-    for (const Value* item : variadic ? given(name) : spread(name))
-        result.push_back(interpreter_.tensor(*item));
-    return result;
+    return mapped(variadic ? given(name) : spread(name),
+                  [&](const Value* item) { return interpreter_.tensor(*item); });
 }
 
 Shape Call::shape(std::string_view name, bool may_be_negative) const {
-    Shape result;
-    for (const Value* item : spread(name))
-        result.push_back(may_be_negative ? interpreter_.size(*item)
-                                         : interpreter_.axis_size(*item));
-    return result;
+    return mapped(spread(name), [&](const Value* item) {
+        return may_be_negative ? interpreter_.size(*item) : interpreter_.axis_size(*item);
+    });
 }
 
 int Call::integer(std::string_view name, int otherwise) const {
@@ -66,9 +62,8 @@ int Call::integer(std::string_view name, int otherwise) const {
 }
 
 std::vector<int> Call::integers(std::string_view name) const {
-    std::vector<int> result;
-    for (const Value* item : spread(name)) result.push_back(interpreter_.fixed_integer(*item));
-    return result;
+    return mapped(spread(name),
+                  [&](const Value* item) { return interpreter_.fixed_integer(*item); });
 }
 
 Axes Call::axes(const Axes& otherwise) const {

@@ -13,6 +13,7 @@
 #include <teq/pointwise.hpp>
 
 #include "teq/ir/fit.hpp"
+#include "teq/ir/lists.hpp"
 #include "teq/language/interpreter/operators.hpp"
 #include "teq/language/syntax/spelling.hpp"
 
@@ -261,10 +262,8 @@ Expr Interpreter::tensor(const Value& value) {
 
 std::vector<Expr> Interpreter::tensors(const Value& value) {
     const Group* tuple = value.group(Action::tuple);
-    std::vector<Expr> parts;
-    for (const Value& part : tuple != nullptr ? std::span{tuple->items} : std::span{&value, 1})
-        parts.push_back(tensor(part));
-    return parts;
+    return mapped(tuple != nullptr ? std::span{tuple->items} : std::span{&value, 1},
+                  [&](const Value& part) { return tensor(part); });
 }
 
 Expr Interpreter::tensor_if_any(const Value& value) {

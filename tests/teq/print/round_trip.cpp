@@ -32,7 +32,7 @@ TEST_CASE("the text of every op reads back to the same value") {
     const std::vector<Expr> roots = samples::every_op();
     for (const Expr& root : roots) check_round_trip(root);
 
-    std::set<Op> met{Op::parameter, Op::tuple, Op::custom};
+    std::set<Op> met{Op::parameter, Op::tuple, Op::call, Op::custom};
     const Graph graph{roots};
     for (Graph::Index node = 0; node < graph.size(); ++node) met.insert(graph[node].op());
     for (const OpInfo& row : op_table()) CHECK_MESSAGE(met.contains(row.op), row.name);
