@@ -10,7 +10,6 @@
 
 #include <teq/loop.hpp>
 #include <teq/movement.hpp>
-#include <teq/op_table.hpp>
 #include <teq/pointwise.hpp>
 
 #include "opt/rewrite/rounding.hpp"

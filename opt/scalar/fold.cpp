@@ -2,6 +2,7 @@
 // where(1 < 2, a, b) is a. What has no exact value, such as sqrt(2), stays as it is.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
 
@@ -38,7 +39,6 @@ std::optional<Number> value_at_simple_point(const Expr& node, std::span<const Nu
 }
 
 std::optional<Number> exact_value(const Expr& node, std::span<const Number> x) {
-    const auto truth = [](bool holds) { return Number{holds ? 1 : 0}; };
     Number total = x[0];
     switch (node.op()) {
         case Op::add:
@@ -52,11 +52,15 @@ std::optional<Number> exact_value(const Expr& node, std::span<const Number> x) {
         case Op::neg: return -x[0];
         case Op::stop_gradient: return x[0];
         case Op::equal:
-            if (x[0].is_finite() != x[1].is_finite()) return truth(false);
+            if (x[0].is_finite() != x[1].is_finite()) return 0;
             break;
         default: break;
     }
     if (!std::ranges::all_of(x, &Number::is_finite)) return std::nullopt;
+    // A comparison needs only the sign of the difference, which is exact.
+    if (node.dtype() == DType::boolean && node.info().integer_value &&
+        !node.info().spelling.infix.empty())
+        return node.info().integer_value(std::array<std::int64_t, 2>{(x[0] - x[1]).sign(), 0});
     switch (node.op()) {
         case Op::pow: return x[0].power(x[1]);
         case Op::sqrt: return x[0].power({1, 2});
@@ -73,12 +77,6 @@ std::optional<Number> exact_value(const Expr& node, std::span<const Number> x) {
         case Op::relu: return std::max(x[0], Number{});
         case Op::maximum: return std::max(x[0], x[1]);
         case Op::minimum: return std::min(x[0], x[1]);
-        case Op::less: return truth(x[0] < x[1]);
-        case Op::less_equal: return truth(x[0] <= x[1]);
-        case Op::greater: return truth(x[0] > x[1]);
-        case Op::greater_equal: return truth(x[0] >= x[1]);
-        case Op::equal: return truth(x[0] == x[1]);
-        case Op::not_equal: return truth(x[0] != x[1]);
         case Op::cast: return is_real(node.dtype()) ? std::optional{x[0]} : std::nullopt;
         default: return value_at_simple_point(node, x);
     }

@@ -2,7 +2,6 @@
 // any common factor, so sin(x)^2 + cos(x)^2 also covers 3*a*cos(t)^2 + 3*a*sin(t)^2.
 
 #include <algorithm>
-#include <array>
 #include <string>
 
 #include <teq/op_table.hpp>

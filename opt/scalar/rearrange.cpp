@@ -5,7 +5,6 @@
 #include <array>
 #include <utility>
 
-#include <teq/op_table.hpp>
 #include <teq/pointwise.hpp>
 
 #include "opt/rewrite/search.hpp"

@@ -1,8 +1,6 @@
 #include <algorithm>
 
-#include <teq/linalg.hpp>
 #include <teq/movement.hpp>
-#include <teq/op_table.hpp>
 
 #include "opt/tensor/rules.hpp"
 #include "opt/tensor/terms.hpp"

@@ -17,7 +17,7 @@ namespace teq::opt {
 namespace {
 
 Expr cofactor(const Expr& a) { return make(Op::cofactor, {a}); }
-Expr flipped(const Expr& a) { return matrix_transpose(a); }
+Expr transposed(const Expr& a) { return matrix_transpose(a); }
 
 bool is_cofactor(const Expr& e) { return e.op() == Op::cofactor && e.operands().size() == 1; }
 
@@ -40,7 +40,7 @@ Expr divide_by_determinant(const Expr& node, Rewriter& rewriter) {
             return f.base == whole && f.exponent < 0 && f.labels.empty();
         });
         if (divisor == term.factors.end()) continue;
-        gradient.base = is_matrix ? flipped(inv(a)) : 1 / a;
+        gradient.base = is_matrix ? transposed(inv(a)) : 1 / a;
         divisor->exponent = divisor->exponent + 1;
         if (divisor->exponent == 0) term.factors.erase(divisor);
         return write(term, rewriter);
@@ -174,9 +174,9 @@ Expr split_over_product(const Expr& node, Rewriter& rewriter) {
     }
     // Cofactors multiply in the order of their matrices, and the inverse is their transpose.
     for (IndexedFactor& factor : term.factors)
-        factor.base = node.op() == Op::inv ? flipped(inv(factor.base)) : cofactor(factor.base);
+        factor.base = node.op() == Op::inv ? transposed(inv(factor.base)) : cofactor(factor.base);
     const Expr product = write(term, rewriter);
-    return node.op() == Op::inv ? flipped(product) / c : pow(c, n - 1) * product;
+    return node.op() == Op::inv ? transposed(product) / c : pow(c, n - 1) * product;
 }
 
 /// The axes over which `total`, spread to x's shape, is x's own sum or, if `inverted`, 1 over it.
@@ -248,10 +248,10 @@ std::vector<Rule> matrix_rules() {
     constexpr Use always = Use::always;
     return {
         {"inverse-of-inverse", [](Expr a) { return becomes(inv(inv(a)), a); }, always, square},
-        {"inverse-of-transpose", [](Expr a) { return becomes(inv(flipped(a)), flipped(inv(a))); }, always, square},
-        {"cofactor-of-transpose", [](Expr a) { return becomes(cofactor(flipped(a)), flipped(cofactor(a))); }, always, square},
-        {"det-of-transpose", [](Expr a) { return becomes(det(flipped(a)), det(a)); }, always, square},
-        {"logdet-of-transpose", [](Expr a) { return becomes(logdet(flipped(a)), logdet(a)); }, always, square},
+        {"inverse-of-transpose", [](Expr a) { return becomes(inv(transposed(a)), transposed(inv(a))); }, always, square},
+        {"cofactor-of-transpose", [](Expr a) { return becomes(cofactor(transposed(a)), transposed(cofactor(a))); }, always, square},
+        {"det-of-transpose", [](Expr a) { return becomes(det(transposed(a)), det(a)); }, always, square},
+        {"logdet-of-transpose", [](Expr a) { return becomes(logdet(transposed(a)), logdet(a)); }, always, square},
         {"det-of-inverse", [](Expr a) { return becomes(det(inv(a)), 1 / det(a)); }, always, square},
         {"logdet-of-inverse", [](Expr a) { return becomes(logdet(inv(a)), -logdet(a)); }, always, square},
         {"diagonal-matrix", {Op::inv, Op::det, Op::logdet, Op::solve}, of_diagonal},

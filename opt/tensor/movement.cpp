@@ -3,7 +3,6 @@
 // meet them.
 
 #include <algorithm>
-#include <cmath>
 #include <optional>
 #include <utility>
 

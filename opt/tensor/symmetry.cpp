@@ -8,7 +8,6 @@
 #include <teq/linalg.hpp>
 #include <teq/op_table.hpp>
 
-#include "opt/scalar/rules.hpp"
 #include "opt/tensor/terms.hpp"
 
 namespace teq::opt {

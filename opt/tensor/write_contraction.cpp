@@ -3,7 +3,6 @@
 // becomes solve(A, b).
 
 #include <algorithm>
-#include <limits>
 #include <tuple>
 #include <utility>
 

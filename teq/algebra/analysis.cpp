@@ -36,6 +36,8 @@ int known_sign(const Expr& e) {
 
 int sign_of(const Expr& e) {
     if (const Number* value = finite_constant(e)) return value->sign() < 0 ? -1 : 1;
+    // Arithmetic on integers wraps around.
+    if (e.dtype() == DType::i64 && !parts_of(e).empty()) return 0;
     if (e.op() == Op::size) return e.attribute<Dim>().is_never_negative() ? 1 : 0;
     if (e.op() == Op::pow || squared_base(e).defined()) {
         const Number exponent = e.op() == Op::pow ? Power::of(e).exponent : 2;

@@ -48,6 +48,19 @@ void reduce_radical(const Number& base, Number& exponent, Number& coefficient) {
     }
 }
 
+void include_as_written(Product& product, const Expr& expr, const Product& kept, int sign,
+                        int depth) {
+    if (!is_product(expr) || kept.exponent_of(expr) != 0 || depth > max_product_depth / 2) {
+        const auto [base, exponent] = Power::of(expr);
+        return product.include(base, exponent * sign);
+    }
+    if (expr.op() == Op::neg) product.coefficient = -product.coefficient;
+    for (const Expr& operand : expr.operands()) {
+        const bool divides = expr.op() == Op::div && &operand == &expr.operand(1);
+        include_as_written(product, operand, kept, divides ? -sign : sign, depth + 1);
+    }
+}
+
 }  // namespace
 
 Power Power::of(const Expr& expr) {
@@ -71,6 +84,12 @@ Expr squared_base(const Expr& expr) {
 Product Product::of(const Expr& expr) {
     Product product;
     product.multiply(expr);
+    return product;
+}
+
+Product Product::as_written(const Expr& expr, const Product& kept) {
+    Product product;
+    include_as_written(product, expr, kept, 1, 0);
     return product;
 }
 

@@ -35,6 +35,9 @@ struct Product {
     boost::container::small_vector<Power, 4> factors{};
 
     static Product of(const Expr& expr);
+    /// The same, but constants stay factors, and the base of each power stays whole, as do the
+    /// bases of `kept`. So (x/y)^12 does not become a quotient of powers that may overflow.
+    static Product as_written(const Expr& expr, const Product& kept);
 
     /// Multiplies by expr^exponent, taking products and powers apart where that is valid.
     void multiply(const Expr& expr, const Number& exponent = 1, int depth = 0);

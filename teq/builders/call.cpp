@@ -111,10 +111,12 @@ Expr CustomFunction::operator()(std::vector<Expr> arguments) const {
     if (operands.empty()) return results[0];
 
     const auto count = static_cast<int>(operands.size());
-    const bool has_rule =
-        rule_ && is_real(results[0].dtype()) && std::ranges::any_of(dx, &Expr::has_inputs);
+    const bool has_rule = rule_ && std::ranges::any_of(dx, &Expr::has_inputs);
     if (has_rule) {
-        const RuleInProgress open{name_, given, results[0], fresh_symbol(results[0].type())};
+        const Expr value = results[0];
+        // A step such as x > 0 must be a real number to have a slope.
+        if (!is_real(value.dtype())) results[0] = cast(value, detail::real_dtype(operands));
+        const RuleInProgress open{name_, given, value, fresh_symbol(results[0].type())};
         results.push_back(checked_change(name_, rule_(arguments, open.y, dx), open.y, dx));
         symbols.push_back(open.y);
         append(symbols, changes);

@@ -210,10 +210,14 @@ LimitError detail::limit_reached(std::int64_t limit) {
                       "check its condition, raise the limit, or ask for stop_at_limit"};
 }
 
-Step detail::run_step(const Expr& loop, std::span<const Expr> states, std::span<const Expr> items) {
-    std::vector<Expr> arguments{loop.operands().begin(), loop.operands().end()};
+std::vector<Expr> detail::step_arguments(States operands, States states, States items) {
+    std::vector<Expr> arguments{operands.begin(), operands.end()};
     std::ranges::copy(items, std::ranges::copy(states, arguments.begin()).out);
-    return apply_body(loop, arguments);
+    return arguments;
+}
+
+Step detail::run_step(const Expr& loop, States states, States items) {
+    return apply_body(loop, step_arguments(loop.operands(), states, items));
 }
 
 Loop detail::with_wide_totals(Loop form) {

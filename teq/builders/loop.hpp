@@ -62,6 +62,8 @@ inline ScanOptions options_of(const Loop& form) {
 /// For each operand of a scan node, the type of the parameter that stands for it.
 TEQ_EXPORT std::vector<Type> parameter_types(const Expr& loop);
 
+/// The operands of a loop, with these states and items in place of its starts and sequences.
+std::vector<Expr> step_arguments(States operands, States states, States items);
 /// One step of a scan node on its own captures.
 TEQ_EXPORT Step run_step(const Expr& loop, std::span<const Expr> states,
                          std::span<const Expr> items);

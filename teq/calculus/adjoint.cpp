@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include <teq/linalg.hpp>
-#include <teq/loop.hpp>
 #include <teq/movement.hpp>
 #include <teq/pointwise.hpp>
 

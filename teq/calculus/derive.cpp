@@ -19,6 +19,7 @@
 #include "teq/graph/above.hpp"
 #include "teq/ir/expr_map.hpp"
 #include "teq/ir/fit.hpp"
+#include "teq/ir/lists.hpp"
 #include "teq/stabilize/stabilize.hpp"
 
 namespace teq {
@@ -83,30 +84,6 @@ std::vector<Index> tallest_first(const Graph& graph, const PathFinder& paths) {
         if (paths.on_path(node)) order[--end_of(node)] = node;
     return order;
 }
-
-/// The total gradient of each target; undefined while none has reached it.
-class Totals {
-public:
-    Totals(const Graph& graph, std::span<const Expr> targets)
-        : slots_(graph.size()), totals_(targets.size() + 1) {
-        for (const Expr& target : targets) {
-            const auto node = graph.find(target);
-            if (node && slots_[*node] == 0)
-                slots_[*node] = static_cast<Index>(slot_of_target_.size()) + 1;
-            slot_of_target_.push_back(node ? slots_[*node] : 0);
-        }
-    }
-
-    void note(Index node, const Expr& total) {
-        if (slots_[node] != 0) totals_[slots_[node]] = total;
-    }
-    [[nodiscard]] const Expr& of_target(std::size_t k) const { return totals_[slot_of_target_[k]]; }
-
-private:
-    std::vector<Index> slots_;
-    std::vector<Index> slot_of_target_;
-    std::vector<Expr> totals_;
-};
 
 /// A large graph is far from the processor, so ask for the coming nodes' handles, then the nodes,
 /// and then their last operands.
@@ -220,14 +197,17 @@ std::vector<Expr> detail::sweep(const Graph& graph, std::span<const Expr> seeds,
     for (std::size_t k = 0; k < seeds.size(); ++k)
         if (carries_gradient(graph[graph.roots()[k]])) arrived.push(graph.roots()[k], seeds[k]);
 
-    Totals totals{graph, targets};
+    ExprMap<Expr> totals;
+    std::vector<bool> is_target(graph.size());
+    for (const Expr& target : targets)
+        if (const auto node = graph.find(target)) is_target[*node] = true;
     const std::vector<Index> order = tallest_first(graph, paths);
     for (std::size_t k = 0; k < order.size(); ++k) {
         prefetch(graph, std::span{order}.subspan(k));
         const Expr upstream = arrived.take(order[k], builder);
         if (!upstream.defined()) continue;
-        totals.note(order[k], upstream);
         const Expr& functor = graph[order[k]];
+        if (is_target[order[k]]) totals.emplace(functor, upstream);
         for (std::size_t i = 0; const Index child : graph.operands(order[k])) {
             if (paths.on_path(child) && carries_gradient(functor.operand(i)))
                 arrived.push(
@@ -237,14 +217,10 @@ std::vector<Expr> detail::sweep(const Graph& graph, std::span<const Expr> seeds,
         }
     }
 
-    std::vector<Expr> gradients;
-    gradients.reserve(targets.size());
-    for (const Expr& target : targets) {
-        const Expr& total = totals.of_target(gradients.size());
-        gradients.push_back(
-            cast(total.defined() ? total : builder.zeros(target.type()), target.dtype()));
-    }
-    return gradients;
+    return mapped(targets, [&](const Expr& target) {
+        const Expr& total = totals[target];
+        return cast(total.defined() ? total : builder.zeros(target.type()), target.dtype());
+    });
 }
 
 std::vector<Expr> derive(const Expr& root, const std::vector<Expr>& targets,

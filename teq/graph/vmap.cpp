@@ -4,8 +4,6 @@
 
 #include <ranges>
 
-#include <fmt/format.h>
-
 #include <teq/linalg.hpp>
 #include <teq/movement.hpp>
 #include <teq/pointwise.hpp>
@@ -207,12 +205,6 @@ private:
                 {results.begin() + states, results.end()}};
     }
 
-    static std::vector<Expr> arguments_of(Args operands, Args states, Args items) {
-        std::vector<Expr> arguments{operands.begin(), operands.end()};
-        std::ranges::copy(items, std::ranges::copy(states, arguments.begin()).out);
-        return arguments;
-    }
-
     /// A state that starts out unbatched gains the axes only if its next value has them.
     [[nodiscard]] Expr loop(const Expr& node, Args operands) const {
         const auto& form = node.attribute<Loop>();
@@ -222,7 +214,7 @@ private:
                                                           : operands[k]);
         bool is_ragged = form.bounded && varies(node, operands, 0);
         const auto step = [&](Args states, Args items) {
-            Step next = step_of(node, arguments_of(operands, states, items));
+            Step next = step_of(node, detail::step_arguments(operands, states, items));
             is_ragged |= form.bounded && next.states[0].rank() > 0;
             return is_ragged ? Step{{states.begin(), states.end()}} : next;
         };
@@ -266,7 +258,8 @@ private:
                              otherwise);
             };
             const Step own = step_of(
-                node, without_idle_lanes(node, arguments_of(operands, states, items), active));
+                node,
+                without_idle_lanes(node, detail::step_arguments(operands, states, items), active));
             Step next{
                 {all[0], all[1] + (form.reverse ? -1 : 1), all[2] + cast(active, DType::i64)}};
             for (int k = 0; const Expr& like : form.body.operands()) {

@@ -21,7 +21,7 @@ parts += {
       'functions/arrays.cpp',
       'functions/higher_order.cpp',
       'functions/libraries.cpp',
-      'functions/primitives.cpp',
+      'functions/read_back.cpp',
       'functions/table.cpp',
       'parse.cpp',
     ),

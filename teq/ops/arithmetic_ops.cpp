@@ -58,8 +58,9 @@ Expr one() {
 }
 
 Expr product_of_others(In y, std::size_t i) {
-    if (y.operands().size() == 2) return y.operand(1 - i);
-    Operands others(y.operands().begin(), y.operands().end());
+    if (y.operands().size() == 2) return as_factor_of(y, y.operand(1 - i));
+    Operands others;
+    for (const Expr& operand : y.operands()) others.push_back(as_factor_of(y, operand));
     others.erase(others.begin() + static_cast<int>(i));
     return others.empty() ? one() : make(Op::mul, others);
 }

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include <teq/linalg.hpp>
 #include <teq/loop.hpp>
 #include <teq/movement.hpp>
@@ -45,7 +43,8 @@ Type einsum_type(const OpInfo& row, Args operands, const Attribute& attribute) {
 /// The upstream gradient and operand i trade places.
 Expr einsum_pullback(const Expr& y, const Expr& upstream, std::size_t i) {
     const auto& contraction = y.attribute<Contraction>();
-    std::vector<Expr> operands{y.operands().begin(), y.operands().end()};
+    std::vector<Expr> operands;
+    for (const Expr& operand : y.operands()) operands.push_back(as_factor_of(y, operand));
     std::vector<Labels> inputs = contraction.inputs;
     operands[i] = upstream;
     inputs[i] = contraction.output;
@@ -224,7 +223,6 @@ std::vector<OpInfo> linalg_rows() {
         {.op = Op::logdet,
          .name = "logdet",
          .arity = 1,
-         .spelling = {.latex = "\\log\\det"},
          .type = determinant_type,
          .pullback =
              [](In y, In u, std::size_t) {

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include <teq/op_table.hpp>
+#include <teq/pointwise.hpp>
 
 // The op table, one part to a file.
 namespace teq::detail {
@@ -17,6 +18,12 @@ std::vector<OpInfo> movement_rows();
 std::vector<OpInfo> linalg_rows();
 std::vector<OpInfo> convolution_rows();
 std::vector<OpInfo> control_rows();
+
+/// An operand of the product y as a factor of its gradient. Integers would multiply as integers
+/// there, and wrap around.
+inline Expr as_factor_of(const Expr& y, const Expr& operand) {
+    return operand.dtype() == DType::i64 ? cast(operand, y.dtype()) : operand;
+}
 
 /// A power of two, and so an exact factor, that brings the squares of some numbers into their
 /// type's range; with `direction` -1, its reciprocal. `size` is about the greatest number to the

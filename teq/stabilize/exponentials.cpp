@@ -37,7 +37,7 @@ Expr shift_for(const Expr& peak) {
 struct Exponentials {
     /// The greatest exponent, in a shape that broadcasts to the sum's.
     Expr peak;
-    /// The sum over exp(shift).
+    /// The sum divided by exp(shift).
     std::function<Expr(const Expr& shift)> lowered;
 };
 
@@ -122,7 +122,7 @@ public:
     [[nodiscard]] const Expr& too_spread() const { return too_spread_; }
 
 private:
-    /// Whether the weights are passed over, since they have rows that the exponents lack.
+    /// Whether all rows of the weights use one shift. If so, notes where that is not good enough.
     bool shares_shift(const Exponentials& term) {
         if (by_row_ || !term.peak.has_inputs()) return false;
         if (term.peak.rank() > 0)
@@ -275,8 +275,8 @@ std::vector<Rule> exponential_rules() {
             quotient_rule("over-one-plus-exp", over_one_plus_exp)};
 }
 
-// Without the mark, the chain rule would multiply that 0 by an infinite slope. As a shift, the
-// condition drops out of the short form.
+// Where overflow makes the node 0 it is marked as constant, or its slope would be 0*inf. As a
+// shift, the condition drops out of the short form.
 Expr flat_beyond_overflow(const Expr& node) {
     const Expr& large = node.operands().back();
     if (!properties(large).grows_fast) return {};

@@ -8,6 +8,7 @@
 #include <teq/movement.hpp>
 #include <teq/reduce.hpp>
 
+#include "teq/builders/labels.hpp"
 #include "teq/ir/expr_map.hpp"
 #include "teq/ops/conditions.hpp"
 #include "teq/stabilize/rules.hpp"
@@ -34,7 +35,7 @@ std::vector<Expr> exponents(const Expr& x) {
 }
 
 /// An entry of log(softmax(z)) is as often written log(softmax(z)[k]).
-Expr log_by_row(const Expr& node) {
+Expr log_from_op_table(const Expr& node) {
     const Expr& x = node.operand(0);
     const bool selects = x.op() == Op::slice || x.op() == Op::gather;
     const Expr& whole = selects ? x.operand(0) : x;
@@ -43,16 +44,36 @@ Expr log_by_row(const Expr& node) {
     return selects ? with_operand(x, 0, logarithm) : logarithm;
 }
 
+Expr log_of_short_sum(const Expr& node) {
+    const std::vector<Expr> all = exponents(node.operand(0));
+    return all.empty() ? Expr{} : logsumexp(stack(all), 0);
+}
+
 Expr log_of_sum(const Expr& node) {
     const Expr& x = node.operand(0);
-    if (const auto all = exponents(x); !all.empty()) return logsumexp(stack(all), 0);
     const auto [terms, axes] = Summed{x};
     if (!terms.defined() || terms.op() != Op::exp) return {};
     return logsumexp(terms.operand(0), axes, x.rank() == terms.rank());
 }
 
+// clang-format off
+std::vector<Rule> logarithm_rules() {
+    return {
+        {"log-from-op-table", {Op::log}, log_from_op_table},
+        {"log-of-abs-det", [](Expr a) { return becomes(log(abs(det(a))), logdet(a)); }, Use::always, {3, 3}},
+        {"log-of-one-plus-exp", [](Expr x) { return becomes(log(1 + exp(x)), softplus(x)); }},
+        {"log1p-of-exp", [](Expr x) { return becomes(log1p(exp(x)), softplus(x)); }},
+        {"log-of-one-minus-exp", [](Expr x) { return becomes(log(1 - exp(x)), log1m_exp(x)); }},
+        {"log1p-of-minus-exp", [](Expr x) { return becomes(log1p(-exp(x)), log1m_exp(x)); }},
+        {"log-of-exp-minus-one", [](Expr x) { return becomes(log(exp(x) - 1), make(Op::log_expm1, {x})); }},
+        {"log-of-one-plus-erf", [](Expr x) { return becomes(log(1 + erf(x)), make(Op::log_erfc, {opposite(x)})); }},
+        {"log-of-sum", {Op::log}, log_of_sum},
+    };
+}
+// clang-format on
+
 Expr log_of_multiple(const Expr& node) {
-    static const std::vector<Rule> rules = function_rules();
+    static const std::vector<Rule> rules = logarithm_rules();
     static const RuleSet functions = RuleSet{}.add(rules);
     const auto [scale, rest] = Multiple{node.operand(0)};
     const Expr form = scale.is_one() ? Expr{} : first_match(functions, log(rest));
@@ -136,25 +157,13 @@ Summed::Summed(const Expr& x) {
     if (!axes.empty() && sum(total.operand(0), axes, kept) == x) terms = total.operand(0);
 }
 
-// clang-format off
 std::vector<Rule> function_rules() {
-    return {
-        {"log-by-row", {Op::log}, log_by_row},
-        {"log-of-abs-det", [](Expr a) { return becomes(log(abs(det(a))), logdet(a)); }, Use::always, {3, 3}},
-        {"log-of-one-plus-exp", [](Expr x) { return becomes(log(1 + exp(x)), softplus(x)); }},
-        {"log1p-of-exp", [](Expr x) { return becomes(log1p(exp(x)), softplus(x)); }},
-        {"log-of-one-minus-exp", [](Expr x) { return becomes(log(1 - exp(x)), log1m_exp(x)); }},
-        {"log1p-of-minus-exp", [](Expr x) { return becomes(log1p(-exp(x)), log1m_exp(x)); }},
-        {"log-of-exp-minus-one", [](Expr x) { return becomes(log(exp(x) - 1), make(Op::log_expm1, {x})); }},
-        {"log-of-one-plus-erf", [](Expr x) { return becomes(log(1 + erf(x)), make(Op::log_erfc, {opposite(x)})); }},
-        {"log-of-sum", {Op::log}, log_of_sum},
-        {"log-of-multiple", {Op::log}, log_of_multiple},
-        quotient_rule("share-of-sum", share_of_sum),
-        quotient_rule("hyperbolic-ratio", hyperbolic_ratio),
-        {"complement", {Op::sub}, complement},
-    };
+    return detail::joined(logarithm_rules(), {{"log-of-short-sum", {Op::log}, log_of_short_sum},
+                                              {"log-of-multiple", {Op::log}, log_of_multiple},
+                                              quotient_rule("share-of-sum", share_of_sum),
+                                              quotient_rule("hyperbolic-ratio", hyperbolic_ratio),
+                                              {"complement", {Op::sub}, complement}});
 }
-// clang-format on
 
 }  // namespace teq::stable
 // NOLINTEND(performance-unnecessary-value-param)

@@ -2,8 +2,6 @@
 // that scales its operands. norm(x)^2 and x*sqrt(x) have slopes at 0 although their parts do not,
 // so they become sum(x^2) and x^1.5.
 
-#include <algorithm>
-
 #include <teq/linalg.hpp>
 #include <teq/reduce.hpp>
 
@@ -73,7 +71,20 @@ Expr power_of_power(const Expr& node) {
     const Power inner = Power::of(outer.base);
     if (inner.base == outer.base || (inner.exponent.is_integer() && outer.exponent.is_integer()))
         return {};
-    return Product::of(node).write();
+    const Number exponent = inner.exponent * outer.exponent;
+    const bool forgets_sign = is_even(inner.exponent) && !is_even(exponent);
+    return Power{forgets_sign ? abs(inner.base) : inner.base, exponent}.write();
+}
+
+/// One factor after another, as they were written, since that order may be what keeps them in
+/// range.
+Expr in_written_order(const Product& product) {
+    Expr value = product.coefficient;
+    for (const auto& [base, exponent] : product.factors) {
+        const Expr power = Power{base, exponent.magnitude()}.write();
+        value = exponent < 0 ? value / power : is_number(value, 1) ? power : value * power;
+    }
+    return value;
 }
 
 /// How each factor goes to 0 with its innermost operand, whatever its sign.
@@ -107,9 +118,12 @@ Expr outweighed_root(const Expr& product, const Read& read) {
 Expr joined_powers(const Expr& node) {
     if (!is_product(node)) return power_of_power(node);
     if (!properties(node).has_root) return {};
-    if (outweighed_root(node, Product::of).defined()) return Product::of(node).write();
+    // In r*sqrt(r), the first r must stay whole even if it is a product.
+    const Product bases = orders_at_zero(Product::as_written(node, {}));
+    const auto powers = [&](const Expr& x) { return Product::as_written(x, bases); };
+    if (outweighed_root(node, powers).defined()) return in_written_order(powers(node));
     // No one power has the signs of x*sqrt(abs(x)) or x*cbrt(x). Their slope at 0 is 0.
-    const auto orders = [](const Expr& x) { return orders_at_zero(Product::of(x)); };
+    const auto orders = [&](const Expr& x) { return orders_at_zero(powers(x)); };
     const Expr base = outweighed_root(node, orders);
     if (!base.defined() || orders(node).exponent_of(base).is_integer()) return {};
     return zero_at(equal(base, 0), node);

@@ -76,8 +76,11 @@ bool detail::is_perturbation(const Expr& x) {
 }
 
 std::vector<Expr> detail::stabilized_roots(const Graph& graph, Stable what) {
-    const auto has_form = [&](const Expr& node) { return stable_form(node, what).defined(); };
-    if (std::ranges::none_of(graph, has_form)) return graph.root_exprs();
+    // A body is looked into only once, or the time would double with each level of nesting.
+    const auto may_change = [&](const Expr& node) {
+        return body_of(node) != nullptr || stable_form(node, what).defined();
+    };
+    if (std::ranges::none_of(graph, may_change)) return graph.root_exprs();
     return transform(graph, [&](const Expr& node, std::span<const Expr> operands) {
         Expr rebuilt = rebuild(node, operands);
         const Expr stable = stable_form(rebuilt, what);

@@ -8,6 +8,7 @@ suites += {
       'calculus/derive.cpp',
       'algebra/analysis.cpp',
       'algebra/normal_forms.cpp',
+      'stabilize/stabilize.cpp',
       'calculus/call_gradient.cpp',
       'calculus/implicit.cpp',
       'calculus/while_loops.cpp',

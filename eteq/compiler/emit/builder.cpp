@@ -6,7 +6,6 @@
 #include "eteq/compiler/emit/builder.hpp"
 
 #include <bit>
-#include <cmath>
 
 #include "eteq/reference/operations.hpp"
 #include "teq/ops/integers.hpp"

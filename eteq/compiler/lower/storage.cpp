@@ -2,6 +2,7 @@
 // each use. Going from the roots down, it counts how often each node's elements would be read, and
 // stores the node if computing them that often costs more than a store. In A*sin(x), with a matrix
 // A and a vector x, every row of A would call sin again, so sin(x) is stored.
+// Later, schedule/recompute.cpp may store a cheap node once for each of its readers.
 
 #include "eteq/compiler/lower/storage.hpp"
 
@@ -48,8 +49,8 @@ double own_cost(const Expr& node) {
     return node.info().facts.cost * (node.info().arity == OpInfo::variadic ? operands : 1);
 }
 
-/// What one element of each node costs to compute afresh. A dear operand that others use too is
-/// taken as stored. One that it alone uses is not, as the node might as well be stored instead.
+/// What one element of each node costs to compute afresh. A costly operand counts as a mere load if
+/// it is shared, since it will then be stored.
 std::vector<double> recomputation_costs(const Graph& graph) {
     constexpr double dear = 8;
     const std::vector<Graph::Index> uses = graph.use_counts();
@@ -96,24 +97,25 @@ void pass_on(const Expr& node, std::size_t i, const Demand& demand, Demand& belo
     below.must_repeat_exactly |= node.op() == Op::max || node.op() == Op::min ||
                                  (demand.must_repeat_exactly && only_reindexes(node));
 
-    auto share = static_cast<double>(reduced_size(node));
-    std::uint64_t turn = 0;
+    auto reads_per_element = static_cast<double>(reduced_size(node));
+    std::uint64_t reindexing = 0;
     if (node.op() == Op::einsum) {
         const auto& [inputs, output, sizes] = node.attribute<Contraction>();
         if (inputs[i] != output)
-            turn = detail::mix(node.attribute().hash(), boost::hash_value(inputs[i]));
+            reindexing = detail::mix(node.attribute().hash(), boost::hash_value(inputs[i]));
     } else if (node.info().family != Family::pointwise) {
-        turn = node.attribute().hash();
+        reindexing = node.attribute().hash();
         const bool fills_part = node.op() == Op::concat || node.op() == Op::stack ||
                                 node.op() == Op::unslice || method == Method::scatter;
         if (fills_part)
-            share = static_cast<double>(size_of(operand)) /
-                    static_cast<double>(std::max(size_of(node), std::int64_t{1}));
-        if (node.op() == Op::concat || node.op() == Op::stack) turn += i;
+            reads_per_element = static_cast<double>(size_of(operand)) /
+                                static_cast<double>(std::max(size_of(node), std::int64_t{1}));
+        if (node.op() == Op::concat || node.op() == Op::stack) reindexing += i;
     }
     for (const Use& use : demand.uses) {
-        const Use passed{use.kernel, turn == 0 ? use.route : detail::mix(use.route, turn),
-                         use.reads * share};
+        const Use passed{use.kernel,
+                         reindexing == 0 ? use.route : detail::mix(use.route, reindexing),
+                         use.reads * reads_per_element};
         const auto same = [&](const Use& other) {
             return other.kernel == passed.kernel && other.route == passed.route;
         };

@@ -21,8 +21,9 @@
 namespace teq::compiler {
 namespace {
 
-/// Work, in additions, that is worth a thread's waking.
+/// The least work for one task, in additions. Less would not repay waking a thread.
 constexpr double task_work = 4e5;
+/// Each task of a reduction has its own partial result, so their number is bounded.
 constexpr int max_tasks = 16;
 
 double work_of(const Kernel& kernel) {

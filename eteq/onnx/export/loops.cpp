@@ -49,16 +49,15 @@ std::vector<Exporter::Name> Exporter::write_scan(const Expr& node) {
         pass(sequence, {sequence.dtype(), {sequence.shape().begin() + 1, sequence.shape().end()}});
     if (loop.sequences == 0) pass(arange(loop.length), {DType::i64});
 
-    const Graph steps{loop.body};
-    for (const Expr& node : steps) {
-        if (node.op() != Op::parameter) continue;
-        const auto& [position, type] = node.attribute<Parameter>();
+    for (const Expr& part : Graph{loop.body}) {
+        if (part.op() != Op::parameter) continue;
+        const auto& [position, type] = part.attribute<Parameter>();
         const bool is_passed = position < loop.states + loop.sequences;
         Name name =
             is_passed ? body.inputs[position].name : value(node.operand(position), type.dtype);
         if (is_passed && body.inputs[position].element != element_of(type.dtype))
             name = inner.converted(name, type.dtype);
-        inner.declare(node, name);
+        inner.declare(part, name);
     }
     inner.give(body, results.first(loop.states));
     inner.give(body, states);

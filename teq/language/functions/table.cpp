@@ -3,7 +3,6 @@
 
 #include "teq/language/functions/table.hpp"
 
-#include <algorithm>
 #include <array>
 #include <map>
 
@@ -67,9 +66,9 @@ Builtin matrix_function(const OpInfo& op) {
 class Table final : public Builtins {
 public:
     Table() {
-        for (const auto group : {array_functions, higher_order_functions, primitive_functions})
+        for (const auto group : {array_functions, higher_order_functions, read_back_functions})
             for (Builtin& row : group()) {
-                // Transformations and primitives share only their names with those of JAX.
+                // Transformations and single nodes share only their names with those of JAX.
                 row.is_shared = group == array_functions || row.names == "while_loop";
                 for (const std::string_view name : split_list(row.names)) rows_.emplace(name, row);
             }

@@ -15,6 +15,6 @@ std::vector<Builtin> array_functions();
 /// Those that take functions or derivatives.
 std::vector<Builtin> higher_order_functions();
 /// Those that spell, node for node, the ops that only derivatives bring in.
-std::vector<Builtin> primitive_functions();
+std::vector<Builtin> read_back_functions();
 
 }  // namespace teq::language

@@ -44,6 +44,9 @@ void Interpreter::attach_rule(const std::shared_ptr<UserFunction>& rule) {
         refuse("{} is not a function that is defined here",
                "define {}(x) = ... before its derivative");
     UserFunction& function = **entry->value.as<std::shared_ptr<UserFunction>>();
+    // Within a rule, a call of that name would be taken for the outer function's.
+    if (scope_->hides_function(name))
+        refuse("{} is also the name of an outer function", "give this one another name");
     if (function.was_called)
         refuse("{} is used before its derivative is given", "move this line up to {}'s definition");
     const std::size_t count = function.syntax->parameters.size();

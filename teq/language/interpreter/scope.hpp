@@ -27,6 +27,10 @@ public:
     Entry* own(std::string_view name);
     /// The innermost value of that name, or null. No variable hides a function from a call.
     [[nodiscard]] const Value* find(std::string_view name, bool is_called = false) const;
+    /// Whether an outer scope has a function of that name.
+    [[nodiscard]] bool hides_function(std::string_view name) const {
+        return parent_ != nullptr && parent_->find(name, true) != nullptr;
+    }
     /// The names of all functions in reach.
     [[nodiscard]] std::vector<std::string_view> function_names() const;
     /// In the order of their first appearance.

@@ -89,6 +89,7 @@ LatexWriter::Piece LatexWriter::inverse(Id matrix) {
 std::optional<LatexWriter::Piece> LatexWriter::matrix_call(Id id) {
     const std::string_view function = syntax_.text(id);
     const auto parts = syntax_.children(id);
+    // These functions of the notation have no op of their own.
     if (syntax_.traits(id).op == Op::custom) {
         if (function == "eye") return Piece{fmt::format("I_{{{}}}", write(parts[0]).text)};
         if (function == "ones" || function == "zeros") {

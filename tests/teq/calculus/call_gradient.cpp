@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include <teq/teq.hpp>
 
 #include "tests/support/errors.hpp"

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <teq/teq.hpp>
 
 #include "tests/support/errors.hpp"
@@ -20,6 +22,7 @@ TEST_CASE("f' is the derivative of f from then on") {
                "[0.5, 0.5]");
     routes.add("v: [2]; A: [2, 2]; f(x) = x; f'(x) = A; jacobian(f(v), v)",
                "v=[1, 1]; A=[[1, 2], [3, 4]]", "[[1, 2], [3, 4]]");
+    routes.add("f(x) = x > 0; f'(x) = sigmoid(x); grad(3*f(w), w)", "w=0", "1.5");
     routes.add("f(t) = [t, t]; f'(t) = [1, t]; jacobian(f(x), x)", "x=5", "[1, 5]");
 }
 
@@ -30,6 +33,14 @@ TEST_CASE("a rule for several arguments gives the change in the value") {
     routes.add(reversal + "grad(g(x, c)^2, x) + grad(g(x, c), c)", "x=2; c=0.5", "-2");
     routes.add("p(x, k) = x*ones(k); p'(x, k, dx, dk) = dx*arange(k); jacobian(p(x, 3), x)", "x=2",
                "[0, 1, 2]");
+}
+
+TEST_CASE("functions with rules may be nested deeply") {
+    std::string program = "f0(x) = log(1 + exp(x)); f0'(x) = 1";
+    for (int k = 1; k <= 60; ++k)
+        program += fmt::format("; f{0}(x) = f{1}(x) + x; f{0}'(x) = 2", k, k - 1);
+    CHECK(evaluate(parse(program + "; grad(f60(w)^2, w)").root, {{"w", 800.0}}).item() ==
+          4 * 61 * 800);
 }
 
 TEST_CASE("a derivative rule that cannot hold is refused") {
@@ -43,6 +54,7 @@ TEST_CASE("a derivative rule that cannot hold is refused") {
     refuses("f(x) = x; f'(x, dx) = x; f(y)", "does not use the change");
     refuses("f(x) = x; f'(x) = f(x + 1); f(y)", "only on its own arguments");
     refuses("v: [2]; f(x) = sum(x); f'(x) = eye(2); f(v)", "must have the shape [2]");
+    refuses("f(x) = x; f'(x) = {f(y) = y; f'(y) = 5; f(x)}; f(w)", "name of an outer function");
     refuses("f(x) = x^2; f'(y)", "unknown function f'");
 }
 

@@ -106,7 +106,7 @@ Expr convolution_filter(const Call& call) {
 
 }  // namespace
 
-std::vector<Builtin> primitive_functions() {
+std::vector<Builtin> read_back_functions() {
     return {
         {"cast", "x, dtype", converted},
         {"reverse_cumsum", "x, axis=None", summed_backwards},

@@ -1,9 +1,9 @@
-// Removes the identities, diagonals and broadcasts that derivatives are full of. A Jacobian starts
+// Merges nested einsums, so that trace(A.T) is trace(A) with no rule of its own. That also
+// removes the identities, diagonals and broadcasts that derivatives are full of. A Jacobian starts
 // as an identity, so A.T @ (diag(s) @ eye(n)) must become A.T*s before any of it is stored.
 // Likewise exp(broadcast_to(x, [m, n])) becomes a broadcast of exp(x).
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include <teq/linalg.hpp>
