@@ -8,6 +8,7 @@
 #include <teq/graph.hpp>
 #include <teq/op_table.hpp>
 #include <teq/simplify.hpp>
+#include <teq/transform.hpp>
 
 namespace teq {
 namespace {
