@@ -9,6 +9,7 @@
 
 #include <teq/evaluate.hpp>
 #include <teq/loop.hpp>
+#include <teq/pointwise.hpp>
 #include <teq/simplify.hpp>
 #include <teq/transform.hpp>
 
@@ -16,6 +17,7 @@
 #include "opt/order/order.hpp"
 #include "teq/builders/loop.hpp"
 #include "teq/ir/expr_map.hpp"
+#include "teq/ir/lists.hpp"
 
 namespace teq::sparse {
 namespace {
