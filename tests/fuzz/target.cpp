@@ -34,17 +34,15 @@ void expect(bool holds, const std::string& claim) {
 
 bool is_small(std::span<const Expr> roots) {
     const Graph graph{roots};
-    for (Graph::Index node = 0; node < graph.size(); ++node)
-        if (!is_cheap(graph[node])) return false;
-    return graph.size() <= 150;
+    return graph.size() <= 150 && std::ranges::all_of(graph, is_cheap);
 }
 
 void evaluate_anywhere(const std::vector<Expr>& roots) {
     Sizes sizes;
     const Graph graph{roots};
-    for (Graph::Index node = 0; node < graph.size(); ++node) {
-        const auto* size = std::get_if<Dim>(&graph[node].attribute());
-        for (const Dim& each : size != nullptr ? Shape{*size} : graph[node].shape())
+    for (const Expr& node : graph) {
+        const auto* size = std::get_if<Dim>(&node.attribute());
+        for (const Dim& each : size != nullptr ? Shape{*size} : node.shape())
             for (const std::string& name : each.names()) sizes[name] = 2;
     }
     const std::vector<Expr> sized = bind_sizes(roots, sizes);

@@ -48,9 +48,9 @@ Bindings inputs_for(const std::vector<Expr>& roots, const Draw& draw) {
 inline bool passes_through_infinity(const Expr& root, const Bindings& inputs) {
     const Graph graph{root};
     bool infinite = false;
-    for (Graph::Index node = 0; node < graph.size(); ++node) {
-        if (graph[node].op() == Op::where || graph[node].op() == Op::zero_at) return false;
-        const std::vector<double> values = evaluate(graph[node], inputs, small_sizes()).values();
+    for (const Expr& node : graph) {
+        if (node.op() == Op::where || node.op() == Op::zero_at) return false;
+        const std::vector<double> values = evaluate(node, inputs, small_sizes()).values();
         infinite = infinite || std::ranges::any_of(values, [](double x) { return std::isinf(x); });
     }
     return infinite;

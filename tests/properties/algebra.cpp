@@ -74,8 +74,7 @@ private:
 /// Whether no step is infinite, huge, or so small that it may be rounding noise.
 bool is_ordinary(const Expr& root, const Bindings& at) {
     const Graph graph{root};
-    std::vector<Expr> steps;
-    for (Graph::Index node = 0; node < graph.size(); ++node) steps.push_back(graph[node]);
+    const std::vector<Expr> steps{graph.begin(), graph.end()};
     return std::ranges::all_of(evaluate(steps, at, {{"n", 3}}), [](const Tensor& step) {
         return std::ranges::all_of(step.values(), [](double x) {
             return x == 0 || std::abs(std::log10(std::abs(x))) < 4;

@@ -52,8 +52,7 @@ TEST_CASE("a small model cannot ask for a huge sequence, size or table") {
         imported({4}, {resize}, {onnx::to_array("scales", {{1e5}, {1}, DType::f32})})
             .outputs[0]
             .value};
-    for (Graph::Index node = 0; node < resized.size(); ++node)
-        CHECK((resized[node].op() != Op::literal || resized[node].rank() == 0));
+    for (const Expr& node : resized) CHECK((node.op() != Op::literal || node.rank() == 0));
 }
 
 TEST_CASE("an axis or an element too large for our integers is refused, and does not wrap") {

@@ -49,13 +49,11 @@ TEST_CASE("every sign that the analysis claims shows in the values") {
         CAPTURE(seed);
         const Sample sample = random_sample(seed, {});
         const Graph graph{sample.root};
-        for (Graph::Index node = 0; node < graph.size(); ++node) {
-            const algebra::Properties found = properties(graph[node]);
-            if (!graph[node].has_inputs() || !(found.never_negative || found.never_positive))
-                continue;
-            INFO(to_string(graph[node]));
-            CHECK(sample.evaluate(any(found.never_negative ? graph[node] < 0 : graph[node] > 0))
-                      .item() == 0);
+        for (const Expr& node : graph) {
+            const algebra::Properties found = properties(node);
+            if (!node.has_inputs() || !(found.never_negative || found.never_positive)) continue;
+            INFO(to_string(node));
+            CHECK(sample.evaluate(any(found.never_negative ? node < 0 : node > 0)).item() == 0);
             ++compared;
         }
     }

@@ -153,9 +153,9 @@ TEST_CASE("a faulty rule is refused when its function is called") {
     const auto with = [&](const CustomFunction::Differential& rule) {
         return CustomFunction{"f", 1, [](Arguments x) { return sum(x[0]); }, rule}(v);
     };
-    CHECK_ERROR(with([](auto, auto, auto dx) { return dx[0]; }), ShapeError, "value's shape");
+    CHECK_ERROR(with([](auto, auto&, auto dx) { return dx[0]; }), ShapeError, "value's shape");
     CHECK_ERROR(with([](auto, auto y, auto) { return y; }), ValueError, "does not use the change");
-    CHECK_ERROR(with([](auto, auto, auto) { return Expr{}; }), ShapeError, "value's shape");
+    CHECK_ERROR(with([](auto, auto&, auto) { return Expr{}; }), ShapeError, "value's shape");
     CHECK_ERROR(straight_through()(v, v), ValueError, "takes 1");
 }
 

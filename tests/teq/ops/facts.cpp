@@ -106,9 +106,7 @@ std::vector<Expr> sample_nodes() {
              softmax(A), grad(sum(tanh(A)), A)]
         sum(reshape(L, [-1])) + sum(conv2d(X, W)) + det(A))")
                           .root};
-    std::vector<Expr> nodes;
-    for (Graph::Index node = 0; node < graph.size(); ++node) nodes.push_back(graph[node]);
-    return nodes;
+    return {graph.begin(), graph.end()};
 }
 
 /// Calls `test` on a node of each row for which `holds`, with symbols for its real operands.

@@ -34,7 +34,7 @@ TEST_CASE("the text of every op reads back to the same value") {
 
     std::set<Op> met{Op::parameter, Op::tuple, Op::call, Op::custom};
     const Graph graph{roots};
-    for (Graph::Index node = 0; node < graph.size(); ++node) met.insert(graph[node].op());
+    for (const Expr& node : graph) met.insert(node.op());
     for (const OpInfo& row : op_table()) CHECK_MESSAGE(met.contains(row.op), row.name);
 }
 
