@@ -13,7 +13,7 @@ suites = {}
 left_out = ipopt.found() ? {} : {'ipopt': 'the feature ipopt'}
 subdir('support')
 # The first four folders mirror the sources. The others cross the whole product.
-foreach folder : ['teq', 'opt', 'eteq', 'tools', 'properties', 'campaign', 'stress', 'fuzz', 'docs']
+foreach folder : ['teq', 'opt', 'eteq', 'tools', 'properties', 'corners', 'campaign', 'stress', 'fuzz', 'docs']
   subdir(folder)
 endforeach
 
