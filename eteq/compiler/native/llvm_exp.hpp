@@ -7,6 +7,9 @@
 namespace teq::compiler {
 
 llvm::Value* inline_exp(llvm::IRBuilder<>& ir, llvm::Value* x);
+llvm::Value* inline_expm1(llvm::IRBuilder<>& ir, llvm::Value* x);
+llvm::Value* inline_erf(llvm::IRBuilder<>& ir, llvm::Value* x);
+llvm::Value* inline_erfc(llvm::IRBuilder<>& ir, llvm::Value* x);
 llvm::Value* inline_tanh(llvm::IRBuilder<>& ir, llvm::Value* x);
 
 }  // namespace teq::compiler

@@ -143,9 +143,16 @@ llvm::Value* LlvmMath::on_reals(const OpInfo& op, Values x) {
         case Op::greater_equal: return ir_.CreateFCmpOGE(x[0], x[1]);
         case Op::equal: return ir_.CreateFCmpOEQ(x[0], x[1]);
         case Op::not_equal: return ir_.CreateFCmpUNE(x[0], x[1]);
-        case Op::exp: return lanes_in(x[0]) > 1 ? inline_exp(ir_, x[0]) : by_library(op, x);
-        case Op::tanh: return lanes_in(x[0]) > 1 ? inline_tanh(ir_, x[0]) : by_library(op, x);
-        case Op::log1p: return lanes_in(x[0]) > 1 ? vector_log1p(x[0]) : by_library(op, x);
+        default: break;
+    }
+    if (lanes_in(x[0]) == 1) return by_library(op, x);
+    switch (op.op) {
+        case Op::exp: return inline_exp(ir_, x[0]);
+        case Op::expm1: return inline_expm1(ir_, x[0]);
+        case Op::tanh: return inline_tanh(ir_, x[0]);
+        case Op::erf: return inline_erf(ir_, x[0]);
+        case Op::erfc: return inline_erfc(ir_, x[0]);
+        case Op::log1p: return vector_log1p(x[0]);
         default: return by_library(op, x);
     }
 }
