@@ -101,11 +101,14 @@ private:
         }
         if (method_of(expr) == Method::whole) return (tuples_[expr] = library_.call(expr)).front();
 
-        const auto destined = destined_.find(expr);
-        const Access place =
-            destined != destined_.end() ? destined->second : plan_.buffer_for(expr);
+        const Access place = place_for(expr);
         if (size_of(expr) > 0) compute(node, place);
         return place;
+    }
+
+    Access place_for(const Expr& node) {
+        const auto destined = destined_.find(node);
+        return destined != destined_.end() ? destined->second : plan_.buffer_for(node);
     }
 
     void compute(Graph::Index node, const Access& place) {
@@ -163,13 +166,13 @@ private:
 
     std::vector<Access> loop(Graph::Index node) {
         const std::span<const Graph::Index> operands = graph_.operands(node);
-        return lower_loop(
-            graph_[node], plan_, steps_,
-            {.projected = projected_,
-             .passed = passed_,
-             .sensitive = sensitive_[node],
-             .place_of = [&](int k) { return places_[operands[k]]; },
-             .write = [&](int k, const Access& place) { write(operands[k], place); }});
+        return lower_loop(graph_[node], plan_, steps_,
+                          {.projected = projected_,
+                           .passed = passed_,
+                           .sensitive = sensitive_[node],
+                           .place_of = [&](int k) { return places_[operands[k]]; },
+                           .write = [&](int k, const Access& place) { write(operands[k], place); },
+                           .place_for = [&](const Expr& element) { return place_for(element); }});
     }
 
     Plan& plan_;

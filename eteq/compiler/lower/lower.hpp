@@ -33,6 +33,8 @@ struct Surroundings {
     std::function<Access(int k)> place_of;
     /// Adds the steps that write operand k to a place.
     std::function<void(int k, const Access&)> write;
+    /// Where a node should be computed: at its destination if it is a root, or in a new buffer.
+    std::function<Access(const Expr&)> place_for;
 };
 
 /// Adds the steps of a scan node, and returns where each element of its tuple is.

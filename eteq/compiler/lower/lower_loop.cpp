@@ -46,6 +46,8 @@ public:
         for (int k = 0; k < form_.states; ++k) {
             if (suits_registers(form_.body.operand(k)))
                 carry_state(k);
+            else if (is_only_replaced(k))
+                overwrite_state(k);
             else
                 place_state(k);
         }
@@ -88,6 +90,24 @@ private:
         destinations_.push_back(plan_.row_major_buffer_for(next));
         repeat_.carried.push_back(
             {elements_[k].buffer, arguments_.back().buffer, destinations_.back().buffer});
+    }
+
+    /// Whether the loop is an "if" that replaces the state without reading it.
+    [[nodiscard]] bool is_only_replaced(int k) const {
+        const auto reads = [k](const Expr& node) {
+            return node.op() == Op::parameter && node.attribute<Parameter>().position == k;
+        };
+        return repeat_.count == 1 &&
+               !around_.projected.contains(project(loop_, form_.states + k)) &&
+               std::ranges::none_of(Graph{form_.body}, reads);
+    }
+
+    void overwrite_state(int k) {
+        elements_[k] = around_.place_for(project(loop_, k));
+        around_.write(k, elements_[k]);
+        arguments_.push_back(elements_[k]);
+        roots_.push_back(form_.body.operand(k));
+        destinations_.push_back(elements_[k]);
     }
 
     /// Any other state lives in the rows of one buffer: one row for each step if its history is

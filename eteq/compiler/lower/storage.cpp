@@ -98,6 +98,9 @@ void pass_on(const Expr& node, std::size_t i, const Demand& demand, Demand& belo
                                  (demand.must_repeat_exactly && only_reindexes(node));
 
     auto reads_per_element = static_cast<double>(reduced_size(node));
+    if (is_start)
+        reads_per_element =
+            static_cast<double>(size_of(operand)) / std::max(demand.uses.front().reads, 1.0);
     std::uint64_t reindexing = 0;
     if (node.op() == Op::einsum) {
         const auto& [inputs, output, sizes] = node.attribute<Contraction>();
