@@ -17,6 +17,7 @@
 #include "eteq/onnx/export/exporter.hpp"
 #include "eteq/onnx/import/importer.hpp"
 #include "teq/ir/lists.hpp"
+#include "teq/stabilize/stabilize.hpp"
 
 namespace teq::onnx {
 namespace {
@@ -289,7 +290,9 @@ private:
         for (const Expr& each : stand_ins_)
             if (!importer().weights().contains(name_of_symbol(each)))
                 values.push_back(importer().value(name_of_symbol(each)).tensor);
-        for (std::size_t k = 0; const Expr& stable : stabilize(values))
+        const detail::Forms forms = detail::stable_forms(Graph{values}, detail::Stable::values);
+        for (std::size_t k = 0;
+             const Expr& stable : forms.values.empty() ? forms.text : forms.values)
             if (const Expr stand_in = cuts_.at(values[k++]); stable.type() == stand_in.type())
                 cuts_.emplace(stable, stand_in);
     }

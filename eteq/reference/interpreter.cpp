@@ -221,19 +221,24 @@ Value Interpreter::compute_scalar(const Call& call) {
 Interpreter& Interpreter::nested(const Expr& node) {
     std::unique_ptr<Interpreter>& interpreter = nested_[node];
     if (interpreter) return *interpreter;
-    const bool is_loop = node.op() == Op::scan;
-    const Expr root = is_loop ? detail::with_wide_totals(node.attribute<Loop>()).body
-                              : node.info().definition(node);
-    interpreter = std::make_unique<Interpreter>(std::span{&root, 1}, [&](const Expr& expr) {
-        return !is_loop && std::ranges::count(node.operands(), expr) > 0;
-    });
+    // A definition is built on parameters, since it could see through the operands themselves.
+    Operands parameters;
+    for (const Expr& x : node.operands())
+        parameters.push_back(x.op() == Op::constant
+                                 ? x
+                                 : make(Op::parameter, {},
+                                        Parameter{static_cast<int>(parameters.size()), x.type()}));
+    const Expr root = node.op() == Op::scan ? detail::with_wide_totals(node.attribute<Loop>()).body
+                                            : node.info().definition(rebuild(node, parameters));
+    interpreter =
+        std::make_unique<Interpreter>(std::span{&root, 1}, [](const Expr&) { return false; });
     return *interpreter;
 }
 
 Value Interpreter::compute_definition(const Call& call) {
     Interpreter& definition = nested(call.node);
     const auto value_of = [&](const Expr& input) {
-        return call.operands[index_of(call.node.operands(), input)];
+        return call.operands[input.attribute<Parameter>().position];
     };
     return definition.run(mapped(definition.inputs(), value_of), call.context).front();
 }

@@ -36,7 +36,10 @@ public:
         // An infinity may be one that was given, so NaN is the better lead.
         for (const bool nan : {true, false}) {
             for (Entry entry : non_finite_entries(graph_.roots(), nan)) {
-                while (const auto cause = find_cause(entry)) entry = *cause;
+                // A NaN that is written out marks what has no derivative. Its user says where.
+                for (auto cause = find_cause(entry); cause && !is_written_nan(*cause);
+                     cause = find_cause(entry))
+                    entry = *cause;
                 if (!graph_.operands(entry.node).empty()) return describe(entry);
             }
         }
@@ -46,6 +49,9 @@ public:
 private:
     [[nodiscard]] double at(Entry entry) const {
         return values_[entry.node].numbers()[entry.offset];
+    }
+    [[nodiscard]] bool is_written_nan(Entry entry) const {
+        return graph_[entry.node].op() == Op::constant && std::isnan(at(entry));
     }
     [[nodiscard]] Extents extents(Graph::Index node) const {
         return context_.extents(graph_[node].shape());
@@ -106,6 +112,10 @@ private:
     [[nodiscard]] std::optional<Entry> pointwise_cause(Entry entry) const {
         const auto operands = pointwise_operands(entry);
         if (graph_[entry.node].op() == Op::where) return operands[at(operands[0]) != 0 ? 1 : 2];
+        if (graph_[entry.node].op() == Op::shown_as || graph_[entry.node].op() == Op::patched)
+            return operands[1];
+        for (const Entry operand : operands)
+            if (std::isnan(at(operand))) return operand;
         for (const Entry operand : operands)
             if (!std::isfinite(at(operand))) return operand;
         return std::nullopt;

@@ -15,9 +15,11 @@
 
 #include "eteq/reference/interpreter.hpp"
 #include "opt/order/order.hpp"
+#include "opt/simplify/simplify.hpp"
 #include "teq/builders/loop.hpp"
 #include "teq/ir/expr_map.hpp"
 #include "teq/ir/lists.hpp"
+#include "teq/stabilize/stabilize.hpp"
 
 namespace teq::sparse {
 namespace {
@@ -212,7 +214,9 @@ Expr with_rule_spelt_out(const Expr& node) {
 SparsePattern trace_pattern(const Expr& y, const Expr& x) {
     // Simplifying absorbs identity and diagonal matrices, which would be traced entry by entry.
     const std::vector<Expr> simple =
-        simplify(prune_loops(transform_everywhere({&y, 1}, with_rule_spelt_out)), {Goal::work});
+        opt::simplify_as_it_is(Graph{prune_loops(transform_everywhere(
+                                   detail::without_stand_ins(Graph{y}), with_rule_spelt_out))},
+                               {Goal::work});
     const std::vector<Expr> plain =
         order::order_contractions(expand_definitions(simple, is_traced_whole));
     return Tracer{x, untyped_dtype(free_symbols({&y, 1}))}.pattern(plain.front());

@@ -38,8 +38,8 @@ bool is_plain(const Expr& node) {
 }
 
 bool is_guard(const Expr& node, std::size_t i) {
-    return node.op() == Op::rarely || (node.op() == Op::zero_at && i == 0) ||
-           (node.op() == Op::exp_shift && i == 1);
+    return node.op() == Op::rarely || (node.op() == Op::patched && i != 1) ||
+           (node.op() == Op::zero_at && i == 0);
 }
 
 Sensitivity passed_on(const Expr& node, Sensitivity own) {

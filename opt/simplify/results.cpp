@@ -11,6 +11,9 @@
 #include <teq/simplify.hpp>
 #include <teq/transform.hpp>
 
+#include "opt/simplify/simplify.hpp"
+#include "teq/stabilize/stabilize.hpp"
+
 namespace teq {
 namespace {
 
@@ -47,12 +50,17 @@ std::vector<Expr> derivatives(const Expr& y, const std::vector<Expr>& xs,
 }
 
 std::vector<Expr> final_form(const std::vector<Expr>& roots, SimplifyOptions options) {
-    if (options.goal == Goal::work) return simplify(stabilize(inline_calls(roots)), options);
+    if (options.goal == Goal::work) {
+        detail::Forms forms = detail::for_values(roots);
+        forms.text = opt::simplify_as_it_is(Graph{forms.text}, options);
+        if (!forms.values.empty()) forms.values = forms.text;
+        return forms.joined();
+    }
     // These are printed in textbook form anyway, so the algebra may as well see it.
     options.rules.emplace_back(
         "textbook-form", std::vector{Op::cofactor, Op::coproduct, Op::zero_at},
         [](const Expr& y) { return y.info().textbook(y); }, Use::for_length);
-    return simplify(inline_calls(roots), options);
+    return opt::simplify_as_it_is(detail::for_text(roots), options);
 }
 
 }  // namespace teq

@@ -2,6 +2,8 @@
 // For length, one sweep gives the normal forms, a search then shortens them, and the formula as it
 // was written wins if its sharing makes it clearly shorter still.
 
+#include "opt/simplify/simplify.hpp"
+
 #include <algorithm>
 #include <iterator>
 #include <set>
@@ -63,27 +65,75 @@ bool has_op(const Graph& graph, std::initializer_list<Op> ops) {
     return std::ranges::find_first_of(graph, ops, {}, &Expr::op) != graph.end();
 }
 
+/// A variable that has cancelled must not be asked for. And since nothing collects the terms of the
+/// computed form, it doubles with each derivative; in the end the text is stabilised afresh
+/// instead.
+bool is_worth_carrying(const Graph& values, const Graph& text) {
+    const auto symbols = [](const Graph& graph) {
+        return std::ranges::count(graph, Op::symbol, &Expr::op);
+    };
+    return symbols(values) == symbols(text) && values.size() < 20'000 + 30 * text.size();
+}
+
+/// Whether the text may take a difference of functions that level off, as sigmoid(z) - y does,
+/// where the original did not.
+bool may_cancel(const Graph& original, const std::vector<Expr>& text) {
+    const auto levels_off = [](const Expr& node) {
+        return node.info().saturation && node.op() != Op::exp;
+    };
+    const Graph graph{text};
+    return original.size() <= Rewriter::large_graph && has_op(graph, {Op::add, Op::sub}) &&
+           std::ranges::any_of(graph, levels_off);
+}
+
 class Simplifier {
 public:
     Simplifier(const RuleSets& rules, const SimplifyOptions& options)
         : rules_{rules}, options_{options} {}
 
-    std::vector<Expr> run(const std::vector<Expr>& roots) {
-        Graph graph{roots};
-        if (options_.goal == Goal::length)
-            if (const auto plain = detail::without_stand_ins(graph); plain != roots)
-                return run(plain);
-        const bool is_plain = !has_op(graph, {Op::scan, Op::rarely});
-        if (graph.size() > Rewriter::large_graph && is_plain)
-            return with_types_of(roots, rewriter_for_work().sweep(graph));
+    /// The roots as they are, which have been stabilised.
+    std::vector<Expr> run(const std::vector<Expr>& roots) { return run(Graph{roots}); }
 
-        std::vector<Expr> results = stabilized(roots);
-        if (options_.goal == Goal::work) results = order::branch_on_rare(results);
-        const bool loops = !is_plain && has_op(graph, {Op::scan});
+    std::vector<Expr> run(const Graph& given) {
+        const std::vector<Expr>& roots = given.root_exprs();
+        const bool is_plain = !has_op(given, {Op::scan, Op::rarely});
+        if (given.size() > Rewriter::large_graph && is_plain)
+            return with_types_of(roots, rewriter_for_work().sweep(given));
+
+        std::vector<Expr> results =
+            options_.goal == Goal::work ? order::branch_on_rare(roots) : roots;
+        const bool loops = !is_plain && has_op(given, {Op::scan});
         if (loops) results = reported("prune-loops", results, prune_loops(results));
-        if (results != roots) graph = Graph{results};
+        const Graph graph{results};
         results = options_.goal == Goal::work ? for_work(graph) : around_rounding(results, graph);
         return with_types_of(roots, loops ? prune_loops(results) : results);
+    }
+
+    /// For work, only the form that is computed is kept. For length, that one is carried along
+    /// beside the shortened text.
+    std::vector<Expr> stabilize_and_run(const std::vector<Expr>& roots) {
+        const Graph graph{roots};
+        const detail::Forms forms = detail::stable_forms(graph, detail::Stable::values);
+        const std::vector<Expr>& values = forms.values.empty() ? forms.text : forms.values;
+        if (options_.goal == Goal::work) {
+            reported("stabilize", roots, forms.text);
+            std::vector<Expr> results = values == roots ? run(graph) : run(values);
+            return forms.values.empty() ? results : detail::Forms{results, results}.joined();
+        }
+        const std::vector<Expr> plain = forms.text == roots
+                                            ? detail::without_stand_ins(graph)
+                                            : detail::without_stand_ins(Graph{forms.text});
+        reported("stabilize", detail::printed_forms(roots), plain);
+        detail::Forms results{plain == roots ? run(graph) : run(plain)};
+        const bool is_changed = results.text != plain;
+        const bool needs_values = !forms.values.empty() ||
+                                  (plain != values && (is_changed || plain != roots)) ||
+                                  (is_changed && may_cancel(graph, results.text));
+        // A user's rule may change values.
+        if (needs_values && options_.rules.empty() &&
+            is_worth_carrying(Graph{values}, Graph{results.text}))
+            results.values = values;
+        return results.joined();
     }
 
 private:
@@ -94,10 +144,9 @@ private:
         return after;
     }
 
-    [[nodiscard]] std::vector<Expr> stabilized(const std::vector<Expr>& roots) const {
-        std::vector<Expr> stable = stabilize(roots);
-        if (options_.goal == Goal::length && stable != roots)
-            stable = detail::without_stand_ins(Graph{stable});
+    [[nodiscard]] std::vector<Expr> named(const std::vector<Expr>& roots) const {
+        std::vector<Expr> stable = detail::with_named_functions(Graph{roots});
+        if (stable != roots) stable = detail::without_stand_ins(Graph{stable});
         return reported("stabilize", roots, std::move(stable));
     }
 
@@ -157,7 +206,7 @@ private:
             const auto at_zero = [&](const std::vector<Expr>& exprs) {
                 std::vector<Expr> bound = bind_sizes(exprs, {{name, 0}});
                 std::erase_if(bound, [](const Expr& e) { return element_count(e.shape()) == 0; });
-                return simplify(bound);
+                return opt::simplify_as_it_is(Graph{bound}, {});
             };
             try {
                 return at_zero(roots) == at_zero(results);
@@ -176,7 +225,7 @@ private:
         std::vector<Expr> results =
             shorten(rewriter.sweep(graph), rules_.trials, rewriter, options_.on_step);
         // Cancelling can bring forms together that have a stable spelling.
-        if (std::vector<Expr> stable = stabilized(results); stable != results)
+        if (std::vector<Expr> stable = named(results); stable != results)
             results =
                 shorten(rewriter.sweep(Graph{stable}), rules_.trials, rewriter, options_.on_step);
         std::vector<Expr> shared_out = opt::share_product(results);
@@ -246,8 +295,14 @@ Expr rewrite(const Expr& root, const std::vector<Rule>& rules, const StepListene
 }
 
 std::vector<Expr> simplify(const std::vector<Expr>& roots, const SimplifyOptions& options) {
-    if (options.rules.empty()) return Simplifier{built_in_rules(), options}.run(roots);
-    return Simplifier{RuleSets{options.rules}, options}.run(roots);
+    if (options.rules.empty())
+        return Simplifier{built_in_rules(), options}.stabilize_and_run(roots);
+    return Simplifier{RuleSets{options.rules}, options}.stabilize_and_run(roots);
+}
+
+std::vector<Expr> opt::simplify_as_it_is(const Graph& graph, const SimplifyOptions& options) {
+    if (options.rules.empty()) return Simplifier{built_in_rules(), options}.run(graph);
+    return Simplifier{RuleSets{options.rules}, options}.run(graph);
 }
 
 Expr simplify(const Expr& root, const SimplifyOptions& options) {

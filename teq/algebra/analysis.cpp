@@ -56,7 +56,7 @@ int sign_of(const Expr& e) {
 }
 
 bool grows_fast(const Expr& e) {
-    if (e.info().facts.grows_fast) return e.has_inputs() && e.operand(0).op() != Op::exp_shift;
+    if (e.info().facts.grows_fast) return e.has_inputs();
     return e.op() != Op::einsum &&
            std::ranges::any_of(parts_of(e), [](const Expr& x) { return known(x).grows_fast; });
 }

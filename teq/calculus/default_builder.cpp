@@ -17,6 +17,7 @@
 #include "teq/calculus/adjoint.hpp"
 #include "teq/calculus/derive.hpp"
 #include "teq/calculus/selection.hpp"
+#include "teq/calculus/steep_slopes.hpp"
 #include "teq/ops/conditions.hpp"
 
 namespace teq {
@@ -26,8 +27,8 @@ using detail::Masked;
 using detail::Selected;
 using detail::Selection;
 
-/// upstream * local, in the given shape, with every mask outside the product.
-Selected scale(Masked upstream, Selection selection, const Expr& local, const Shape& shape) {
+/// upstream * local, with every mask outside the product.
+std::pair<Masked, Selection> scale(Masked upstream, Selection selection, const Expr& local) {
     const Masked slope{local};
     const Number* constant = selection ? uniform_value(slope.core) : nullptr;
     if (selection && !selection.enforced && (constant == nullptr || !constant->is_finite())) {
@@ -35,14 +36,17 @@ Selected scale(Masked upstream, Selection selection, const Expr& local, const Sh
         selection.enforced = true;
     }
     upstream.multiply(slope);
-    return {broadcast_to(upstream.whole(), shape), selection};
+    return {upstream, selection};
 }
 
 Selected through_pointwise(const Expr& functor, const Expr& local, const Selected& upstream,
-                           std::size_t i) {
-    auto [gradient, selection] =
-        scale(Masked{upstream.gradient}, upstream.selection, local, functor.shape());
-    if (functor.op() == Op::where || functor.op() == Op::zero_at) {
+                           std::size_t i, const detail::SteepSlopes& steep) {
+    auto [product, selection] = scale(Masked{upstream.gradient}, upstream.selection, local);
+    product.core = steep.cleared(product.core, functor, i);
+    Expr gradient = broadcast_to(product.whole(), functor.shape());
+    // What a zero weight cuts off is finite below its logarithm, and need not be followed further.
+    const bool cuts_off = functor.op() == Op::patched && i == 1 && !functor.operand(3).has_inputs();
+    if (functor.op() == Op::where || functor.op() == Op::zero_at || cuts_off) {
         const Expr& condition = functor.operand(0);
         const Expr taken =
             functor.op() == Op::where && i == 1 ? condition : detail::negation(condition);
@@ -73,7 +77,15 @@ Selected through_reduction(const Expr& functor, const Expr& local, const Selecte
     Selection selection = upstream.selection;
     for (Expr* part : {&masked.active, &masked.singular, &masked.core, &selection.mask})
         restore_axes(*part);
-    return scale(masked, selection, local, functor.operand(0).shape());
+    // A sum of no weight at all has no shares to give, as in an unreachable state of a chain.
+    const Expr& x = functor.operand(0);
+    const Expr slope =
+        functor.op() != Op::logsumexp || !upstream.gradient.has_inputs()
+            ? local
+            : make(Op::patched, {equal(max(x, functor.attribute<Along>().axes, true), -infinity()),
+                                 local, 0, 0});
+    const auto [product, selected] = scale(masked, selection, slope);
+    return {broadcast_to(product.whole(), x.shape()), selected};
 }
 
 /// Whether the chain rule is a bare product, with no mask, broadcast or change of type to mind.
@@ -108,6 +120,7 @@ Expr add_elements(std::span<const Expr> tuples, GradientBuilder& builder) {
 struct DefaultGradientBuilder::State {
     std::map<Op, Rule> attached;
     detail::Selections selections;
+    detail::SteepSlopes steep;
 
     /// One sweep through a body serves many operands, which are asked for one after another.
     Expr through_body(const Expr& functor, const Expr& upstream, std::size_t i,
@@ -152,8 +165,10 @@ Expr DefaultGradientBuilder::chain_rule(const Expr& functor, const Expr& local,
     if (const auto rule = state_->attached.find(functor.op()); rule != state_->attached.end())
         return checked(rule->second(functor, upstream, i));
     if (is_zero(local)) return zeros(functor.operand(i).type());
+    const bool is_steep = state_->steep.concerns(functor);
+    if (is_steep) state_->steep.pass(functor, upstream, i);
     if (functor.op() == Op::add && functor.operand(i).type() == functor.type()) return upstream;
-    if (is_plain_step(functor, local, upstream, i) && !state_->selections.of(upstream))
+    if (!is_steep && is_plain_step(functor, local, upstream, i) && !state_->selections.of(upstream))
         return detail::times(upstream, local);
     if (body_of(functor) != nullptr) return state_->through_body(functor, upstream, i, *this);
 
@@ -164,13 +179,15 @@ Expr DefaultGradientBuilder::chain_rule(const Expr& functor, const Expr& local,
     const Family family = functor.info().family;
     const bool gives_matrices =
         family == Family::linear_algebra && upstream.dtype() == DType::tuple;
-    const Selected arrived{widens ? cast(upstream, DType::f64) : upstream,
-                           gives_matrices
-                               ? state_->selections.of_leading_axes(upstream, batch_rank(functor))
-                               : state_->selections.of(upstream)};
+    Selected arrived{widens ? cast(upstream, DType::f64) : upstream,
+                     gives_matrices
+                         ? state_->selections.of_leading_axes(upstream, batch_rank(functor))
+                         : state_->selections.of(upstream)};
+    if (is_steep) arrived.gradient = state_->steep.cleared_upstream(arrived.gradient, functor, i);
     auto [gradient, selection] =
-        family == Family::pointwise   ? through_pointwise(functor, local, arrived, i)
+        family == Family::pointwise   ? through_pointwise(functor, local, arrived, i, state_->steep)
         : family == Family::reduction ? through_reduction(functor, local, arrived)
+        : functor.op() == Op::eigh    ? through_eigh(functor, arrived, state_->selections)
                                       : selective_pullback(functor, arrived, i);
     return state_->selections.note(checked(std::move(gradient)), selection);
 }

@@ -10,6 +10,7 @@
 
 #include <fmt/format.h>
 
+#include <teq/custom.hpp>
 #include <teq/error.hpp>
 #include <teq/movement.hpp>
 #include <teq/pointwise.hpp>
@@ -120,28 +121,50 @@ void require_unambiguous(std::vector<Expr> roots, const Graph& graph,
     if (roots.size() > count) free_symbols(roots);
 }
 
+/// One sweep for the formula that is printed and, if that would go wrong at a corner, another for
+/// the one that is computed.
 std::vector<Expr> stabilized_sweep(const std::vector<Expr>& roots, std::span<const Expr> seeds,
                                    std::span<const Expr> targets) {
     Graph graph = detail::graph_above(roots, targets);
     require_unambiguous(roots, graph, targets);
-    if (const auto stable = detail::stabilized_roots(graph); stable != roots)
-        graph = detail::graph_above(stable, targets);
-    DefaultGradientBuilder builder;
-    return detail::sweep(graph, seeds, targets, builder);
+    const auto swept = [&](const std::vector<Expr>& forms, std::span<const Expr> weights) {
+        if (forms != graph.root_exprs()) graph = detail::graph_above(forms, targets);
+        DefaultGradientBuilder builder;
+        return detail::sweep(graph, weights, targets, builder);
+    };
+    const detail::Forms forms = detail::stable_forms(graph, detail::Stable::slopes_too);
+    if (forms.values.empty()) return swept(forms.text, seeds);
+
+    // The seeds end up within the results, which count as stabilised from here on.
+    const detail::Forms weights = detail::stable_forms(Graph{seeds}, detail::Stable::values);
+    detail::Forms gradients{swept(forms.text, weights.text)};
+    const bool are_equal = forms.values == forms.text && weights.values.empty();
+    gradients.values =
+        are_equal ? gradients.text
+                  : swept(forms.values, weights.values.empty() ? weights.text : weights.values);
+    return gradients.values == gradients.text && !are_equal ? gradients.text : gradients.joined();
+}
+
+/// target + perturbation, as an op that no stable form takes apart.
+const CustomOp& perturbed_by() {
+    static const auto* const op = new CustomOp{CustomOp::pointwise(
+        "perturbed", 2, [](std::span<const double> x) { return x[0] + x[1]; },
+        [](const Expr&, std::size_t) { return Expr{1}; })};
+    return *op;
 }
 
 /// Stabilising could remove an intermediate target, or make another occurrence of it. So each is
 /// perturbed by a new symbol, whose gradient is the target's, and which is dropped afterwards.
 std::vector<Expr> perturbed_sweep(const std::vector<Expr>& roots, std::span<const Expr> seeds,
                                   std::vector<Expr> targets) {
-    const Graph graph = detail::graph_above(roots, targets);
+    const Graph graph = detail::graph_above(detail::printed_forms(roots), targets);
     ExprMap<Expr> perturbation_of;
     ExprSet perturbations;
     for (Expr& target : targets) {
         if (target.op() == Op::symbol) continue;
-        detail::require_present(graph, target);
-        target = perturbation_of.try_emplace(target, detail::new_perturbation(target.type()))
-                     .first->second;
+        const Expr printed = detail::printed_forms({&target, 1}).front();
+        detail::require_present(graph, printed);
+        target = perturbation_of.try_emplace(printed, fresh_symbol(target.type())).first->second;
         perturbations.insert(target);
     }
     const std::vector<Expr> perturbed =
@@ -149,14 +172,13 @@ std::vector<Expr> perturbed_sweep(const std::vector<Expr>& roots, std::span<cons
             const auto perturbation = perturbation_of.find(node);
             return perturbation == perturbation_of.end()
                        ? rebuild(node, operands)
-                       : rebuild(node, operands) + perturbation->second;
+                       : perturbed_by()(rebuild(node, operands), perturbation->second);
         });
     return transform(
         detail::graph_above(stabilized_sweep(perturbed, seeds, targets), perturbations),
         [&](const Expr& node, std::span<const Expr> operands) {
-            if (perturbations.contains(node)) return cast(zeros(node.shape()), node.dtype());
             const bool is_perturbed =
-                node.op() == Op::add && perturbations.contains(node.operands().back());
+                node.op() == Op::custom && perturbations.contains(node.operands().back());
             return is_perturbed ? operands.front() : rebuild(node, operands);
         });
 }

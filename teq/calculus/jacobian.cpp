@@ -12,8 +12,10 @@
 
 #include "teq/builders/labels.hpp"
 #include "teq/calculus/targets.hpp"
+#include "teq/graph/taylor.hpp"
 #include "teq/ir/lists.hpp"
 #include "teq/ops/type_rules.hpp"
+#include "teq/stabilize/stabilize.hpp"
 
 namespace teq {
 namespace {
@@ -56,6 +58,23 @@ bool suits_forward_mode(const Expr& y, const std::vector<Expr>& xs) {
         if (paths.on_path(node) && (graph[node].op() == Op::scan || graph[node].op() == Op::cumsum))
             return true;
     return false;
+}
+
+Expr by_sweeps(const Expr& y, const Expr& x, int order,
+               const std::function<Expr(const Expr&)>& tidy) {
+    Expr result = y;
+    const std::size_t limit = order > 2 ? max_rederived + 100 * std::size_t{Graph{y}.size()} : 0;
+    for (int done = 0; done < order; ++done) {
+        if (done >= 2 && Graph{result}.size() > limit)
+            throw LimitError{
+                fmt::format(
+                    "derivative {} of {} already has more than {} operations, which is the limit",
+                    done, order, limit),
+                tidy ? "ask for a lower order"
+                     : "take one order at a time, and simplify in between"};
+        result = jacobian(tidy && done >= 2 ? tidy(result) : result, x);
+    }
+    return result;
 }
 
 }  // namespace
@@ -116,19 +135,25 @@ Expr derivative(const Expr& y, const Expr& x, int order,
         const detail::Isolated f{y, x};
         return f.restored(derivative(f.y, f.x, order, tidy));
     }
-    Expr result = y;
-    const std::size_t limit = order > 2 ? max_rederived + 100 * std::size_t{Graph{y}.size()} : 0;
-    for (int done = 0; done < order; ++done) {
-        if (done >= 2 && Graph{result}.size() > limit)
-            throw LimitError{
-                fmt::format(
-                    "derivative {} of {} already has more than {} operations, which is the limit",
-                    done, order, limit),
-                tidy ? "ask for a lower order"
-                     : "take one order at a time, and simplify in between"};
-        result = jacobian(tidy && done >= 2 ? tidy(result) : result, x);
-    }
-    return result;
+    // A series must know how often it will be derived.
+    const detail::Forms forms =
+        order > 3 ? detail::stable_forms(Graph{y}, detail::Stable::slopes_too, order)
+                  : detail::Forms{{y}};
+    if (forms.values.empty() || !detail::Taylor::suits(forms.values[0], x))
+        return by_sweeps(forms.joined().front(), x, order, tidy);
+
+    // Masks keep the terms of the computed form from being collected, so sweeps would double it.
+    const auto only_text = [](const Expr& root) {
+        const std::vector<Expr> text = detail::printed_forms({&root, 1});
+        return detail::Forms{text, text}.joined().front();
+    };
+    const auto tidy_text = [&](const Expr& lower) { return only_text(tidy ? tidy(lower) : lower); };
+    const Expr text = by_sweeps(only_text(forms.text[0]), x, order, tidy_text);
+    Expr value = detail::Taylor{x}.coefficient(forms.values[0], order);
+    for (int k = 2; k <= order && value.defined(); ++k) value = k * value;
+    return detail::Forms{detail::printed_forms({&text, 1}), {value.defined() ? value : 0}}
+        .joined()
+        .front();
 }
 
 }  // namespace teq

@@ -9,6 +9,7 @@ parts += {
       'jacobian.cpp',
       'loop_gradient.cpp',
       'selection.cpp',
+      'steep_slopes.cpp',
       'targets.cpp',
     ),
   },

@@ -17,6 +17,7 @@
 #include "teq/calculus/adjoint.hpp"
 #include "teq/ops/conditions.hpp"
 #include "teq/ops/convolution.hpp"
+#include "teq/ops/rows.hpp"
 #include "teq/ops/type_rules.hpp"
 
 namespace teq::detail {
@@ -26,7 +27,14 @@ using algebra::contains;
 
 /// The union of two masks, undefined if that is everything. The two sides of a `where` rejoin.
 Expr mask_union(const Expr& a, const Expr& b) {
-    if (a == negation(b)) return {};
+    const auto is_within = [](const Expr& part, const Expr& whole) {
+        return part.op() == Op::logical_and && part.operand(0) == whole;
+    };
+    if (is_within(a, b) || is_within(b, a)) return is_within(a, b) ? b : a;
+    for (const auto& [whole, other] : {std::tie(a, b), std::tie(b, a)})
+        if (whole == negation(other) || (whole.op() == Op::logical_or &&
+                                         std::ranges::count(whole.operands(), negation(other)) > 0))
+            return {};
     const bool siblings = a.op() == Op::logical_and && b.op() == Op::logical_and &&
                           a.operand(0) == b.operand(0) && a.operand(1) == negation(b.operand(1));
     return siblings ? a.operand(0) : either(a, b);
@@ -257,6 +265,15 @@ Selection merged_along(const Selection& selection, int rank, const std::vector<i
 
 Expr enforce(const Expr& gradient, const Selection& selection) {
     return selection ? zero_at(negation(selection.mask), gradient) : gradient;
+}
+
+Selected through_eigh(const Expr& functor, const Selected& upstream, const Selections& selections) {
+    const int rank = functor.operand(0).rank();
+    const Selection columns =
+        merged_along(selections.of(project(upstream.gradient, 1)), rank, {rank - 2});
+    const Selection selection =
+        upstream.selection ? selection_below(functor, upstream.selection, 0) : Selection{};
+    return {enforce(eigh_pullback(functor, upstream.gradient, columns.mask), selection), selection};
 }
 
 Selected selective_pullback(const Expr& functor, const Selected& upstream, std::size_t i) {

@@ -55,4 +55,7 @@ struct Selected {
 /// The pullback of an op that is neither pointwise nor a reduction, to its operand i.
 Selected selective_pullback(const Expr& functor, const Selected& upstream, std::size_t i);
 
+/// The same for `eigh`. Equal eigenvalues do no harm if their vectors are not selected.
+Selected through_eigh(const Expr& functor, const Selected& upstream, const Selections& selections);
+
 }  // namespace teq::detail

@@ -4,6 +4,8 @@
 
 #include <teq/graph.hpp>
 
+#include "teq/ir/expr_map.hpp"
+
 namespace teq::detail {
 
 /// The graph of `roots`, without descending where none of the `sought` nodes can be. This keeps a
@@ -14,5 +16,8 @@ Graph graph_above(std::span<const Expr> roots, const Range& sought) {
         return Graph{roots, [](const Expr& node) { return !node.has_fresh_symbols(); }};
     return Graph{roots};
 }
+
+/// Stabilises what is about to be put into the graph, if parts of that count as stabilised already.
+void stabilize_for(const Graph& graph, ExprMap<Expr>& replacements);
 
 }  // namespace teq::detail

@@ -1,5 +1,5 @@
 parts += {
   'graph': {
-    'sources': files('graph.cpp', 'prune_loops.cpp', 'transform.cpp', 'visitors.cpp', 'vmap.cpp'),
+    'sources': files('graph.cpp', 'prune_loops.cpp', 'taylor.cpp', 'transform.cpp', 'visitors.cpp', 'vmap.cpp'),
   },
 }

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <teq/derive.hpp>
 #include <teq/error.hpp>
 #include <teq/loop.hpp>
 #include <teq/movement.hpp>
@@ -32,6 +33,10 @@ Expr expand(const Expr& node, Expansion OpInfo::* form, const Graph::Predicate& 
             return is_operand(part) ? part : expand(rebuild(part, operands), form, keep);
         }).front();
     return convert(expanded, node.type());
+}
+
+std::ptrdiff_t symbol_count(const Expr& root) {
+    return std::ranges::count(Graph{root}, Op::symbol, &Expr::op);
 }
 
 }  // namespace
@@ -104,12 +109,32 @@ std::vector<Expr> substitute(std::span<const Expr> roots, const Substitutions& s
                                          to_string(replacement.shape()), to_string(old.shape()))};
         replacements.emplace(old, detail::fitted(replacement, old.shape()));
     }
-    return transform(detail::graph_above(roots, std::views::keys(substitutions)),
-                     [&](const Expr& node, std::span<const Expr> operands) {
-                         const auto found = replacements.find(node);
-                         return found == replacements.end() ? rebuild(node, operands)
-                                                            : found->second;
-                     });
+    const Graph graph = detail::graph_above(roots, std::views::keys(substitutions));
+    detail::stabilize_for(graph, replacements);
+    const bool replaces_parts = std::ranges::any_of(
+        substitutions, [](const auto& pair) { return !pair.first.operands().empty(); });
+    return transform(graph, [&](const Expr& node, std::span<const Expr> operands) {
+        if (const auto found = replacements.find(node); found != replacements.end())
+            return found->second;
+        // The form that is computed may have taken the part to pieces, which would then be left
+        // behind.
+        if (replaces_parts && node.op() == Op::shown_as && operands[0] != node.operand(0) &&
+            symbol_count(operands[1]) > symbol_count(operands[0]))
+            return operands[0];
+        return rebuild(node, operands);
+    });
+}
+
+void detail::stabilize_for(const Graph& graph, ExprMap<Expr>& replacements) {
+    const auto has_parts = [](const auto& pair) {
+        return !pair.second.operands().empty() && pair.second.has_inputs();
+    };
+    if (std::ranges::none_of(replacements, has_parts) ||
+        std::ranges::count(graph, Op::shown_as, &Expr::op) == 0)
+        return;
+    const std::vector<Expr> stable =
+        stabilize(mapped(replacements, [](const auto& pair) { return pair.second; }));
+    for (std::size_t k = 0; auto& [old, replacement] : replacements) replacement = stable[k++];
 }
 
 Expr substitute(const Expr& root, const Substitutions& substitutions) {

@@ -46,17 +46,17 @@ public:
     }
 
     [[nodiscard]] std::vector<Expr> run(Args roots, const Substitutions& batches) const {
-        const ExprMap<Expr> given{batches.begin(), batches.end()};
-        return transform(detail::graph_above(roots, std::views::keys(batches)),
-                         [&](const Expr& node, Args operands) {
-                             if (const auto found = given.find(node); found != given.end())
-                                 return found->second;
-                             if (node.op() == Op::project)
-                                 return project(operands[0], node.attribute<Position>().value);
-                             for (std::size_t i = 0; i < operands.size(); ++i)
-                                 if (varies(node, operands, i)) return batch_node(node, operands);
-                             return rebuild(node, operands);
-                         });
+        ExprMap<Expr> given{batches.begin(), batches.end()};
+        const Graph graph = detail::graph_above(roots, std::views::keys(batches));
+        detail::stabilize_for(graph, given);
+        return transform(graph, [&](const Expr& node, Args operands) {
+            if (const auto found = given.find(node); found != given.end()) return found->second;
+            if (node.op() == Op::project)
+                return project(operands[0], node.attribute<Position>().value);
+            for (std::size_t i = 0; i < operands.size(); ++i)
+                if (varies(node, operands, i)) return batch_node(node, operands);
+            return rebuild(node, operands);
+        });
     }
 
 private:

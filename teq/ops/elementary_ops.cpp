@@ -20,6 +20,41 @@ Expr plus(In x, int amount) {
     return x.op() == Op::constant ? Expr{x.attribute<Number>() + amount} : x + amount;
 }
 
+/// For an f that rises from 0 to `top` with f(x) + f(-x) = top, or falls so if `rises` is false.
+Parts mirrored_saturation(Op f, In x, int top, bool rises) {
+    const Expr is_high = rises ? x > 0 : x < 0;
+    return {where(is_high, top, 0), where(is_high, -1, 1) * make(f, {where(is_high, -x, x)})};
+}
+
+/// For an odd f that tends to `top`, given top - f(abs(x)).
+Parts odd_saturation(Op f, In x, In top, In gap) {
+    const Expr is_far = abs(x) > Number{1, 2};
+    return {where(is_far, sign(x) * top, 0), where(is_far, -sign(x) * gap, make(f, {x}))};
+}
+
+Expr tanh_complement(In x) { return 2 * sigmoid(-2 * x); }
+
+Parts sinh_tail(In x) {
+    const Expr is_far = abs(x) > 1;
+    return {where(is_far, sign(x) * (1 - exp(-2 * abs(x))) / 2, sinh(x)), where(is_far, abs(x), 0)};
+}
+
+Parts softplus_tail(In x) {
+    const Expr is_far = x < -12;
+    return {where(is_far, 1 - exp(x) * (6 - exp(x) * (4 - 3 * exp(x))) / 12, softplus(x)),
+            where(is_far, x, 0)};
+}
+
+/// From 7 on, the asymptotic series of erfc(x)*exp(x^2) has all digits.
+Parts erfc_tail(In x) {
+    const Expr is_far = x > 7;
+    std::vector<Expr> operands{1 / (2 * x * x)};
+    for (Number term = 1; operands.size() <= 20; term = term * (3 - 2 * std::ssize(operands)))
+        operands.emplace_back(term);
+    const Expr series = make(Op::polynomial, operands);
+    return {where(is_far, series / (sqrt(pi()) * x), erfc(x)), where(is_far, -(x * x), 0)};
+}
+
 constexpr auto trigonometric_ops = boost::hana::make_tuple(
     Unary{.op = Op::sin,
           .name = "sin",
@@ -48,15 +83,17 @@ constexpr auto trigonometric_ops = boost::hana::make_tuple(
     Unary{.op = Op::acos,
           .name = "acos",
           .spelling = {.libm = "acos", .numpy = "np.arccos", .latex = "\\arccos", .onnx = "Acos"},
-          .facts = {.edge = Edge::at_threshold},
+          .facts = {.never_negative = true, .edge = Edge::at_threshold},
           .value = [](double x) { return std::acos(x); },
           .slope = [](In x, In) { return -1 / sqrt((1 - x) * (1 + x)); }},
-    Unary{.op = Op::atan,
-          .name = "atan",
-          .spelling = {.libm = "atan", .numpy = "np.arctan", .latex = "\\arctan", .onnx = "Atan"},
-          .facts = {.parity = -1},
-          .value = [](double x) { return std::atan(x); },
-          .slope = [](In x, In) { return 1 / (1 + pow(x, 2)); }},
+    Unary{
+        .op = Op::atan,
+        .name = "atan",
+        .spelling = {.libm = "atan", .numpy = "np.arctan", .latex = "\\arctan", .onnx = "Atan"},
+        .facts = {.parity = -1},
+        .value = [](double x) { return std::atan(x); },
+        .slope = [](In x, In) { return 1 / (1 + pow(x, 2)); },
+        .saturation = [](In x) { return odd_saturation(Op::atan, x, pi() / 2, atan(1 / abs(x))); }},
     Binary{.op = Op::atan2,
            .name = "atan2",
            .spelling = {.libm = "atan2", .numpy = "np.arctan2"},
@@ -68,7 +105,8 @@ constexpr auto trigonometric_ops = boost::hana::make_tuple(
           .spelling = {.libm = "sinh", .numpy = "np.sinh", .latex = "\\sinh", .onnx = "Sinh"},
           .facts = {.parity = -1, .grows_fast = true},
           .value = [](double x) { return std::sinh(x); },
-          .slope = [](In x, In) { return cosh(x); }},
+          .slope = [](In x, In) { return cosh(x); },
+          .tail = sinh_tail},
     Unary{.op = Op::cosh,
           .name = "cosh",
           .spelling = {.libm = "cosh", .numpy = "np.cosh", .latex = "\\cosh", .onnx = "Cosh"},
@@ -76,12 +114,15 @@ constexpr auto trigonometric_ops = boost::hana::make_tuple(
           .value = [](double x) { return std::cosh(x); },
           .slope = [](In x, In) { return sinh(x); },
           .logarithm = [](In x) { return make(Op::log_cosh, {x}); }},
-    Unary{.op = Op::tanh,
-          .name = "tanh",
-          .spelling = {.libm = "tanh", .numpy = "np.tanh", .latex = "\\tanh", .onnx = "Tanh"},
-          .facts = {.parity = -1},
-          .value = [](double x) { return std::tanh(x); },
-          .slope = [](In x, In) { return make(Op::tanh_slope, {x}); }},
+    Unary{
+        .op = Op::tanh,
+        .name = "tanh",
+        .spelling = {.libm = "tanh", .numpy = "np.tanh", .latex = "\\tanh", .onnx = "Tanh"},
+        .facts = {.parity = -1},
+        .value = [](double x) { return std::tanh(x); },
+        .slope = [](In x, In) { return make(Op::tanh_slope, {x}); },
+        .complement = tanh_complement,
+        .saturation = [](In x) { return odd_saturation(Op::tanh, x, 1, tanh_complement(abs(x))); }},
     Unary{.op = Op::tanh_slope,
           .name = "tanh_slope",
           .facts = {.parity = 1, .never_negative = true},
@@ -116,14 +157,24 @@ constexpr auto exponential_ops = boost::hana::make_tuple(
           .facts = {.never_negative = true, .grows_fast = true},
           .value = [](double x) { return std::exp(x); },
           .slope = [](In, In y) { return y; },
-          .logarithm = [](In x) { return x; }},
+          .complement = [](In x) { return -expm1(x); },
+          .logarithm = [](In x) { return x; },
+          .saturation = [](In x) -> Parts {
+              const Expr is_small = abs(x) < Number{1, 2};
+              return {where(is_small, 1, 0), where(is_small, expm1(x), exp(x))};
+          }},
     Unary{.op = Op::expm1,
           .name = "expm1",
           .spelling = {.libm = "expm1", .numpy = "np.expm1"},
           .facts = {.grows_fast = true},
           .value = [](double x) { return std::expm1(x); },
           .slope = [](In x, In) { return exp(x); },
-          .logarithm = [](In x) { return make(Op::log_expm1, {x}); }},
+          .tail = [](In x) -> Parts {
+              return {where(x > 1, -1, 1) * expm1(where(x > 1, -x, x)), where(x > 1, x, 0)};
+          },
+          .saturation = [](In x) -> Parts {
+              return {where(x < -1, -1, 0), where(x < -1, exp(x), expm1(x))};
+          }},
     Unary{.op = Op::log,
           .name = "log",
           .spelling = {.libm = "log", .numpy = "np.log", .latex = "\\log", .onnx = "Log"},
@@ -156,7 +207,8 @@ constexpr auto exponential_ops = boost::hana::make_tuple(
           .slope = [](In x, In) { return make(Op::sigmoid_slope, {x}); },
           .definition = [](In x) { return where(x >= 0, 1, decay(x)) / (1 + decay(x)); },
           .complement = [](In x) { return sigmoid(opposite(x)); },
-          .logarithm = [](In x) { return -softplus(opposite(x)); }},
+          .logarithm = [](In x) { return -softplus(opposite(x)); },
+          .saturation = [](In x) { return mirrored_saturation(Op::sigmoid, x, 1, true); }},
     Unary{.op = Op::sigmoid_slope,
           .name = "sigmoid_slope",
           .facts = {.parity = 1, .never_negative = true},
@@ -170,20 +222,24 @@ constexpr auto exponential_ops = boost::hana::make_tuple(
           .facts = {.never_negative = true},
           .value = [](double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); },
           .slope = [](In x, In) { return sigmoid(x); },
-          .definition = [](In x) { return relu(x) + log1p(decay(x)); }},
+          .definition = [](In x) { return relu(x) + log1p(decay(x)); },
+          .tail = softplus_tail},
     Unary{.op = Op::erf,
           .name = "erf",
           .spelling = {.libm = "erf", .numpy = "special.erf", .onnx = "Erf"},
           .facts = {.parity = -1},
           .value = [](double x) { return std::erf(x); },
           .slope = [](In x, In) { return 2 / sqrt(pi()) * exp(-pow(x, 2)); },
-          .complement = [](In x) { return erfc(x); }},
+          .complement = [](In x) { return erfc(x); },
+          .saturation = [](In x) { return odd_saturation(Op::erf, x, 1, erfc(abs(x))); }},
     Unary{.op = Op::erfc,
           .name = "erfc",
           .spelling = {.libm = "erfc", .numpy = "special.erfc"},
           .value = [](double x) { return std::erfc(x); },
           .slope = [](In x, In) { return -2 / sqrt(pi()) * exp(-pow(x, 2)); },
-          .logarithm = [](In x) { return make(Op::log_erfc, {x}); }},
+          .complement = [](In x) { return erf(x); },
+          .tail = erfc_tail,
+          .saturation = [](In x) { return mirrored_saturation(Op::erfc, x, 2, false); }},
     Unary{.op = Op::lgamma,
           .name = "lgamma",
           .spelling = {.libm = "lgamma", .numpy = "special.gammaln", .latex = "\\log\\Gamma"},

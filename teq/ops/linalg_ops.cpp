@@ -128,6 +128,14 @@ Expr per_matrix(const Expr& scalars) {
 
 Expr symmetric_part(const Expr& a) { return (a + matrix_transpose(a)) / 2; }
 
+/// A determinant that underflows keeps its sign as -0.
+std::array<Expr, 2> determinant_tail(const Expr& y) {
+    const Expr magnitude = logdet(y.operand(0));
+    const Expr is_regular = magnitude > -infinity();
+    return {where(is_regular, where((y < 0) | (1 / y < 0), -1, 1), y),
+            where(is_regular, magnitude, 0)};
+}
+
 // From A y = b follows A dy = db - dA y.
 Expr solve_pullback(const Expr& y, const Expr& upstream, std::size_t i) {
     const Expr& a = y.operand(0);
@@ -142,22 +150,6 @@ Expr cholesky_pullback(const Expr& lower, const Expr& upstream, std::size_t /*i*
     const Expr product = matmul(upper, upstream);
     const Expr phi = (tril(product) + tril(product, -1)) / 2;
     return symmetric_part(solve(upper, matrix_transpose(solve(upper, phi))));
-}
-
-// With B = V^T dA V: dw = diag(B), and (V^T dV)[i, j] = B[i, j]/(w[j] - w[i]) off the diagonal.
-Expr eigh_pullback(const Expr& y, const Expr& upstream, std::size_t /*i*/) {
-    const Expr w = project(y, 0);
-    const Expr v = project(y, 1);
-    Expr for_values = einsum("...ik,...k,...jk->...ij", {v, project(upstream, 0), v});
-    if (is_zero(project(upstream, 1))) return for_values;
-
-    const Expr turn = matmul(matrix_transpose(v), project(upstream, 1));
-    const Expr gaps = expand_dims(w, -2) - expand_dims(w, -1);
-    // Equal eigenvalues do no harm if their vectors are not used.
-    const Expr ratio = zero_at(equal(gaps, 0) & equal(turn, 0), turn / gaps);
-    const Expr off_diagonal = where(not_equal(diagonal_offsets(v), 0), ratio, 0);
-    const Expr for_vectors = symmetric_part(matmul(matmul(v, off_diagonal), matrix_transpose(v)));
-    return is_zero(project(upstream, 0)) ? for_vectors : for_values + for_vectors;
 }
 
 // The first k columns of A = Q R are X = Q U, for a square U. With C = Q^T dX U^-1, Q turns within
@@ -178,6 +170,30 @@ Expr qr_pullback(const Expr& y, const Expr& upstream, std::size_t /*i*/) {
 }
 
 }  // namespace
+
+// With B = V^T dA V: dw = diag(B), and (V^T dV)[i, j] = B[i, j]/(w[j] - w[i]) off the diagonal.
+Expr eigh_pullback(const Expr& y, const Expr& upstream, const Expr& is_used) {
+    const Expr w = project(y, 0);
+    const Expr v = project(y, 1);
+    Expr for_values = einsum("...ik,...k,...jk->...ij", {v, project(upstream, 0), v});
+    if (is_zero(project(upstream, 1))) return for_values;
+
+    const Expr turn = matmul(matrix_transpose(v), project(upstream, 1));
+    const Expr gaps = expand_dims(w, -2) - expand_dims(w, -1);
+    // A gap that is all rounding error would give some number, but not the derivative.
+    const Expr certain_gaps =
+        make(Op::shown_as, {gaps, where(abs(gaps) > eigenvalue_error(w), gaps, Number::nan())});
+    Expr ratio = turn / certain_gaps;
+    if (is_used.defined()) ratio = zero_at(~is_used, ratio);
+    const Expr off_diagonal = where(not_equal(diagonal_offsets(v), 0), ratio, 0);
+    const Expr for_vectors = symmetric_part(matmul(matmul(v, off_diagonal), matrix_transpose(v)));
+    return is_zero(project(upstream, 0)) ? for_vectors : for_values + for_vectors;
+}
+
+Expr eigenvalue_error(const Expr& w) {
+    const Expr roundoff = *Number{2}.power(w.dtype() == DType::f64 ? -48 : -20);
+    return expand_dims(roundoff * max(abs(w), -1), {-2, -1});
+}
 
 std::vector<OpInfo> linalg_rows() {
     using In = const Expr&;
@@ -218,8 +234,8 @@ std::vector<OpInfo> linalg_rows() {
          .type = determinant_type,
          .pullback = [](In y, In u,
                         std::size_t) { return per_matrix(u) * make(Op::cofactor, y.operands()); },
-         .logarithm =
-             [](In y) { return make(Op::log_given_magnitude, {logdet(y.operand(0)), y}); }},
+         .logarithm = [](In y) { return make(Op::log_given_magnitude, {logdet(y.operand(0)), y}); },
+         .tail = determinant_tail},
         {.op = Op::logdet,
          .name = "logdet",
          .arity = 1,
@@ -254,7 +270,11 @@ std::vector<OpInfo> linalg_rows() {
          .arity = 1,
          .type = square_type,
          .pullback = cholesky_pullback},
-        {.op = Op::eigh, .name = "eigh", .arity = 1, .type = eigh_type, .pullback = eigh_pullback},
+        {.op = Op::eigh,
+         .name = "eigh",
+         .arity = 1,
+         .type = eigh_type,
+         .pullback = [](In y, In u, std::size_t) { return eigh_pullback(y, u, {}); }},
         {.op = Op::qr, .name = "qr", .arity = 1, .type = qr_type, .pullback = qr_pullback},
     };
     for (OpInfo& row : rows) {

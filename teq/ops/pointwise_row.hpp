@@ -15,6 +15,7 @@
 namespace teq::detail {
 
 using In = const Expr&;
+using Parts = std::array<Expr, 2>;
 using DTypeRule = DType (*)(Args);
 
 /// y = f(x)
@@ -31,6 +32,8 @@ struct Unary {
     Expr (*textbook)(In x) = nullptr;
     Expr (*complement)(In x) = nullptr;
     Expr (*logarithm)(In x) = nullptr;
+    Parts (*tail)(In x) = nullptr;
+    Parts (*saturation)(In x) = nullptr;
 };
 
 /// y = f(a, b)
@@ -84,6 +87,8 @@ inline OpInfo to_info(const Unary& row) {
     if (row.textbook) info.textbook = on_operand(row.textbook);
     if (row.complement) info.complement = on_operand(row.complement);
     if (row.logarithm) info.logarithm = on_operand(row.logarithm);
+    if (row.tail) info.tail = on_operand(row.tail);
+    if (row.saturation) info.saturation = on_operand(row.saturation);
     return info;
 }
 

@@ -28,6 +28,7 @@ struct AxisOp {
     Expr (*pullback)(const Expr& y, const Expr& upstream, std::size_t i) = nullptr;
     Expr (*definition)(const Expr& x, const std::vector<int>& axes) = nullptr;
     Expr (*logarithm)(const Expr& y) = nullptr;
+    std::array<Expr, 2> (*saturation)(const Expr& y) = nullptr;
 };
 
 OpInfo axis_info(const AxisOp& op) {
@@ -51,6 +52,7 @@ OpInfo axis_info(const AxisOp& op) {
     };
     row.facts = op.facts;
     row.logarithm = op.logarithm;
+    row.saturation = op.saturation;
     if (!reduces) row.pullback = op.pullback;
     if (op.slope)
         row.slope = [f = op.slope](const Expr& y, std::size_t) {
@@ -81,6 +83,12 @@ Expr scaled_norm(const Expr& x, const std::vector<int>& axes) {
     const Expr greatest = max(abs(x), axes);
     return sqrt(sum(pow(x * expand_dims(range_scale(greatest, 1), axes), 2), axes)) *
            range_scale(greatest, 1, -1);
+}
+
+/// An entry near 1 falls short of it by the sum of the others.
+std::array<Expr, 2> softmax_saturation(const Expr& y) {
+    const Expr is_high = y > Number{3, 4};
+    return {where(is_high, 1, 0), where(is_high, -sum(where(is_high, 0, y), axes_of(y), true), y)};
 }
 
 template <Op transposed>
@@ -172,7 +180,8 @@ std::vector<OpInfo> reduction_rows() {
                  const Expr weights = exp(shifted(x, axes));
                  return weights * expand_dims(1 / sum(weights, axes), axes);
              },
-         .logarithm = [](In y) { return log_softmax(y.operand(0), axes_of(y)); }},
+         .logarithm = [](In y) { return log_softmax(y.operand(0), axes_of(y)); },
+         .saturation = softmax_saturation},
         {.op = Op::log_softmax,
          .name = "log_softmax",
          .spelling = {.onnx = "LogSoftmax"},

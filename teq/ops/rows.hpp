@@ -30,6 +30,11 @@ inline Expr as_factor_of(const Expr& y, const Expr& operand) {
 /// `power`.
 Expr range_scale(const Expr& size, int power, int direction = 1);
 
+/// The pullback of `eigh`. If not all eigenvectors are used, `is_used` says which columns are.
+Expr eigh_pullback(const Expr& y, const Expr& upstream, const Expr& is_used);
+/// How far rounding may have moved the eigenvalues w, with two axes of size 1 after their batch.
+Expr eigenvalue_error(const Expr& w);
+
 /// The pullback of an op that is the gradient of a function of operand 0, derived along each of the
 /// other operands. Such a derivative is symmetric in its directions.
 Expr directional_pullback(const Expr& y, const Expr& upstream, std::size_t i);

@@ -84,34 +84,6 @@ Expr log_cosh_definition(In x) {
                  where(abs(x) > far, abs(x) - log(2), log(cosh(x))));
 }
 
-/// From here on erfc nears underflow, and its asymptotic series has all digits.
-constexpr int erfc_tail(bool is_double) { return is_double ? 25 : 8; }
-
-/// erfc(x)*x*sqrt(pi)*exp(x^2) for large x, as numbers or as expressions.
-template <class T>
-T erfc_series(const T& x) {
-    const T t = 1 / (2 * x * x);
-    T total = 1;
-    for (int k = 13; k > 0; k -= 2) total = 1 - k * t * total;
-    return total;
-}
-
-double log_erfc_value(double x) {
-    if (x > erfc_tail(true)) return std::log(erfc_series(x) * std::numbers::inv_sqrtpi / x) - x * x;
-    return std::log(std::erfc(x));
-}
-
-Expr log_erfc_definition(In x) {
-    const Expr is_far = x > erfc_tail(x.dtype() == DType::f64);
-    return log(where(is_far, erfc_series(x) / (sqrt(pi()) * x), erfc(x))) - where(is_far, x * x, 0);
-}
-
-/// exp(-x^2)/erfc(x), of which both sides underflow.
-Expr log_erfc_slope(In x, In y) {
-    const auto lifted = [&](In exponent) { return exp(make(Op::exp_shift, {exponent, y})); };
-    return -2 / sqrt(pi()) * lifted(-pow(x, 2)) / lifted(y);
-}
-
 /// A determinant that underflows keeps its sign as -0, unlike that of a singular matrix.
 double log_given_magnitude_value(double magnitude, double x) {
     const bool is_negative = x < 0 || (1 / x < 0 && std::isfinite(magnitude));
@@ -120,6 +92,30 @@ double log_given_magnitude_value(double magnitude, double x) {
 
 Expr log_given_magnitude_definition(In magnitude, In x) {
     return where((x < 0) | ((1 / x < 0) & (abs(magnitude) < infinity())), Number::nan(), magnitude);
+}
+
+template <class T>
+T horner(std::span<const T> operands) {
+    T total = operands.back();
+    for (std::size_t k = operands.size() - 1; k-- > 1;) total = operands[k] + operands[0] * total;
+    return total;
+}
+
+/// This takes a third of the work of a sweep through Horner's form, and does not grow with the
+/// order.
+Expr polynomial_slope(In y, std::size_t i) {
+    if (i > 0) return i == 1 ? Expr{1} : pow(y.operand(0), i - 1);
+    Operands operands{y.operand(0)};
+    for (const Expr& coefficient :
+         y.operands().subspan(std::min<std::size_t>(2, y.operands().size()))) {
+        const Number* value =
+            coefficient.op() == Op::constant ? &coefficient.attribute<Number>() : nullptr;
+        operands.push_back(value != nullptr ? Expr{*value * operands.size()}
+                                            : operands.size() * coefficient);
+    }
+    return operands.size() > 2    ? make(Op::polynomial, operands)
+           : operands.size() == 2 ? operands[1]
+                                  : Expr{0};
 }
 
 constexpr auto stable_ops = boost::hana::make_tuple(
@@ -144,42 +140,44 @@ constexpr auto stable_ops = boost::hana::make_tuple(
           .slope = [](In x, In) { return tanh(x); },
           .definition = log_cosh_definition,
           .textbook = [](In x) { return log(cosh(x)); }},
-    Unary{.op = Op::log_expm1,
-          .name = "log_expm1",
-          .value = [](double x) { return x > far ? x : std::log(std::expm1(x)); },
-          .slope = [](In x, In) { return -1 / expm1(-x); },
-          .definition = [](In x) { return where(x > far, x, log(expm1(x))); },
-          .textbook = [](In x) { return log(exp(x) - 1); }},
-    Unary{.op = Op::log1m_exp,
-          .name = "log1m_exp",
-          .value =
-              [](double x) { return x < -1 ? std::log1p(-std::exp(x)) : std::log(-std::expm1(x)); },
-          .slope = [](In x, In) { return -1 / expm1(-x); },
-          .definition = [](In x) { return where(x < -1, log1p(-exp(x)), log(-expm1(x))); },
-          .textbook = [](In x) { return log(1 - exp(x)); }},
-    Unary{.op = Op::log_erfc,
-          .name = "log_erfc",
-          .value = log_erfc_value,
-          .slope = log_erfc_slope,
-          .definition = log_erfc_definition,
-          .textbook = [](In x) { return log(erfc(x)); }},
     Binary{.op = Op::log_given_magnitude,
            .name = "log_given_magnitude",
            .value = log_given_magnitude_value,
            .slope_a = [](In, In, In) { return Expr{1}; },
            .definition = log_given_magnitude_definition,
            .textbook = [](In, In x) { return log(x); }},
+    Nary{.op = Op::polynomial,
+         .name = "polynomial",
+         .dtype = real_dtype,
+         .value = [](std::span<const double> x) { return horner(x); },
+         .slope = polynomial_slope,
+         .definition = [](In y) { return horner(y.operands()); },
+         .textbook = [](In y) { return horner(y.operands()); }},
     Unary{.op = Op::rarely,
           .name = "rarely",
           .dtype = common_dtype,
           .value = [](double x) { return x; },
           .definition = [](In x) { return x; },
           .textbook = [](In) { return Expr{0}; }},
-    Binary{.op = Op::exp_shift,
-           .name = "exp_shift",
-           .value = [](double a, double b) { return a - b; },
-           .slope_a = [](In, In, In) { return Expr{1}; },
-           .definition = [](In a, In b) { return a - b; },
+    Nary{.op = Op::patched,
+         .name = "patched",
+         .arity = 4,
+         .dtype = [](Args operands) { return operands[1].dtype(); },
+         .value = [](std::span<const double> x) { return x[0] != 0 ? 0 : x[1]; },
+         .slope =
+             [](In y, std::size_t i) {
+                 if (i == 1) return zero_at(y.operand(0), 1);
+                 return i == 2 ? where(y.operand(0), y.operand(3), 0) : Expr{0};
+             },
+         .definition = [](In y) { return zero_at(y.operand(0), y.operand(1)); },
+         .textbook = [](In y) { return y.operand(1); }},
+    Binary{.op = Op::shown_as,
+           .name = "shown_as",
+           .dtype = common_dtype,
+           .value = [](double, double b) { return b; },
+           .integer_value = [](Integer, Integer b) { return b; },
+           .slope_b = [](In, In, In) { return Expr{1}; },
+           .definition = [](In, In b) { return b; },
            .textbook = [](In a, In) { return a; }});
 
 }  // namespace

@@ -15,6 +15,7 @@
 
 #include "teq/ir/lists.hpp"
 #include "teq/print/contraction.hpp"
+#include "teq/stabilize/stabilize.hpp"
 
 namespace teq {
 namespace printing {
@@ -158,7 +159,8 @@ private:
 }  // namespace printing
 
 std::string to_dot(std::span<const Formula> formulas, const PrintOptions& options) {
-    const printing::Drawing drawing{mapped(formulas, &Formula::value), options.targets, "n"};
+    const printing::Drawing drawing{detail::printed_forms(mapped(formulas, &Formula::value)),
+                                    options.targets, "n"};
     std::string text = R"(digraph expression {
 graph [fontname="Helvetica", fontsize=10, ranksep=0.3];
 node [fontname="Helvetica", fontsize=11, shape=box, style="rounded,filled", fillcolor=white, height=0.3, width=0.4];

@@ -377,7 +377,7 @@ private:
 
 /// Whether NumPy is given the op itself, rather than its definition.
 bool stays_for_numpy(const Expr& node) {
-    return node.op() != Op::call &&
+    return node.op() != Op::call && node.op() != Op::custom &&
            (!node.info().spelling.numpy.empty() || node.info().family != Family::pointwise);
 }
 

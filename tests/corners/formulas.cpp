@@ -33,7 +33,8 @@ std::vector<Textbook> tails() {
          .program = normal + "phi(z)/Phi(z)",
          .target = "z",
          .path = {"0", "1", 8},
-         .without_cancellation = normal_by_erfc + "phi(z)/Phi(z)"},
+         .without_cancellation = normal_by_erfc + "phi(z)/Phi(z)",
+         .floor = {0, 0, 1e-15}},
         {.name = "skew-normal log density",
          .program = normal + skew_normal,
          .target = "xi",
@@ -43,7 +44,8 @@ std::vector<Textbook> tails() {
         {.name = "log of expected improvement",
          .program = normal + "z = (mu - best)/s; log((mu - best)*Phi(z) + s*phi(z))",
          .target = "mu",
-         .path = {"0", "-1", 8, false},
+         // The two terms cancel to 1/z^2 of their size, which leaves no digit at 1e8.
+         .path = {"0", "-1", 7, false},
          .given = "best=0.25; s=1.25",
          .without_cancellation =
              normal_by_erfc + "z = (mu - best)/s; log((mu - best)*Phi(z) + s*phi(z))"},
@@ -82,7 +84,8 @@ std::vector<Textbook> tails() {
         {.name = "log of cumulative class probabilities",
          .program = "z: [3]; log(cumsum(exp(z)/sum(exp(z))))",
          .target = "z",
-         .path = {"[0.2, 0, -0.1]", "[-0.8, 0.3, 0.7]", 12}},
+         .path = {"[0.2, 0, -0.1]", "[-0.8, 0.3, 0.7]", 12},
+         .floor = {1e-15, 1e-15, 1e-15}},
     };
 }
 

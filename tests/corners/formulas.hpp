@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,9 @@ struct Textbook {
     int order_at_start = 2;
     /// An equal program for the oracle, where `program` cancels more digits than even it has.
     std::string without_cancellation{};
+    /// For each order, an error that is allowed however small the result is. Some results are left
+    /// over when terms of size 1 cancel, in a way that no pass foresees.
+    std::array<double, 3> floor{};
 };
 
 /// Formulas whose parts overflow, underflow or cancel at large arguments.

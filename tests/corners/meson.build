@@ -9,7 +9,14 @@ oracle = static_library(
 
 suites += {
   'corners': {
-    'sources': files('formulas.cpp', 'respell.cpp', 'sweep.cpp', 'sweeps.cpp', 'yardsticks.cpp'),
+    'sources': files(
+      'formulas.cpp',
+      'respell.cpp',
+      'sweep.cpp',
+      'sweeps.cpp',
+      'values.cpp',
+      'yardsticks.cpp',
+    ),
     'dependencies': declare_dependency(link_with: oracle),
   },
 }

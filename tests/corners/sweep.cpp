@@ -93,7 +93,8 @@ Sweep::Sweep(const Textbook& formula) : formula_{formula} {
 }
 
 double Sweep::tolerance(const Station& station, int order) const {
-    double allowed = 1e-9 * largest(station.exact[order]) + oracle_noise(station.at_start);
+    double allowed = 1e-9 * largest(station.exact[order]) + oracle_noise(station.at_start) +
+                     formula_.floor.at(order);
 
     // The best that arithmetic in doubles can promise is the exact result for a target that is off
     // by a few roundings. That matters where a result vanishes at a target that is not 0, as the

@@ -73,7 +73,7 @@ private:
 
 /// Whether no step is infinite, huge, or so small that it may be rounding noise.
 bool is_ordinary(const Expr& root, const Bindings& at) {
-    const Graph graph{root};
+    const Graph graph{textbook_form({&root, 1})};
     const std::vector<Expr> steps{graph.begin(), graph.end()};
     return std::ranges::all_of(evaluate(steps, at, {{"n", 3}}), [](const Tensor& step) {
         return std::ranges::all_of(step.values(), [](double x) {

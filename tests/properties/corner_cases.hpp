@@ -141,10 +141,8 @@ inline constexpr auto corner_cases = std::to_array<Corner>({
     {"(x^2)^(3/2)", 2, "x=0", "0"},
     {"x*sqrt(abs(x)) + x*cbrt(x) + x", 1, "x=0", "1"},
     {"x*sqrt(abs(x))", 1, "x=-4", "3"},
-});
 
-/// At these the textbook's formula overflows, so they do not hold for Goal::length.
-inline constexpr auto extreme_cases = std::to_array<Corner>({
+    // Where the textbook's formula overflows
     {"sqrt(x^2 + y^2)", 0, "x=3e-200; y=4e-200", "5e-200"},
     {"sqrt(x^2 + y^2)", 1, "x=3e200; y=4e200", "0.6"},
     {"sqrt(x^2 + y^2)", 2, "x=3e200; y=4e200", "1.28e-201"},
@@ -186,11 +184,5 @@ inline constexpr auto extreme_cases = std::to_array<Corner>({
     {"exp(x - exp(x))", 1, "x=900", "0"},
 });
 // clang-format on
-
-inline std::vector<Corner> all_corners(bool extremes_too = true) {
-    std::vector<Corner> all{corner_cases.begin(), corner_cases.end()};
-    if (extremes_too) all.insert(all.end(), extreme_cases.begin(), extreme_cases.end());
-    return all;
-}
 
 }  // namespace teq::test

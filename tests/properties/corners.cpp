@@ -5,9 +5,8 @@
 namespace teq::test {
 namespace {
 
-void check_corners(const std::function<Tensor(const Expr&, const Bindings&)>& value_of,
-                   bool extremes_too = true) {
-    for (const Corner& corner : all_corners(extremes_too)) {
+void check_corners(const std::function<Tensor(const Expr&, const Bindings&)>& value_of) {
+    for (const Corner& corner : corner_cases) {
         INFO(std::string{corner.program}, ", order ", std::to_string(corner.order), ", at ",
              std::string{corner.at});
         CHECK(value_of(corner.result(), corner.bindings()) ==
@@ -21,11 +20,9 @@ TEST_CASE("raw derivatives are right at corners") {
 
 TEST_CASE("simplified derivatives are right at corners") {
     for (const Goal goal : {Goal::length, Goal::work})
-        check_corners(
-            [=](const Expr& result, const Bindings& at) {
-                return evaluate(simplify(result, {.goal = goal}), at);
-            },
-            goal == Goal::work);
+        check_corners([=](const Expr& result, const Bindings& at) {
+            return evaluate(simplify(result, {.goal = goal}), at);
+        });
 }
 
 TEST_CASE("native derivatives are right at corners") {

@@ -12,13 +12,15 @@ Expr instance_of(const OpInfo& row) {
                          row.op == Op::logical_not || row.op == Op::rarely;
     std::vector<Expr> operands;
     for (int i = 0; i < (row.arity != OpInfo::variadic ? row.arity : row.definition ? 2 : 3); ++i) {
-        const Expr x = symbol(std::string{"abc"[i]});
+        const Expr x = symbol(std::string{"abcc"[i]});
         const bool condition =
-            logical || (i == 0 && (row.op == Op::where || row.op == Op::zero_at));
+            logical ||
+            (i == 0 && (row.op == Op::where || row.op == Op::zero_at || row.op == Op::patched));
         operands.push_back(condition ? x > 0 : x);
     }
     if (row.op == Op::polygamma) operands[0] = 2;
-    if (row.op == Op::exp_shift) operands[1] = 0;
+    if (row.op == Op::shown_as) operands[0] = operands[1];
+    if (row.op == Op::patched) operands[2] = operands[3] = 0;
     if (row.op == Op::log_given_magnitude) operands[0] = log(abs(operands[1]));
     return row.op == Op::cast ? cast(operands[0], DType::f32) : make(row.op, operands);
 }
@@ -76,7 +78,8 @@ TEST_CASE("every pointwise definition equals the value, at the corners too") {
 
 TEST_CASE("every pointwise textbook form equals the value at ordinary points") {
     for_each_pointwise_row([](const OpInfo& row, const Expr& node) {
-        if (!row.textbook || row.op == Op::zero_at || row.op == Op::rarely) return;
+        if (!row.textbook || row.op == Op::zero_at || row.op == Op::patched || row.op == Op::rarely)
+            return;
         for (const double a : {-1.7, 0.4, 2.2})
             CHECK(evaluate(row.textbook(node), {{"a", a}, {"b", 0.6}}) ==
                   near(evaluate(node, {{"a", a}, {"b", 0.6}})));

@@ -16,7 +16,9 @@
 
 #include "eteq/compiler/lower/storage.hpp"
 #include "opt/order/order.hpp"
+#include "opt/simplify/simplify.hpp"
 #include "teq/ir/expr_map.hpp"
+#include "teq/stabilize/stabilize.hpp"
 
 namespace teq::compiler {
 namespace {
@@ -68,7 +70,8 @@ Source prepare(const Source& function, const CompileOptions& options, const Targ
     const auto simplify_outputs = [&](bool stabilize_first) {
         if (!options.simplify) return;
         const auto start = std::chrono::steady_clock::now();
-        outputs = teq::simplify(stabilize_first ? stabilize(outputs) : outputs, {Goal::work});
+        outputs = opt::simplify_as_it_is(
+            Graph{stabilize_first ? detail::for_values(outputs).text : outputs}, {Goal::work});
         bound.simplify_seconds +=
             std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     };

@@ -15,8 +15,10 @@
 #include <teq/simplify.hpp>
 
 #include "opt/order/order.hpp"
+#include "opt/simplify/simplify.hpp"
 #include "teq/ir/lists.hpp"
 #include "teq/ops/type_rules.hpp"
+#include "teq/stabilize/stabilize.hpp"
 
 namespace teq::onnx {
 
@@ -197,7 +199,10 @@ Exporter::Name Exporter::reduced(std::string op, const Name& x, const std::vecto
 
 std::vector<Expr> prepared_for_export(const std::vector<Expr>& roots, bool simplify_first) {
     std::vector<Expr> pruned = prune_loops(roots);
-    return order::order_contractions(simplify_first ? simplify(pruned, {Goal::work}) : pruned);
+    return order::order_contractions(
+        simplify_first
+            ? opt::simplify_as_it_is(Graph{teq::detail::for_values(pruned).text}, {Goal::work})
+            : pruned);
 }
 
 Model export_model(const Computation& computation) {

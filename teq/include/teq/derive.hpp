@@ -85,7 +85,8 @@ Expr hessian(const Expr& y, const Expr& x);
 Expr derivative(const Expr& y, const Expr& x, int order,
                 const std::function<Expr(const Expr&)>& tidy = {});
 
-/// Rewrites forms that overflow or cancel, such as log(1 + exp(x)), as the ops that do not.
+/// The same expressions, made right where their parts overflow, cancel or divide by 0. They print
+/// as before, but with names for functions such as log(1 + exp(x)).
 std::vector<Expr> stabilize(std::span<const Expr> roots);
 
 TEQ_END_EXPORTED_NAMESPACE

@@ -50,8 +50,9 @@ struct Eigensystem {
     /// In columns, each of length 1 and with its largest entry positive.
     Expr vectors;
 };
-/// The eigensystem of (a + a.T)/2. Where eigenvalues repeat, a derivative through the vectors is
-/// not finite; one through the values is right for any function that treats the equal ones alike.
+/// The eigensystem of (a + a.T)/2. Where eigenvalues repeat, derivatives are right for any function
+/// that treats the equal ones alike, such as V @ diag(f(w)) @ V.T, and NaN through one vector
+/// alone.
 Eigensystem eigh(const Expr& a);
 
 struct QrFactors {

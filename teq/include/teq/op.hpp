@@ -84,12 +84,12 @@ enum class Op : std::uint8_t {
     root_of_squares,  // sqrt(a^2 + b^2 + ...)
     atan2_slope,      // b/(a^2 + b^2)
     log_cosh,
-    log_expm1,  // log(exp(x) - 1)
-    log1m_exp,  // log(1 - exp(x))
-    log_erfc,
     log_given_magnitude,  // log(x), given log(abs(x)) and an x whose sign alone is right
-    rarely,     // the condition, which holds only near a corner: text takes it to be false
-    exp_shift,  // x - m, for an m that cancels in the whole formula: text shows x alone
+    polynomial,           // x, coefficients from the constant term up
+    rarely,    // the condition, which holds only near a corner: text takes it to be false
+    patched,   // condition, formula, x, slope: the formula, or 0 with that slope by x. Text shows
+               // it.
+    shown_as,  // text, value: two forms of one expression, to print and to compute
 
     einsum,  // one or more operands; Contraction
 

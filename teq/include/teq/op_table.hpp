@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -113,6 +114,11 @@ struct OpInfo {
     std::function<Expr(const Expr& y)> complement{};
     /// log(y), in a form that holds where y overflows or underflows.
     std::function<Expr(const Expr& y)> logarithm{};
+    /// For an op without such a logarithm: a mantissa and an exponent, with y = m*exp(e), that are
+    /// in range where y is not.
+    std::function<std::array<Expr, 2>(const Expr& y)> tail{};
+    /// The constant that y is near, and y less that constant in a form that does not cancel.
+    std::function<std::array<Expr, 2>(const Expr& y)> saturation{};
 
     Facts facts{};
     /// Its place among the rows as they are written. Factors are sorted by it: sin(x)*cos(x).

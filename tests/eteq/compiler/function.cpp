@@ -120,8 +120,7 @@ TEST_CASE("every elementwise function agrees with its row, from tiny to huge, in
             const bool single = dtype == DType::f32;
             const double unit = single ? 0x1p-23 : 0x1p-52;
             // Where a function passes 1, only the absolute error of its logarithm is small.
-            const bool is_logarithm = row.op == Op::lgamma || row.op == Op::log_cosh ||
-                                      row.op == Op::log_erfc || row.op == Op::log_expm1;
+            const bool is_logarithm = row.op == Op::lgamma || row.op == Op::log_cosh;
             const double floor = is_logarithm ? 8 * unit : single ? 0x1p-124 : 0x1p-1020;
             int wrong = 0;
             for (std::size_t k = 0; k < points.size(); ++k) {

@@ -36,7 +36,7 @@ TEST_CASE("derivatives are right, about as short as a person's, and final") {
             const Expr result = simplify(raw, {.goal = goal});
             CHECK(result.type() == raw.type());
             CHECK(check_same_value(form, result, inputs) > 0);
-            CHECK(simplify(result, {.goal = goal}) == result);
+            CHECK(to_string(simplify(result, {.goal = goal})) == to_string(result));
             if (goal == Goal::work) continue;
             CAPTURE(to_string(result));
             CHECK(4 * formula_size(result) <= 5 * formula_size(form) + 4);

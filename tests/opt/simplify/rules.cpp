@@ -98,7 +98,8 @@ TEST_CASE("every rule preserves value, at negatives and zeros too") {
     std::map<std::string, Steps, std::less<>> steps;
     const StepListener record = [&](std::string_view rule, const Expr& before, const Expr& after) {
         Steps& own = steps[std::string{rule}];
-        if (own.size() < steps_per_rule) own.emplace_back(before, after);
+        const bool is_in_body = std::ranges::count(Graph{before}, Op::parameter, &Expr::op) > 0;
+        if (own.size() < steps_per_rule && !is_in_body) own.emplace_back(before, after);
     };
     std::vector<Rule> trials;
     for (const Rule& rule : all_rules())

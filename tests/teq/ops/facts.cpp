@@ -95,7 +95,7 @@ TEST_CASE("an op with a core rank works on each entry of a batch alone, and on n
     CHECK(tested >= 10);
 }
 
-/// A node of each op that a row calls linear, or that has a complement or a logarithm.
+/// A node of each op that a row calls linear, or that has a form for its tails.
 std::vector<Expr> sample_nodes() {
     const Graph graph{parse(R"(
         A, B: [3, 3]; u, v: [3]; X: [1, 1, 3, 3]; W: [1, 1, 2, 2]
@@ -103,7 +103,7 @@ std::vector<Expr> sample_nodes() {
              triu(A), solve(A, B), cumsum(A, axis=0), grad(sum(cumsum(A, axis=0)*B), A), A[[2, 0, 0]],
              grad(sum(A[[2, 0, 0]]*B), A), concat([A, B])[::2], grad(sum(A[1:]*B[1:]), A), cross(A, B),
              cast(A, "f32"), grad(norm(A), A), exp(A), expm1(A), cosh(A), sigmoid(A), erf(A), erfc(A),
-             softmax(A), grad(sum(tanh(A)), A)]
+             softmax(A), grad(sum(tanh(A)), A), tanh(A), atan(A), sinh(A), softplus(A)]
         sum(reshape(L, [-1])) + sum(conv2d(X, W)) + det(A))")
                           .root};
     return {graph.begin(), graph.end()};
@@ -160,6 +160,22 @@ TEST_CASE("an op's complement and logarithm are 1 - y and log(y)") {
                      if (row.logarithm)
                          CHECK(evaluate(row.logarithm(y), at) == test::near(evaluate(log(y), at)));
                  });
+}
+
+TEST_CASE("an op's tail and saturation add up to its value, near 0 and far out") {
+    for_each_row(
+        [](const OpInfo& row) { return row.tail || row.saturation; },
+        [](const Expr& node, const Bindings& at) {
+            for (const int scale : {-14, -1, 1, 14}) {
+                const Expr y = rebuild(node, std::array{scale * node.operand(0)});
+                const auto check = [&](const Expr& whole) {
+                    CHECK(evaluate(whole, at) == test::relatively_near(evaluate(y, at), 1e-12));
+                };
+                if (y.info().tail) check(y.info().tail(y)[0] * exp(y.info().tail(y)[1]));
+                if (y.info().saturation)
+                    check(y.info().saturation(y)[0] + y.info().saturation(y)[1]);
+            }
+        });
 }
 
 TEST_CASE("a function grows fast exactly if it overflows at 1000") {

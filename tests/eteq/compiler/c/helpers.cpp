@@ -25,8 +25,8 @@ TEST_CASE("C code has every pointwise op, at awkward numbers too") {
     Exported exported;
     for (const DType dtype : {DType::f64, DType::f32})
         for (const OpInfo& op : op_table()) {
-            const bool takes_numbers =
-                (op.op < Op::logical_and || op.op > Op::cast) && op.op != Op::polygamma;
+            const bool takes_numbers = (op.op < Op::logical_and || op.op > Op::cast) &&
+                                       op.op != Op::polygamma && op.op != Op::patched;
             if (op.family != Family::pointwise || !takes_numbers) continue;
             const Expr x = symbol("x", {11}, dtype);
             const Expr y = symbol("y", {11, 1}, dtype);

@@ -27,7 +27,7 @@ TEST_CASE("C code equals the reference on random expressions and their gradients
 
 TEST_CASE("C code is right at corners") {
     Exported exported;
-    for (const Corner& corner : all_corners())
+    for (const Corner& corner : corner_cases)
         exported.add(std::string{corner.program}, {corner.result()}, corner.bindings(),
                      [corner](const auto& results) {
                          CHECK(results[0] == relatively_near(parse_tensor(corner.value), 1e-13));

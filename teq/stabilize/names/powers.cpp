@@ -6,7 +6,7 @@
 #include <teq/reduce.hpp>
 
 #include "teq/ir/expr_map.hpp"
-#include "teq/stabilize/rules.hpp"
+#include "teq/stabilize/names/rules.hpp"
 
 namespace teq::stable {
 namespace {
@@ -76,17 +76,6 @@ Expr power_of_power(const Expr& node) {
     return Power{forgets_sign ? abs(inner.base) : inner.base, exponent}.write();
 }
 
-/// One factor after another, as they were written, since that order may be what keeps them in
-/// range.
-Expr in_written_order(const Product& product) {
-    Expr value = product.coefficient;
-    for (const auto& [base, exponent] : product.factors) {
-        const Expr power = Power{base, exponent.magnitude()}.write();
-        value = exponent < 0 ? value / power : is_number(value, 1) ? power : value * power;
-    }
-    return value;
-}
-
 /// How each factor goes to 0 with its innermost operand, whatever its sign.
 Product orders_at_zero(const Product& product) {
     Product orders;
@@ -114,6 +103,27 @@ Expr outweighed_root(const Expr& product, const Read& read) {
 }
 
 }  // namespace
+
+Expr in_written_order(const Product& product) {
+    Expr value = product.coefficient;
+    for (const auto& [base, exponent] : product.factors) {
+        const Expr power = Power{base, exponent.magnitude()}.write();
+        value = exponent < 0 ? value / power : is_number(value, 1) ? power : value * power;
+    }
+    return value;
+}
+
+Expr square_without_roots(const Expr& x) {
+    Product square;
+    bool has_root = false;
+    const Product whole = Product::as_written(x, {});
+    for (const auto& [base, exponent] : whole.factors) {
+        const Expr plain = exponent == 1 ? square_of_length(pow(base, 2)) : Expr{};
+        has_root |= plain.defined() && base.has_inputs();
+        square.include(plain.defined() ? plain : base, plain.defined() ? exponent : 2 * exponent);
+    }
+    return has_root ? in_written_order(square) : Expr{};
+}
 
 Expr joined_powers(const Expr& node) {
     if (!is_product(node)) return power_of_power(node);

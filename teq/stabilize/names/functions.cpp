@@ -11,7 +11,7 @@
 #include "teq/builders/labels.hpp"
 #include "teq/ir/expr_map.hpp"
 #include "teq/ops/conditions.hpp"
-#include "teq/stabilize/rules.hpp"
+#include "teq/stabilize/names/rules.hpp"
 
 // Rules take their variables by value, so that they read as equations.
 // NOLINTBEGIN(performance-unnecessary-value-param)
@@ -20,7 +20,23 @@ namespace {
 
 using detail::opposite;
 
-Expr log1m_exp(const Expr& x) { return make(Op::log1m_exp, {x}); }
+/// What the first rule that applies makes of the node; undefined if none does.
+Expr first_match(const RuleSet& rules, const Expr& node) {
+    Subject subject{node};
+    Driver plain;
+    for (const Rule* rule : rules[node.op()])
+        if (Expr form = subject.apply(*rule, plain); form.defined()) return form;
+    return {};
+}
+
+/// A rule for a/b and for b^-1, from a function of the numerator and the denominator.
+Rule quotient_rule(std::string name, Expr (*rule)(const Expr& top, const Expr& bottom)) {
+    return {std::move(name), {Op::div, Op::pow}, [rule](const Expr& node) {
+                const auto [a, b] = node.operands<2>();
+                if (node.op() == Op::div) return rule(a, b);
+                return is_number(b, -1) ? rule(1, a) : Expr{};
+            }};
+}
 
 /// The a, b, ... of a short sum exp(a) + exp(b) + ..., where 1 counts as exp(0); or else nothing.
 std::vector<Expr> exponents(const Expr& x) {
@@ -63,10 +79,6 @@ std::vector<Rule> logarithm_rules() {
         {"log-of-abs-det", [](Expr a) { return becomes(log(abs(det(a))), logdet(a)); }, Use::always, {3, 3}},
         {"log-of-one-plus-exp", [](Expr x) { return becomes(log(1 + exp(x)), softplus(x)); }},
         {"log1p-of-exp", [](Expr x) { return becomes(log1p(exp(x)), softplus(x)); }},
-        {"log-of-one-minus-exp", [](Expr x) { return becomes(log(1 - exp(x)), log1m_exp(x)); }},
-        {"log1p-of-minus-exp", [](Expr x) { return becomes(log1p(-exp(x)), log1m_exp(x)); }},
-        {"log-of-exp-minus-one", [](Expr x) { return becomes(log(exp(x) - 1), make(Op::log_expm1, {x})); }},
-        {"log-of-one-plus-erf", [](Expr x) { return becomes(log(1 + erf(x)), make(Op::log_erfc, {opposite(x)})); }},
         {"log-of-sum", {Op::log}, log_of_sum},
     };
 }
@@ -113,19 +125,49 @@ Expr share_of_sum(const Expr& top, const Expr& bottom) {
 Expr complement(const Expr& node) {
     const auto [one, x] = node.operands<2>();
     if (!is_number(one, 1)) return {};
-    if (x.info().complement) return x.info().complement(x);
+    if (x.op() == Op::sigmoid || x.op() == Op::erf) return x.info().complement(x);
     const Expr base = squared_base(x);
     return base.defined() && base.op() == Op::tanh ? make(Op::tanh_slope, base.operands()) : Expr{};
 }
 
-}  // namespace
-
+/// a/(1 + exp(x)) as a*sigmoid(-x), unless `a` may overflow too.
 Expr over_one_plus_exp(const Expr& top, const Expr& bottom) {
-    if (bottom.op() != Op::add || !properties(bottom).grows_fast) return {};
+    if (bottom.op() != Op::add || !properties(bottom).grows_fast || properties(top).grows_fast)
+        return {};
     const std::vector<Expr> all = exponents(bottom);
     if (all.size() != 2 || std::ranges::count(all, Expr{0}) != 1) return {};
     const Expr share = sigmoid(opposite(all[is_zero(all[0]) ? 1 : 0]));
     return is_number(top, 1) ? share : top * share;
+}
+
+std::vector<Rule> naming_rules() {
+    return detail::joined(logarithm_rules(),
+                          detail::joined({{"log-of-short-sum", {Op::log}, log_of_short_sum},
+                                          {"log-of-multiple", {Op::log}, log_of_multiple},
+                                          quotient_rule("share-of-sum", share_of_sum),
+                                          quotient_rule("hyperbolic-ratio", hyperbolic_ratio),
+                                          quotient_rule("over-one-plus-exp", over_one_plus_exp),
+                                          {"complement", {Op::sub}, complement}},
+                                         power_rules()));
+}
+
+}  // namespace
+
+bool is_positive(const Expr& x) {
+    const auto is_never_zero = [](const Expr& part) {
+        const Number* value = finite_constant(part);
+        return value != nullptr
+                   ? *value > 0
+                   : part.op() == Op::exp || part.op() == Op::cosh || part.op() == Op::pi;
+    };
+    const auto is_positive_factor = [&](const Expr& part) {
+        return is_never_zero(part) || (part.op() == Op::add && is_nonnegative(part) &&
+                                       std::ranges::any_of(part.operands(), is_never_zero));
+    };
+    if (!is_nonnegative(x)) return false;
+    const Product product = Product::of(x);
+    return product.coefficient > 0 &&
+           std::ranges::all_of(product.factors, is_positive_factor, &Power::base);
 }
 
 Multiple::Multiple(const Expr& x) : rest{x} {
@@ -157,12 +199,12 @@ Summed::Summed(const Expr& x) {
     if (!axes.empty() && sum(total.operand(0), axes, kept) == x) terms = total.operand(0);
 }
 
-std::vector<Rule> function_rules() {
-    return detail::joined(logarithm_rules(), {{"log-of-short-sum", {Op::log}, log_of_short_sum},
-                                              {"log-of-multiple", {Op::log}, log_of_multiple},
-                                              quotient_rule("share-of-sum", share_of_sum),
-                                              quotient_rule("hyperbolic-ratio", hyperbolic_ratio),
-                                              {"complement", {Op::sub}, complement}});
+Expr named_form(const Expr& node, bool for_slopes) {
+    static const std::vector<Rule> rules = naming_rules();
+    static const std::vector<Rule> slope_rules{
+        {"joined-powers", {Op::mul, Op::div, Op::pow, Op::sqrt}, joined_powers}};
+    static const std::array sets{RuleSet{}.add(rules), RuleSet{}.add(rules).add(slope_rules)};
+    return first_match(sets[for_slopes ? 1 : 0], node);
 }
 
 }  // namespace teq::stable

@@ -1,0 +1,168 @@
+// Single points, along every route. The values are from closed forms, or from mpmath at 60 digits.
+
+#include <cmath>
+
+#include <teq/teq.hpp>
+
+#include "tests/support/near.hpp"
+#include "tests/support/routes.hpp"
+
+namespace teq::test {
+namespace {
+
+TEST_CASE("logarithms of products, differences and running sums hold in the tails") {
+    Routes routes;
+    routes.add("grad(log(a*sigmoid(x)^3*exp(2*x)), x)", "a=2; x=-900", "5");
+    routes.add("grad(log(sigmoid(x - 1) - sigmoid(x - 3)), x)", "x=900", "-1");
+    routes.add("grad(log1p(-tanh(x)), x)", "x=500", "-2");
+    routes.add("grad(log(sinh(x)), x) + grad(log(softplus(-x)), x)*3", "x=900", "-2");
+    routes.add("grad(log(1 - exp(-exp(x))), x)", "x=-900", "1");
+    routes.add("x: [3]; grad(sum(log(cumsum(exp(x)))), x)", "x=[-2000, 0, 2000]", "[1, 1, 1]");
+    routes.add("p: [4]; log(prod(p))/log(10)", "p=[1e-200, 1e-200, 1e-200, 1]", "-600");
+    routes.add("grad(log(p^k*(1 - p)^k), p)", "p=0.25; k=3000", "8000");
+    routes.add("log(1 - (1 - p)^k)/log(10)", "p=1e-30; k=100", "-28");
+    routes.add("grad(log(0.5 + atan(x)/pi), x)", "x=-1e20", "1e-20");
+    routes.add("log((1 + erf(x))/2)", "x=10", "-1.0442437918812724e-45", 1e-13);
+    routes.add("x: [2]; grad(log(softmax(x))[0], x)", "x=[50, 0]",
+               "[1.9287498479639178e-22, -1.9287498479639178e-22]");
+    routes.add("grad(log(erfc(x)), x)", "x=12", "-24.08276", 1e-5, DType::f32);
+}
+
+TEST_CASE("a pole that cancels has its limit, in whatever quantity it lies") {
+    Routes routes;
+    routes.add("(exp(-a*t) - 1/exp(b*t))/(b - a)", "a=0; b=0; t=3", "3");
+    routes.add("grad((c^(1 - g) - 1)/(1 - g), c)", "c=4; g=1", "0.25");
+    routes.add("grad((1 - q^k)/(1 - q), q)", "q=1; k=5", "10");
+    routes.add("grad(log(x) - log(1 - exp(-x)), x)", "x=0", "0.5");
+    routes.add("grad(1/(1 + k/x), x)", "x=0; k=4", "0.25");
+    routes.add("x: [2]; grad(log(mean(exp(t*x)))/t, t)", "t=0; x=[1, 5]", "2");
+    routes.add("W: [2, 2]; t = norm(W, axis=1)[:, None]; grad(sum(sin(t)*(W/t)), W)[0]",
+               "W=[[0, 0], [3, 4]]", "[1, 1]");
+    routes.add("grad(acos(clip(u, -1, 1))^2, u)", "u=0.99999999999999989", "-2");
+    routes.add("grad((1 - cos(x))/x, x)", "x=1e-5", "0.5", 1e-6, DType::f32);
+    routes.add("step(s, x) = s*expm1(k*x)/k; grad(scan(step, 1, [2, 3])[-1], k)", "k=0", "15");
+}
+
+TEST_CASE("a patch gives way to the limit, but only if it is the limit") {
+    const std::string second = "; grad(grad(f, x), x)";
+    Routes routes;
+    routes.add("f = where(abs(x) < 1e-8, 1, tan(x)/x)" + second, "x=1e-9", "0.6666666666666666");
+    routes.add("u = where(x != 0, x, 1); f = where(x != 0, tan(u)/u, 1)" + second, "x=0",
+               "0.6666666666666666");
+    routes.add("f = where(x == 0, 7, tan(x)/x); f + grad(grad(f, x), x)", "x=0", "7");
+    routes.add("grad(where(m == 0, 0, a*tan(x)/x), a)", "m=0; a=0; x=0", "0");
+}
+
+TEST_CASE("kinks that cancel have true derivatives, and others keep their conventions") {
+    Routes routes;
+    routes.add("grad(relu(x) - relu(-x), x)", "x=0", "1");
+    routes.add("q = minimum(abs(x), d); grad(grad(q*(abs(x) - q/2), x), x)", "x=0; d=2", "1");
+    routes.add("grad(grad((abs(x)/a)^p, x), x)", "x=0; a=2; p=2", "0.5");
+    routes.add("grad(grad(relu(x)^2 + exp(-abs(x)), x), x)", "x=0", "0");
+    routes.add("x: [2]; A: [2, 2]; grad(sqrt(x @ A @ x) + x[0], x)", "x=[0, 0]; A=[[2, 1], [1, 2]]",
+               "[1, 0]");
+    routes.add("grad(sqrt(x*y), x)", "x=-2; y=-8", "-1");
+}
+
+TEST_CASE("a series serves only as far as its branch and its sign hold") {
+    Routes routes;
+    routes.add("g: [2]; g*minimum(1, 1/norm(g))", "g=[3, 4]", "[0.6, 0.8]");
+    routes.add("grad(minimum((r/s)^2, 1), r)", "r=1; s=2", "0.5");
+    routes.add("maximum(x^1.5, x)", "x=4", "8");
+    routes.add("abs(x - 100*x^2)/abs(x)", "x=0.03", "2");
+    routes.add("grad(grad(abs(x/hypot(a, b)) + a^2, a), a)", "x=0; a=3; b=4", "2");
+    routes.add("sqrt(m*v*v)", "m=1; v=-2", "2");
+    routes.add("(relu(x)*x)^1.5", "x=-1", "0");
+    routes.add("grad(grad(x*sqrt(abs(x)), x), x)", "x=-1", "-0.75");
+    routes.add(
+        "w, V = eigh([[t, 0], [0, -2e-7]]); grad((V @ diag(1 + hypot(w, 0)) @ V.T)[0, 0], t)",
+        "t=1e-7", "1", 1e-8);
+}
+
+TEST_CASE("corners are found in mixtures, dot products and formulas by cases") {
+    Routes routes;
+    routes.add("(a*K^r + (1 - a)*L^r)^(1/r)", "a=0.5; K=2; L=8; r=0", "4");
+    routes.add("p: [2]; grad(log(p @ exp(t*[1, 5]))/t, t)", "p=[0.5, 0.5]; t=0", "2");
+    routes.add("grad((sqrt(b^2 - 4*a*c) - b)/(2*a), a)", "a=0; b=2; c=-3", "-1.125");
+    routes.add("(exp(a*t) - 1)/(t*a)", "a=2; t=0", "1");
+    routes.add("grad(sign(x)*log(abs(x) + sqrt(x^2 + 1)), x)", "x=0", "1");
+    routes.add("z: [2]; [1, 0] @ log_softmax(z)", "z=[3, -inf]", "0");
+    routes.add("sin(pi*x)/(pi*x*(1 - x^2))", "x=1", "0.5");
+    routes.add("e = exp(-abs(x)); grad(where(x >= 0, 1/(1 + e), e/(1 + e)), x)", "x=0", "0.25");
+    routes.add("X: [1, 2]; r = norm(X, axis=1); hessian(r @ r, X)[0, 0, 0]", "X=[[0, 0]]",
+               "[2, 0]");
+    routes.add("grad(log(1 - (g + (1 - g)*sigmoid(z))), z)", "g=0.2; z=45", "-1");
+    routes.add("z: [2]; grad(log(1 - mean(sigmoid(z))), z)", "z=[50, 50]", "[-0.5, -0.5]");
+    routes.add("grad(logsumexp([log(w) + a, log(1 - w)]), w)", "w=1; a=0", "0");
+    routes.add("p: [2]; grad(softmax(log(p)/T)[0], T)", "p=[1, 0]; T=2", "0");
+}
+
+TEST_CASE("a zero stops an infinity") {
+    Routes routes;
+    routes.add("y: [2]; p: [2]; f = y @ log(p); f + grad(f, p)", "y=[0, 2]; p=[0, 1]", "[0, 2]");
+    routes.add("x: [2]; r = norm(x); f = r^2*log(r); f + grad(f + x[0], x)", "x=[0, 0]", "[1, 0]");
+    routes.add("grad(sigmoid(log(w) + b), w)", "w=0; b=0", "1");
+    routes.add("grad(exp(-k*low) - exp(-k*high), k)", "k=2; low=0; high=inf", "0");
+    routes.add("E: [2]; grad(sum(E*exp(-E/T)), T)", "E=[0, inf]; T=2", "0");
+    routes.add(
+        "B: [2, 2]; L = log([[0.5, 0.5], [0, 1]]);"
+        "step(a, b) = logsumexp(a[:, None] + L, axis=0) + b;"
+        "grad(logsumexp(scan(step, [-inf, 0], B)[-1]), B)",
+        "B=[[1, 2], [3, 4]]", "[[0, 1], [0, 1]]");
+}
+
+TEST_CASE("functions of a matrix hold at repeated eigenvalues, however they are multiplied out") {
+    const std::string system = "S: [2, 2]; w, V = eigh(S + t*[[1, 2], [2, -1]]); ";
+    const std::string at = "S=[[4, 0], [0, 4]]; t=0";
+    Routes routes;
+    routes.add(system + "grad(((V*sqrt(w)) @ V.T)[0, 1], t)", at, "0.5");
+    routes.add(system + "grad(grad(sum((V.T @ [1, 0])^2/w), t), t)", at, "0.15625");
+    routes.add(system + "grad(grad(grad((V @ diag(w^3) @ V.T)[0, 1], t), t), t)", at, "60");
+    routes.add(system + "grad(grad(logsumexp(w) + w[0]*w[1], t), t)", at, "-5");
+    routes.add(system + "grad(grad((V @ diag(exp(k*w)) @ V.T)[0, 1], k), t)", at + "; k=0", "2");
+}
+
+TEST_CASE("a derivative that is out of reach is NaN") {
+    const auto is_nan = [](const std::string& program, const Bindings& at) {
+        return std::isnan(evaluate(parse(program).root, at).item());
+    };
+    CHECK(is_nan("w, V = eigh([[1, t], [t, 1]]); grad(V[0, 0], t)", {{"t", 1e-17}}));
+    CHECK(is_nan("w, V = eigh([[1, t], [t, 1]]); jvp(V[0, 0], t, 1)", {{"t", 0.0}}));
+    CHECK(is_nan("grad(cbrt(t^3 + t^4), t)", {{"t", 0.0}}));
+    CHECK(is_nan("grad(grad(grad(grad(grad(log1p(t)/t, t), t), t), t), t)", {{"t", 0.01}}));
+    CHECK(
+        !is_nan("w, V = eigh([[1, 0, t], [0, 1, 0], [t, 0, 2]]); grad(V[0, 2], t)", {{"t", 0.0}}));
+}
+
+TEST_CASE("high orders hold on both sides of a series' edge") {
+    const Expr x = symbol("x");
+    const Expr twelfth = derivatives(x / (exp(x) - 1), {x}, {.order = 12}).front();
+    CHECK(evaluate(twelfth, {{x, 0.0}}) == relatively_near(-691.0 / 2730, 1e-14));
+    CHECK(evaluate(twelfth, {{x, 0.9}}) == relatively_near(0.060977890738263113, 1e-12));
+    CHECK(evaluate(twelfth, {{x, 2.5}}) == relatively_near(-0.020301278855085222, 1e-6));
+}
+
+TEST_CASE("the text stays the textbook's") {
+    const Expr x = symbol("x");
+    const Expr slope = simplify(derive(sin(x) / x, x));
+    CHECK(to_string(slope) == to_string(final_form({slope}).front()));
+    CHECK(to_string(slope).find("where") == std::string::npos);
+    CHECK(to_dot(slope).find("shown_as") == std::string::npos);
+    CHECK(evaluate(slope, {{x, 3e-9}}) == relatively_near(-1e-9, 1e-14));
+}
+
+TEST_CASE("a stabilised result can be built upon") {
+    const Expr x = symbol("x");
+    const Expr t = symbol("t");
+    const Expr slope = derive(expm1(x) / x, x);
+    const Expr inner = 1 / t - 1 / tan(t);
+    CHECK(evaluate(stabilize(std::array{substitute(slope, {{x, inner}})}).front(), {{t, 0.0}}) ==
+          near(0.5));
+    CHECK(evaluate(derive(substitute(slope, {{x, inner}}), t), {{t, 0.0}}) == near(1.0 / 9));
+    CHECK(evaluate(derive(sin(2 * t) / (2 * t), 2 * t), {{t, 0.0}}) == near(0.0));
+    CHECK(compile({x}, {simplify(derive(log(t * erfc(x)), x))})(Tensor{0.0}).front() ==
+          near(-2 / std::sqrt(M_PI)));
+}
+
+}  // namespace
+}  // namespace teq::test
