@@ -100,8 +100,9 @@ const std::vector<teq::Expr>& Job::derivatives(teq::Goal goal) {
     if (is_model()) return known.emplace(sized(model_results_, goal));
     if (request_.order == 0) return known.emplace(sized({program_.root}, goal));
     const teq::DerivativeOptions options{
-        request_.order, request_.with_value, sizes_for(goal),
-        [&](const teq::Expr& y) { return shortened({y}).front(); }};
+        request_.order, request_.with_value, sizes_for(goal), [&](const teq::Expr& y) {
+            return (goal == teq::Goal::length ? final_form({y}, goal) : shortened({y})).front();
+        }};
     return known.emplace(stopwatch_.time(
         Phase::derive, [&] { return teq::derivatives(program_.root, targets_, options); }));
 }
