@@ -48,7 +48,7 @@ std::optional<int> moved_axis(const Expr& node, std::size_t i, int from_back) {
 }
 
 /// 0 or 1 if the coefficient is that by some identity, as a + (1 - a) is.
-Sum exactly(Sum a) {
+Sum exactly(const Sum& a) {
     if (is_identically_zero(a)) return {};
     Sum less_one = a;
     less_one.add(Product{-1});

@@ -140,8 +140,8 @@ bool Formulas::depends(const Expr& node, const Site& site) {
         if (nodes.size() < max_visits && next.has_inputs() && std::ranges::count(nodes, next) == 0)
             nodes.push_back(next);
     };
-    for (std::size_t k = 0; k < nodes.size(); ++k) {
-        const Expr& next = nodes[k];
+    for (std::size_t seen = 0; seen < nodes.size();) {
+        const Expr& next = nodes[seen++];
         if (next == site.variable) return true;
         if (graph_.find(next).value_or(place) < place && !site.is_root) continue;
         if (const Expr plain = behind(next); plain != next)
