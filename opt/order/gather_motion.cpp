@@ -8,13 +8,15 @@
 #include <teq/transform.hpp>
 
 #include "opt/order/order.hpp"
-#include "teq/builders/loop.hpp"
+#include "teq/builders/rows.hpp"
 #include "teq/ir/lists.hpp"
+#include "teq/ops/type_rules.hpp"
 
 namespace teq::order {
 namespace {
 
 using detail::no_axis;
+using detail::with_rows;
 
 /// Work moves across a gather only to a side with this many times fewer rows.
 constexpr std::int64_t least_saving = 3;
@@ -27,15 +29,9 @@ constexpr std::int64_t max_table = std::int64_t{1} << 22;
 std::vector<int> movable_axes(const Expr& node, int axis) {
     const std::vector<int> axes = detail::row_axes(node, axis);
     const bool has_rows = !axes.empty() && std::ranges::max(axes) != no_axis;
-    return has_rows && node.op() != Op::custom ? axes : std::vector<int>{};
-}
-
-/// The node on operands that have `count` rows.
-Expr with_rows(const Expr& node, int axis, const Dim& count, std::span<const Expr> operands) {
-    if (node.op() != Op::einsum) return rebuild(node, operands);
-    Contraction form = node.attribute<Contraction>();
-    form.sizes[form.output[axis]] = count;
-    return make(Op::einsum, operands, std::move(form));
+    const bool is_plain =
+        node.op() != Op::custom && !std::holds_alternative<Indexed>(node.attribute());
+    return has_rows && is_plain ? axes : std::vector<int>{};
 }
 
 /// Some rows of a tensor.
@@ -108,8 +104,12 @@ std::vector<Expr> work_before_gathers(const Graph& graph) {
 /// f(x)[i] becomes f(x[i]) where all that is read of f(x) is a few rows.
 class GatherFirst {
 public:
-    explicit GatherFirst(const Graph& graph)
-        : graph_{graph}, demands_(graph.size()), results_(graph.size()) {
+    /// The `forced` gather moves whatever its number of rows.
+    explicit GatherFirst(const Graph& graph, Expr forced = {})
+        : graph_{graph},
+          forced_{std::move(forced)},
+          demands_(graph.size()),
+          results_(graph.size()) {
         for (const Graph::Index root : graph.roots()) demands_[root].whole = true;
         for (Graph::Index node = graph.size(); node-- > 0;) pass_on_demand(node);
     }
@@ -138,7 +138,7 @@ private:
             demand.whole ? std::vector<int>{} : movable_axes(expr, demand.rows.axis);
         demand.whole = axes.empty();
         Rows own = rows_of(expr);
-        if (own.axis != no_axis &&
+        if (own.axis != no_axis && expr != forced_ &&
             (own.count().value() < 2 ||
              own.count().value() * least_saving > expr.operand(0).dim(own.axis).value()))
             own = {};
@@ -169,11 +169,14 @@ private:
     }
 
     const Graph& graph_;
+    Expr forced_;
     std::vector<Demand> demands_;
     std::vector<Expr> results_;
 };
 
 }  // namespace
+
+Expr gather_first(const Expr& gather) { return GatherFirst{Graph{gather}, gather}.run().front(); }
 
 std::vector<Expr> move_across_gathers(std::span<const Expr> roots) {
     return work_before_gathers(Graph{GatherFirst{Graph{roots}}.run()});

@@ -40,4 +40,7 @@ TEQ_EXPORT std::vector<Expr> checkpoint_loops(std::span<const Expr> roots, std::
 /// index, and the other way round when it has far more. Sizes must be literal.
 TEQ_EXPORT std::vector<Expr> move_across_gathers(std::span<const Expr> roots);
 
+/// `f(table)[index]` as `f(table[index])`, as far down as rows do not depend on each other.
+TEQ_EXPORT Expr gather_first(const Expr& gather);
+
 }  // namespace teq::order

@@ -21,13 +21,6 @@ Expr close_body(std::span<const Expr> results, std::span<const Expr> symbols,
 TEQ_EXPORT Expr make_scan(const StepFunction& step, std::vector<Expr> starts,
                           std::vector<Expr> sequences, const ScanOptions& options);
 
-inline constexpr int no_axis = -1;
-
-/// Whether each row of a node along `axis` is made from the same row of its operands. If so, the
-/// result has the axis along which the rows lie in each operand, or `no_axis` for an operand that
-/// all rows share. If not, it is empty. For the rows of `A @ B` it is {0, no_axis}.
-TEQ_EXPORT std::vector<int> row_axes(const Expr& node, int axis);
-
 /// Like `make_scan`, but a sequence that is made row by row from others is computed inside the
 /// loop, where that spares a pass over steps that never run or keeps two loops next to each other.
 Expr make_scan_by_rows(const StepFunction& step, std::vector<Expr> starts,

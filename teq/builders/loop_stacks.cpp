@@ -10,6 +10,7 @@
 #include <teq/transform.hpp>
 
 #include "teq/builders/loop.hpp"
+#include "teq/builders/rows.hpp"
 #include "teq/ir/lists.hpp"
 #include "teq/ops/type_rules.hpp"
 
@@ -63,38 +64,6 @@ public:
 };
 
 }  // namespace
-
-std::vector<int> row_axes(const Expr& node, int axis) {
-    std::vector<int> axes;
-    if (node.info().family == Family::pointwise) {
-        for (const Expr& operand : node.operands()) {
-            const int own = axis - node.rank() + operand.rank();
-            axes.push_back(own < 0 || operand.dim(own) == 1 ? no_axis : own);
-        }
-    } else if (node.op() == Op::einsum) {
-        const auto& [inputs, output, sizes] = node.attribute<Contraction>();
-        if (std::ranges::count(output, output[axis]) > 1) return {};
-        for (const Labels& labels : inputs) {
-            if (std::ranges::count(labels, output[axis]) > 1) return {};
-            axes.push_back(index_of(labels, output[axis]));
-        }
-    } else if (node.op() == Op::slice) {
-        const auto& window = node.attribute<Window>();
-        const int added = static_cast<int>(window.steps.size());
-        if (axis < window.axis || axis >= window.axis + added)
-            axes = {axis < window.axis ? axis : axis - added + 1};
-    } else if (node.info().family == Family::reduction) {
-        for (const int dropped : node.attribute<Along>().axes) axis += dropped <= axis ? 1 : 0;
-        axes = {axis};
-    } else if (node.info().family == Family::along_axes || node.op() == Op::concat ||
-               node.op() == Op::stack) {
-        const std::vector<int>& along = node.attribute<Along>().axes;
-        if (index_of(along, axis) == no_axis)
-            axes.assign(node.operands().size(),
-                        node.op() == Op::stack && axis > along[0] ? axis - 1 : axis);
-    }
-    return axes;
-}
 
 Expr make_scan_by_rows(const StepFunction& step, std::vector<Expr> starts,
                        std::span<const Expr> sequences, const ScanOptions& options) {

@@ -10,6 +10,7 @@ parts += {
       'loop_stacks.cpp',
       'movement.cpp',
       'reduce.cpp',
+      'rows.cpp',
     ),
   },
 }

@@ -130,7 +130,7 @@ std::vector<Expr> stabilized_sweep(const std::vector<Expr>& roots, std::span<con
     const auto swept = [&](const std::vector<Expr>& forms, std::span<const Expr> weights) {
         if (forms != graph.root_exprs()) graph = detail::graph_above(forms, targets);
         DefaultGradientBuilder builder;
-        return detail::sweep(graph, weights, targets, builder);
+        return detail::sweep(graph, weights, targets, builder, true);
     };
     const detail::Forms forms = detail::stable_forms(graph, detail::Stable::slopes_too);
     if (forms.values.empty()) return swept(forms.text, seeds);
@@ -213,7 +213,8 @@ bool are_symbols(const std::vector<Expr>& targets) {
 }  // namespace
 
 std::vector<Expr> detail::sweep(const Graph& graph, std::span<const Expr> seeds,
-                                std::span<const Expr> targets, GradientBuilder& builder) {
+                                std::span<const Expr> targets, GradientBuilder& builder,
+                                bool may_skip) {
     const PathFinder paths{graph, targets};
     Arrivals arrived{graph.size()};
     for (std::size_t k = 0; k < seeds.size(); ++k)
@@ -223,6 +224,18 @@ std::vector<Expr> detail::sweep(const Graph& graph, std::span<const Expr> seeds,
     std::vector<bool> is_target(graph.size());
     for (const Expr& target : targets)
         if (const auto node = graph.find(target)) is_target[*node] = true;
+    const auto is_on_path = [&](const Expr& node) {
+        const auto found = graph.find(node);
+        return found && paths.on_path(*found);
+    };
+    const auto goes_by_residual = [&](const Expr& solution, const Expr& upstream) {
+        const auto gradients = gradients_by_residual(
+            solution, builder.chain_rule(solution, 1, upstream, 1), is_on_path, builder);
+        if (gradients)
+            for (const auto& [node, gradient] : *gradients)
+                arrived.push(*graph.find(node), gradient);
+        return gradients.has_value();
+    };
     const std::vector<Index> order = tallest_first(graph, paths);
     for (std::size_t k = 0; k < order.size(); ++k) {
         prefetch(graph, std::span{order}.subspan(k));
@@ -231,7 +244,9 @@ std::vector<Expr> detail::sweep(const Graph& graph, std::span<const Expr> seeds,
         const Expr& functor = graph[order[k]];
         if (is_target[order[k]]) totals.emplace(functor, upstream);
         for (std::size_t i = 0; const Index child : graph.operands(order[k])) {
-            if (paths.on_path(child) && carries_gradient(functor.operand(i)))
+            if (paths.on_path(child) && carries_gradient(functor.operand(i)) &&
+                !(may_skip && functor.op() == Op::solve && i == 0 &&
+                  goes_by_residual(functor, upstream)))
                 arrived.push(
                     child,
                     builder.chain_rule(functor, builder.local_derivative(functor, i), upstream, i));

@@ -9,6 +9,7 @@ parts += {
       'jacobian.cpp',
       'loop_gradient.cpp',
       'selection.cpp',
+      'solve_gradient.cpp',
       'steep_slopes.cpp',
       'targets.cpp',
     ),

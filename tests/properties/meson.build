@@ -14,6 +14,7 @@ suites += {
       'op_rows.cpp',
       'scale.cpp',
       'simplify.cpp',
+      'solves.cpp',
       'targets.cpp',
       'text.cpp',
     ),

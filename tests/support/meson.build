@@ -5,6 +5,7 @@ support = declare_dependency(
       'exported.cpp',
       'near.cpp',
       'random.cpp',
+      'random_element.cpp',
       'random_expr.cpp',
       'routes.cpp',
       'scratch.cpp',
