@@ -30,7 +30,7 @@
 namespace teq::linalg::lapack {
 
 /// Up to this many rows, a call of BLAS or LAPACK costs more than the arithmetic.
-inline constexpr std::int64_t tiny = 6;
+inline constexpr std::int64_t tiny = 8;
 /// The most entries that one argument of BLAS or LAPACK can count.
 inline constexpr std::int64_t max_count = std::numeric_limits<lapack_int>::max();
 

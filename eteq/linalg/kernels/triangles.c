@@ -57,12 +57,11 @@ static void divide_triangle(char part, bool unit, bool transposed, int64_t n, in
     const bool downwards = (part == 'L') != transposed;
     const int64_t down = transposed ? 1 : n, right = transposed ? n : 1;
     for (int64_t step = 0; step < n; ++step) {
-        const int64_t i = downwards ? step : n - 1 - step, first = downwards ? 0 : i + 1;
-        for (int64_t j = 0; j < k; ++j) {
-            real rest = x[i * k + j];
-            for (int64_t m = first; m < first + step; ++m)
-                rest -= a[i * down + m * right] * x[m * k + j];
-            x[i * k + j] = unit ? rest : rest / a[i * n + i];
+        const int64_t i = downwards ? step : n - 1 - step, first = downwards ? i + 1 : 0;
+        for (int64_t j = 0; j < k && !unit; ++j) x[i * k + j] /= a[i * n + i];
+        for (int64_t m = first; m < first + n - 1 - step; ++m) {
+            const real weight = a[m * down + i * right];
+            for (int64_t j = 0; j < k; ++j) x[m * k + j] -= weight * x[i * k + j];
         }
     }
 }
