@@ -19,6 +19,13 @@
 #include "teq/ir/lists.hpp"
 
 namespace teq::compiler {
+namespace {
+
+bool fits(const TensorView& view, const Type& type) {
+    return view.dtype() == type.dtype && is_row_major(view);
+}
+
+}  // namespace
 
 Source with_transposed(Source function, const Positions& positions) {
     Substitutions turned;
@@ -64,16 +71,19 @@ Positions Arguments::transpose_column_major() {
     return positions;
 }
 
-std::vector<Tensor> Arguments::run(const Executable& code) const {
+bool Arguments::fit(const Executable& code) const {
+    return std::ranges::equal(inputs, code.input_types(), fits) &&
+           (outputs.empty() || std::ranges::equal(outputs, code.output_types(), fits));
+}
+
+std::vector<Tensor> Arguments::run(const Executable& code,
+                                   const std::function<Tensor(std::size_t)>& new_result) const {
     const auto overlaps_another = [&](const MutableTensorView& output) {
         const TensorView written = output;
         const auto meets = [&](const auto& other) {
             return static_cast<const void*>(&other) != &output && may_overlap(written, other);
         };
         return std::ranges::any_of(inputs, meets) || std::ranges::any_of(outputs, meets);
-    };
-    const auto fits = [](const TensorView& view, const Type& type) {
-        return view.dtype() == type.dtype && is_row_major(view);
     };
     std::list<Tensor> copies;
     std::vector<const void*> reads;
@@ -93,7 +103,7 @@ std::vector<Tensor> Arguments::run(const Executable& code) const {
             writes.push_back(outputs[k].data());
             continue;
         }
-        results.push_back(Tensor::uninitialized(type.dtype, extents(type.shape), "a result"));
+        results.push_back(new_result(k));
         writes.push_back(results.back().bytes().data());
     }
     code.run(reads, writes);
@@ -102,6 +112,39 @@ std::vector<Tensor> Arguments::run(const Executable& code) const {
     for (std::size_t k = 0; k < outputs.size(); ++k)
         if (writes[k] != outputs[k].data()) copy_to(*result++, outputs[k]);
     return results;
+}
+
+Layouts::Layouts(std::span<const TensorView> inputs, std::span<const MutableTensorView> outputs)
+    : arrays_{std::in_place} {
+    const auto add = [&](const TensorView& view) {
+        arrays_->push_back({view, volume(view.extents()) * element_bytes(view.dtype())});
+    };
+    std::ranges::for_each(inputs, add);
+    std::ranges::for_each(outputs, add);
+}
+
+bool Layouts::suit(std::span<const TensorView> inputs,
+                   std::span<const MutableTensorView> outputs) const {
+    if (!arrays_ || arrays_->size() != inputs.size() + outputs.size()) return false;
+    const Array* const arrays = arrays_->data();
+    const auto is_like = [](const auto& view, const Array& array) {
+        return view.dtype() == array.like.dtype() && (view.data() != nullptr || array.bytes == 0) &&
+               view.extents() == array.like.extents() && view.strides() == array.like.strides();
+    };
+    const auto start_of = [&](std::size_t k) {
+        return reinterpret_cast<std::uintptr_t>(
+            k < inputs.size() ? inputs[k].data() : outputs[k - inputs.size()].data());
+    };
+    for (std::size_t k = 0; k < inputs.size(); ++k)
+        if (!is_like(inputs[k], arrays[k])) return false;
+    for (std::size_t k = inputs.size(); k < arrays_->size(); ++k) {
+        if (!is_like(outputs[k - inputs.size()], arrays[k])) return false;
+        for (std::size_t j = 0; j < k; ++j)
+            if (start_of(j) < start_of(k) + arrays[k].bytes &&
+                start_of(k) < start_of(j) + arrays[j].bytes)
+                return false;
+    }
+    return true;
 }
 
 }  // namespace teq::compiler

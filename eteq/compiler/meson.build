@@ -31,14 +31,17 @@ parts += {
     'sources': files(
       'arguments.cpp',
       'compute.cpp',
+      'executable.cpp',
       'function.cpp',
       'pipeline.cpp',
       'ir/listing.cpp',
+      'ir/nodes.cpp',
       'ir/plan.cpp',
       'lower/fusion.cpp',
       'lower/known_zeros.cpp',
       'lower/library_calls.cpp',
       'lower/lower.cpp',
+      'lower/lower_bundle.cpp',
       'lower/lower_loop.cpp',
       'lower/plain_ops.cpp',
       'lower/prepare.cpp',
@@ -53,6 +56,7 @@ parts += {
       'schedule/tile.cpp',
       'schedule/vector_axis.cpp',
       'emit/builder.cpp',
+      'emit/bundle.cpp',
       'emit/dead_code.cpp',
       'emit/emit.cpp',
       'emit/kernel_body.cpp',
@@ -70,6 +74,17 @@ parts += {
     'dependencies': [llvm, openblas, dependency('sleef'), dependency('tbb'), dependency('dl')],
     # This check of Clang's UBSan reads the bytes before a function, which generated code lacks.
     'cpp_args': cpp.get_supported_arguments('-fno-sanitize=function'),
+  },
+  'compiler-scalarize': {
+    'sources': files(
+      'scalarize/accumulate.cpp',
+      'scalarize/batches.cpp',
+      'scalarize/bundles.cpp',
+      'scalarize/entries.cpp',
+      'scalarize/memory.cpp',
+      'scalarize/scalar_graph.cpp',
+      'scalarize/scalarize.cpp',
+    ),
   },
   'compiler-c': {
     'sources': files(

@@ -1,5 +1,9 @@
 #include "eteq/reference/layout.hpp"
 
+#include <fmt/format.h>
+
+#include <teq/error.hpp>
+
 #include "teq/ir/lists.hpp"
 
 namespace teq::reference {
@@ -53,6 +57,25 @@ Lanes lanes_along(const Extents& extents, const std::vector<int>& axes) {
     for_each_position(across, strides, [&](auto at) { lanes.starts.push_back(at[0]); });
     for_each_position(along, strides, [&](auto at) { lanes.steps.push_back(at[0]); });
     return lanes;
+}
+
+Picks window_picks(const Window& window, const Sizes& named) {
+    const auto value = [&](const Dim& dim) { return dim.bind(named).value(); };
+    const std::int64_t whole = value(window.whole);
+    const Extents sizes = mapped(window.sizes, value);
+    Extents positions{value(window.start)};
+    for (std::size_t k = 0; k < sizes.size(); ++k) {
+        Extents longer;
+        for (const std::int64_t start : positions)
+            for (std::int64_t i = 0; i < sizes[k]; ++i)
+                longer.push_back(start + i * window.steps[k]);
+        positions = std::move(longer);
+    }
+    for (const std::int64_t position : positions)
+        if (position < 0 || position >= whole)
+            throw ShapeError{fmt::format("index {} is outside an axis of size {} = {}", position,
+                                         window.whole.to_string(), whole)};
+    return {static_cast<std::size_t>(window.axis), 0, {positions.begin(), positions.end()}};
 }
 
 }  // namespace teq::reference

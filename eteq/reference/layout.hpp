@@ -56,4 +56,29 @@ struct Lanes {
 };
 Lanes lanes_along(const Extents& extents, const std::vector<int>& axes);
 
+/// Positions along one axis of a whole tensor: a list for each entry of its first `batch` axes.
+struct Picks {
+    std::size_t axis = 0;
+    std::size_t batch = 0;
+    std::vector<std::size_t> positions{};
+};
+
+/// Throws ShapeError if the sizes put the window outside its axis.
+Picks window_picks(const Window& window, const Sizes& named);
+
+/// Calls `visit` with the offset in the whole tensor of each picked entry, in their order.
+template <class Visit>
+void for_each_pick(const Picks& picks, std::span<const std::int64_t> whole, Visit visit) {
+    const std::size_t batches = count(whole.first(picks.batch));
+    const std::size_t rows = count(whole.first(picks.axis));
+    const std::size_t inner = count(whole.subspan(picks.axis + 1));
+    const auto length = static_cast<std::size_t>(whole[picks.axis]);
+    for (std::size_t row = 0; row < rows; ++row) {
+        const std::size_t each = picks.positions.size() / batches;
+        const std::size_t batch = row / (rows / batches);
+        for (const std::size_t position : std::span{picks.positions}.subspan(batch * each, each))
+            for (std::size_t i = 0; i < inner; ++i) visit((row * length + position) * inner + i);
+    }
+}
+
 }  // namespace teq::reference

@@ -118,7 +118,7 @@ private:
 template <class T>
 void require_symmetric(const Expr& input, const TensorView& value) {
     const Extents strides = strides_of(value);
-    const std::int64_t n = value.extents().front();
+    const std::int64_t n = value.extents()[0];
     const double tolerance = std::sqrt(std::same_as<T, float> || input.dtype() == DType::f32
                                            ? std::numeric_limits<float>::epsilon()
                                            : std::numeric_limits<double>::epsilon());

@@ -13,11 +13,10 @@ bool is_row_major(const TensorView& view);
 /// The same memory with the axes in reverse order.
 template <class Void>
 BasicTensorView<Void> transposed(const BasicTensorView<Void>& view) {
+    const Extents extents = view.extents();
     const Extents strides = strides_of(view);
-    return {view.data(),
-            view.dtype(),
-            {view.extents().rbegin(), view.extents().rend()},
-            {strides.rbegin(), strides.rend()}};
+    return {view.data(), view.dtype(), Extents{extents.rbegin(), extents.rend()},
+            Extents{strides.rbegin(), strides.rend()}};
 }
 
 /// Whether the two ranges of addresses meet.

@@ -10,6 +10,7 @@
 #include <teq/tensor.hpp>
 
 #include "eteq/tensor/elements.hpp"
+#include "eteq/tensor/spare_memory.hpp"
 
 namespace teq {
 namespace {
@@ -75,18 +76,19 @@ std::size_t element_bytes(DType dtype) {
     }
 }
 
-Tensor::Tensor(Uninitialized /*tag*/, DType dtype, Extents extents, std::string_view what)
+Tensor::Tensor(Memory memory, DType dtype, Extents extents, std::string_view what)
     : dtype_{dtype},
       extents_{std::move(extents)},
       size_{checked_size(extents_, element_bytes(dtype), what)},
-      memory_{allocate_aligned(size_ * element_bytes(dtype))} {
+      memory_{std::move(memory)} {
+    if (!memory_) memory_.reset(allocate_aligned(size_ * element_bytes(dtype)));
     if (!memory_)
         throw LimitError{
             fmt::format("there is no memory left for {} of shape {}", what, to_string(extents_))};
 }
 
 Tensor::Tensor(DType dtype, Extents extents, std::string_view what)
-    : Tensor{Uninitialized{}, dtype, std::move(extents), what} {
+    : Tensor{Memory{}, dtype, std::move(extents), what} {
     std::ranges::fill(bytes(), std::byte{0});
 }
 
@@ -100,10 +102,13 @@ Tensor::Tensor(const Tensor& other) : Tensor{uninitialized(other.dtype_, other.e
 }
 
 Tensor Tensor::uninitialized(DType dtype, Extents extents, std::string_view what) {
-    return {Uninitialized{}, dtype, std::move(extents), what};
+    return {Memory{}, dtype, std::move(extents), what};
 }
 
-void Tensor::Release::operator()(std::byte* memory) const noexcept { std::free(memory); }
+void Tensor::Release::operator()(std::byte* memory) const noexcept {
+    const auto home = lender.lock();
+    if (!home || !home->keep(memory)) std::free(memory);
+}
 
 std::span<std::byte> Tensor::bytes() { return {memory_.get(), size_ * element_bytes(dtype_)}; }
 

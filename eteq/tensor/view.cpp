@@ -41,7 +41,7 @@ std::pair<std::intptr_t, std::intptr_t> address_range(const TensorView& view) {
 }
 
 void require_valid(const TensorView& view) {
-    const Extents& extents = view.extents();
+    const auto& extents = view.extents();
     if (std::ranges::any_of(extents, [](std::int64_t extent) { return extent < 0; }))
         throw ValueError{"a view cannot have the shape " + to_string(extents)};
     if (!view.strides().empty() && view.strides().size() != extents.size())

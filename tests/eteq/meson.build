@@ -24,6 +24,7 @@ suites += {
       'compiler/kernels.cpp',
       'compiler/passes.cpp',
       'compiler/random.cpp',
+      'compiler/scalarize.cpp',
     ),
     'private': true,
     'cpp_args': '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),

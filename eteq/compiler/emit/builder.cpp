@@ -199,7 +199,10 @@ ValueId Builder::check(ValueId index, double size) {
 
 void Builder::limit(ValueId bound, std::int64_t most) {
     const auto allowed = static_cast<double>(most);
-    if (const auto known = number(bound); known && *known <= allowed) return;
+    const Value& value = (*this)[bound];
+    const bool is_truth =
+        value.code == Code::convert && (*this)[value.operands[0]].dtype == DType::boolean;
+    if (const auto known = is_truth ? 1 : number(bound); known && *known <= allowed) return;
     intern({.code = Code::limit, .dtype = DType::i64, .operands = {bound}, .number = allowed}, 0,
            depth());
 }

@@ -30,7 +30,10 @@ public:
 
 private:
     void emit(const Step& step) {
-        if (const auto* kernel = std::get_if<Kernel>(&step))
+        const auto* kernel = std::get_if<Kernel>(&step);
+        if (kernel != nullptr && kernel->is_bundle)
+            emit_bundle(plan_, *kernel, scope_, builder_);
+        else if (kernel != nullptr)
             emit_kernel(plan_, *kernel, suits_scalars(*kernel), scope_, builder_);
         else if (const auto* call = std::get_if<Call>(&step))
             emit_call(*call);

@@ -16,22 +16,36 @@ Affine in_scope(const Affine& index, const Scope& scope) {
     return total;
 }
 
-void KernelBody::write(ValueId value) {
-    const BufferId buffer = plan_.storage(kernel_.output.buffer);
-    const int width = lane_step(kernel_.output) == 1 ? lanes_ : 1;
+void KernelBody::write(ValueId value, const Access& output,
+                       const std::function<void(BufferId, const Affine&, ValueId)>& store) {
+    const BufferId buffer = plan_.storage(output.buffer);
+    const int width = lane_step(output) == 1 ? lanes_ : 1;
     for (int lane = 0; lane < lanes_; lane += width) {
-        const Affine place = address(kernel_.output, lane);
+        const Affine place = address(output, lane);
         ValueId stored =
             builder_.convert(builder_.part(value, lane, width), plan_.buffers[buffer].dtype);
         if (kernel_.accumulates)
             stored = builder_.combine(kernel_.combine, builder_.load(buffer, place, width), stored);
-        builder_.store(buffer, place, builder_.splat(stored, width));
+        store(buffer, place, builder_.splat(stored, width));
     }
 }
 
 ValueId KernelBody::value_of(OperationId id) {
     if (values_[id] == none) values_[id] = evaluate(kernel_.formula[id]);
     return values_[id];
+}
+
+void KernelBody::call_together(OperationId first, int count) {
+    const Operation& call = kernel_.formula[first];
+    Few<ValueId> operands;
+    for (std::size_t i = 0; i < call.operands.size(); ++i) {
+        Few<ValueId> lanes;
+        for (int k = 0; k < count; ++k)
+            lanes.push_back(value_of(kernel_.formula[first + k].operands[i]));
+        operands.push_back(builder_.join(lanes));
+    }
+    const ValueId results = builder_.apply(*call.op, call.dtype, std::move(operands));
+    for (int k = 0; k < count; ++k) values_[first + k] = builder_.part(results, k, 1);
 }
 
 ValueId KernelBody::evaluate(const Operation& operation) {

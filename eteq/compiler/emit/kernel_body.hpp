@@ -19,10 +19,18 @@ public:
     /// The formula, in all lanes.
     ValueId value() { return builder_.splat(value_of(kernel_.value), lanes_); }
     /// Stores the value, or combines it with what is there if the kernel accumulates.
-    void write(ValueId value);
+    void write(ValueId value) {
+        write(value, kernel_.output, std::bind_front(&Builder::store, &builder_));
+    }
+    /// The same for any output, through a function of the buffer, the address and the value.
+    void write(ValueId value, const Access& output,
+               const std::function<void(BufferId, const Affine&, ValueId)>& store);
+
+    ValueId value_of(OperationId id);
+    /// Computes so many scalar calls of one function, from `first` on, as one call on vectors.
+    void call_together(OperationId first, int count);
 
 private:
-    ValueId value_of(OperationId id);
     ValueId evaluate(const Operation& operation);
     ValueId condition(const Operation& operation);
     ValueId load(const Operation& operation);

@@ -83,10 +83,7 @@ public:
         for (const BufferId id : std::set{mentioned_}) {
             const Buffer& buffer = buffers_[id];
             Texts facts{fmt::format("{}{}", to_string(buffer.dtype), to_string(buffer.extents))};
-            Buffer usual = buffer;
-            usual.lay_out_row_major();
-            if (!buffer.strides.empty() && buffer.strides != usual.strides)
-                facts.push_back("strides " + to_string(buffer.strides));
+            if (!buffer.may_be_row_major()) facts.push_back("strides " + to_string(buffer.strides));
             if (buffer.kind == Buffer::Kind::constant) facts.emplace_back("constant");
             if (buffer.kind == Buffer::Kind::view) facts.push_back("in " + name(buffer.source));
             if (id < std::ssize(placements) && placements[id].offset != none)
@@ -159,6 +156,8 @@ void list_formula(Page& page, const Kernel& kernel) {
         for (const OperationId operand : operation.operands) ++uses[operand];
         if (operation.access.indirect != none) ++uses[operation.access.indirect];
     }
+    for (const Write& write : kernel.other_writes) ++uses[write.value];
+    ++uses[kernel.value];
     Texts texts;
     for (const Operation& operation : kernel.formula) {
         const std::size_t id = texts.size();
@@ -167,6 +166,8 @@ void list_formula(Page& page, const Kernel& kernel) {
         page.line("v{} = {}", id, without_brackets(texts[id]));
         texts[id] = fmt::format("v{}", id);
     }
+    for (const auto& [value, output] : kernel.other_writes)
+        page.line("{} = {}", element_text(page, output), without_brackets(texts[value]));
 
     const std::string_view combine = info(kernel.combine).name;
     std::string value = without_brackets(texts[kernel.value]);

@@ -50,6 +50,13 @@ void Buffer::lay_out(std::span<const int> order) {
 
 void Buffer::lay_out_row_major() { lay_out(detail::consecutive(static_cast<int>(extents.size()))); }
 
+bool Buffer::may_be_row_major() const {
+    std::int64_t stride = 1;
+    for (std::size_t k = strides.size(); k-- > 0; stride *= extents[k])
+        if (extents[k] > 1 && strides[k] != stride) return false;
+    return true;
+}
+
 std::vector<int> Buffer::order() const {
     std::vector<int> dimensions = detail::consecutive(static_cast<int>(extents.size()));
     std::ranges::sort(dimensions, {}, [&](int k) { return std::pair{-strides[k], -extents[k]}; });
@@ -86,11 +93,14 @@ std::vector<const Access*> Kernel::loads() const {
     return accesses;
 }
 
-std::vector<const Access*> Kernel::accesses() const {
-    std::vector<const Access*> all = loads();
+std::vector<const Access*> Kernel::outputs() const {
+    std::vector<const Access*> all;
+    for (const Write& write : other_writes) all.push_back(&write.output);
     all.push_back(&output);
     return all;
 }
+
+std::vector<const Access*> Kernel::accesses() const { return detail::joined(loads(), outputs()); }
 
 bool Kernel::moves(const Access& access, Variable axis) const {
     return access.varies_with(axis) ||
@@ -120,6 +130,7 @@ double Kernel::point_cost() const {
 
 std::vector<std::int64_t> Kernel::breaks(const Axis& axis) const {
     std::vector<std::int64_t> positions;
+    if (is_bundle) return positions;
     for (const Operation& operation : formula) {
         const std::int64_t slope = operation.affine.coefficient(axis.variable);
         if (!operation.is_condition() || operation.affine.terms().size() != 1 ||
@@ -138,6 +149,7 @@ std::vector<std::int64_t> Kernel::breaks(const Axis& axis) const {
 void Kernel::for_each_access(const std::function<void(Access&)>& change) {
     for (Operation& operation : formula)
         if (operation.is_load()) change(operation.access);
+    for (Write& write : other_writes) change(write.output);
     change(output);
 }
 
@@ -153,7 +165,7 @@ void Step::for_each_access(const std::function<void(const Access&, bool)>& visit
     if (const auto* kernel = std::get_if<Kernel>(this)) {
         for (const Access* load : kernel->loads()) visit(*load, false);
         if (kernel->accumulates) visit(kernel->output, false);
-        visit(kernel->output, true);
+        for (const Access* output : kernel->outputs()) visit(*output, true);
     } else if (const auto* call = std::get_if<Call>(this)) {
         for (const Access& input : call->inputs) visit(input, false);
         for (const Access& output : call->outputs) visit(output, true);

@@ -68,6 +68,8 @@ struct Buffer {
     /// Fixes the layout, with the dimensions in this order from outermost to innermost.
     void lay_out(std::span<const int> order);
     void lay_out_row_major();
+    /// Whether its layout is row-major, or still free.
+    [[nodiscard]] bool may_be_row_major() const;
     /// The order that `lay_out` was given, but for dimensions of size 1.
     [[nodiscard]] std::vector<int> order() const;
 };
@@ -122,6 +124,11 @@ struct Axis {
     std::int64_t size;
 };
 
+struct Write {
+    OperationId value;
+    Access output;
+};
+
 /// For every point of the axes, writes `value` to `output`. Along the axes that the output does not
 /// vary with, the values are first combined.
 struct Kernel {
@@ -140,11 +147,17 @@ struct Kernel {
     Few<OperationId> support{};
     /// A load that is a factor of a sum's value, and almost always zero.
     OperationId sparse_factor = none;
+    /// A bundle has at most one axis and combines nothing, but its formula may be long and have
+    /// many results. Its operations run in their order.
+    bool is_bundle = false;
+    /// The results that come before `value`, in the order of their operations.
+    std::vector<Write> other_writes{};
 
     [[nodiscard]] std::int64_t points() const;
     [[nodiscard]] std::int64_t size_of(Variable axis) const;
     [[nodiscard]] std::vector<const Access*> loads() const;
-    /// The loads, then the output.
+    [[nodiscard]] std::vector<const Access*> outputs() const;
+    /// The loads, then the outputs.
     [[nodiscard]] std::vector<const Access*> accesses() const;
     /// Whether the access, or the index that it looks up, changes along an axis.
     [[nodiscard]] bool moves(const Access& access, Variable axis) const;

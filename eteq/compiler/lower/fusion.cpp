@@ -22,31 +22,6 @@ namespace {
 
 using Kind = Operation::Kind;
 
-Op combine_of(const Expr& node) {
-    switch (node.op()) {
-        case Op::prod: return Op::mul;
-        case Op::max: return Op::maximum;
-        case Op::min: return Op::minimum;
-        default: return Op::add;
-    }
-}
-
-/// `index` with `count` entries, from `axis` on, replaced.
-Index spliced(Index index, int axis, std::size_t count, const Index& entries = {}) {
-    const auto first = index.begin() + axis;
-    index.insert(index.erase(first, first + static_cast<int>(count)), entries.begin(),
-                 entries.end());
-    return index;
-}
-
-/// The index into the whole of the entry that a window shows at `index`.
-Index through_window(const Window& window, const Index& index) {
-    Affine position = window.start.value();
-    for (std::size_t k = 0; k < window.steps.size(); ++k)
-        position.add(index[window.axis + k], window.steps[k]);
-    return spliced(index, window.axis, window.steps.size(), {position});
-}
-
 /// Whether the window shows each entry of its axis exactly once.
 bool is_partition(const Window& window) {
     std::int64_t step = 1;
@@ -108,11 +83,13 @@ Kernel Fusion::compute(Graph::Index node, const Access& place) && {
     return finish(operand({node, {}, none}, 0, all, expr.dtype()), place.at(kept));
 }
 
-Kernel Fusion::scatter(std::span<const Graph::Index> chain, const Access& place) && {
+Kernel Fusion::scatter(std::span<const Graph::Index> chain, const Access& place,
+                       bool subtracts) && {
     const Element innermost{chain.back(), {}, none};
     const Expr& expr = graph_[chain.back()];
     Index index = plan_.new_axes(kernel_, extents(expr.operand(0).shape()));
-    const OperationId value = operand(innermost, 0, index, expr.dtype());
+    OperationId value = operand(innermost, 0, index, expr.dtype());
+    if (subtracts) value = apply(Op::neg, expr.dtype(), {value});
     if (expr.op() == Op::scatter_add) {
         kernel_.accumulates = true;
         return finish(value, looked_up(place, expr, index, checked_index(innermost, index)));
@@ -128,6 +105,15 @@ Kernel Fusion::finish(OperationId value, Access output) {
     kernel_.value = convert(value, plan_.buffers[output.buffer].dtype);
     kernel_.output = std::move(output);
     return std::move(kernel_);
+}
+
+Kernel Fusion::finish(std::vector<Write> writes) && {
+    kernel_.is_bundle = true;
+    std::ranges::stable_sort(writes, {}, &Write::value);
+    const Write last = std::move(writes.back());
+    writes.pop_back();
+    kernel_.other_writes = std::move(writes);
+    return finish(last.value, last.output);
 }
 
 OperationId Fusion::element(const Element& wanted) {
@@ -169,6 +155,8 @@ OperationId Fusion::formula(const Element& wanted) {
         case Op::concat:
         case Op::stack: return choose_part(wanted);
         case Op::gather: return gather(wanted);
+        // It is a term of a sum, and is added to that afterwards.
+        case Op::scatter_add: return constant(0, node.dtype());
         case Op::tril:
         case Op::triu: return triangle(wanted);
         default:

@@ -25,7 +25,17 @@ public:
     Kernel compute(Graph::Index node, const Access& place) &&;
     /// The kernel for a chain of scatters, outermost first. If it accumulates, the place must be
     /// cleared first.
-    Kernel scatter(std::span<const Graph::Index> chain, const Access& place) &&;
+    Kernel scatter(std::span<const Graph::Index> chain, const Access& place,
+                   bool subtracts = false) &&;
+
+    // A kernel can also be put together from outside, one operation at a time.
+    Affine new_axis(std::int64_t size) { return plan_.new_axes(kernel_, {size}).front(); }
+    OperationId element_of(Graph::Index node, Index index) {
+        return convert(element({node, std::move(index), none}), graph_[node].dtype());
+    }
+    OperationId constant(double number, DType dtype);
+    OperationId add(Operation operation);
+    Kernel finish(std::vector<Write> writes) &&;
 
 private:
     struct Element {
@@ -62,9 +72,7 @@ private:
     OperationId unrolled(Op combine, DType dtype, const Extents& sizes,
                          const std::function<OperationId(const Index&)>& term_at);
 
-    OperationId add(Operation operation);
     OperationId load(Access access, OperationId guard, DType dtype);
-    OperationId constant(double number, DType dtype);
     OperationId convert(OperationId operation, DType dtype);
     OperationId apply(Op op, DType dtype, Few<OperationId> operands);
     OperationId condition(Operation::Kind kind, const Affine& affine);

@@ -13,8 +13,11 @@
 
 #include "eteq/compiler/lower/fusion.hpp"
 #include "eteq/compiler/lower/library_calls.hpp"
+#include "eteq/compiler/lower/lower_bundle.hpp"
 #include "eteq/compiler/lower/storage.hpp"
+#include "eteq/compiler/scalarize/accumulate.hpp"
 #include "opt/rewrite/rounding.hpp"
+#include "teq/builders/labels.hpp"
 #include "teq/builders/loop.hpp"
 
 namespace teq::compiler {
@@ -28,8 +31,9 @@ public:
           graph_{roots},
           given_{std::move(given)},
           places_(graph_.size()),
-          stored_{choose_stored(graph_)},
           sensitive_{opt::find_sensitive(graph_, sensitive)},
+          scalarized_{choose_accumulation(scalarize(graph_, sensitive_, plan.real), plan.target)},
+          stored_{choose_stored(graph_, scalarized_.nodes)},
           uses_{graph_.use_counts()},
           zeros_{graph_},
           library_{plan, steps_,
@@ -43,25 +47,61 @@ public:
                 destine(root, destinations[k]);
         }
         for (Graph::Index node = 0; node < graph_.size(); ++node) note_use(node);
-        for (Graph::Index node = 0; node < graph_.size(); ++node)
-            if (stored_[node]) places_[node] = store(node);
-        for (std::size_t k = 0; k < destinations.size(); ++k) {
-            const Access& place = places_[graph_.roots()[k]];
-            const bool is_there = plan_.buffers[place.buffer].kind == Buffer::Kind::view
-                                      ? plan_.storage(place.buffer) == destinations[k].buffer
-                                      : place.buffer == destinations[k].buffer &&
-                                            place.index == destinations[k].index;
-            if (!is_there) write(graph_.roots()[k], destinations[k]);
-        }
+        for (Graph::Index node = graph_.size(); node-- > 0;)
+            if (stored_[node] && !scalarized_.nodes[node].is_split) take_over_scatters(node);
+        store_all();
+        for (std::size_t k = 0; k < destinations.size(); ++k)
+            write(graph_.roots()[k], destinations[k]);
         return std::move(steps_);
     }
 
 private:
-    /// Has a root computed at `place`. If it is a reshape, its operand is computed there.
+    /// A term of a sum, and whether it is subtracted.
+    using Signed = std::pair<Graph::Index, bool>;
+
+    void store_all() {
+        std::vector<Graph::Index> order;
+        for (Graph::Index node = 0; node < graph_.size(); ++node)
+            if (stored_[node]) order.push_back(node);
+        const auto round_of = [&](Graph::Index node) { return scalarized_.nodes[node].round; };
+        std::ranges::stable_sort(order, {}, round_of);
+
+        BundleLowering lowering{plan_, graph_, scalarized_, places_};
+        auto next = order.begin();
+        for (const Bundle& bundle : make_bundles(scalarized_)) {
+            for (; next != order.end() && round_of(*next) <= bundle.round; ++next)
+                places_[*next] = store(*next);
+            steps_.emplace_back(lowering.lower(bundle, fusion()));
+        }
+        for (; next != order.end(); ++next) places_[*next] = store(*next);
+    }
+
+    /// Many entries that lie apart in memory are best stored with the rows side by side, and
+    /// transposed by a loop of their own.
+    Access place_for_entries(Graph::Index node) {
+        constexpr std::int64_t few = 4;
+        constexpr std::int64_t one_vector = 16;
+        const Expr& expr = graph_[node];
+        const int axis = scalarized_.nodes[node].row_axis;
+        const std::int64_t rows = axis == none ? 1 : expr.dim(axis).value();
+        if (destined_.contains(expr) &&
+            (rows <= one_vector || size_of(expr) <= few * rows || axis + 1 == expr.rank()))
+            return destined_.at(expr);
+        const Access place = plan_.buffer_for(expr);
+        Labels order = detail::consecutive(expr.rank());
+        if (axis != none) std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
+        plan_.buffers[place.buffer].lay_out(order);
+        return place;
+    }
+
+    /// Has a root computed at `place`, and with it what the root only reshapes or may overwrite.
     void destine(const Expr& root, const Access& place) {
         destined_.emplace(root, place);
         if (root.op() == Op::reshape && plan_.buffers[place.buffer].kind == Buffer::Kind::output)
             destined_.emplace(root.operand(0), view_as(root.operand(0), place.buffer));
+        if (const Expr start = overwritten_start(root);
+            start.defined() && start.type() == root.type() && uses_[*graph_.find(start)] == 1)
+            destine(start, place);
     }
 
     Access view_as(const Expr& node, BufferId whole) {
@@ -73,8 +113,31 @@ private:
         if (expr.op() == Op::project) projected_.insert(expr);
         // Unslices in a row, as the gradient of a pool has, make one scatter.
         if (is_strided_unslice(expr) && is_strided_unslice(expr.operand(0)) &&
-            uses_[graph_.operands(node)[0]] == 1)
+            uses_[graph_.operands(node)[0]] == 1 && !scalarized_.nodes[node].is_split &&
+            !scalarized_.nodes[graph_.operands(node)[0]].is_split)
             stored_[graph_.operands(node)[0]] = false;
+    }
+
+    /// In a + scatter_add(u, i) - scatter_add(v, j), both can go straight into the sum's memory.
+    void take_over_scatters(Graph::Index sum) {
+        for (std::vector<Signed> terms{{sum, false}}; !terms.empty();) {
+            const auto [node, subtracts] = terms.back();
+            terms.pop_back();
+            const Expr& term = graph_[node];
+            if (node != sum && (uses_[node] > 1 || term.type() != graph_[sum].type() ||
+                                scalarized_.nodes[node].is_split))
+                continue;
+            if (node != sum && term.op() == Op::scatter_add) {
+                stored_[node] = false;
+                scatters_[sum].emplace_back(node, subtracts);
+            }
+            const Op op = term.op();
+            if ((op != Op::add && op != Op::sub && op != Op::neg) || (node != sum && stored_[node]))
+                continue;
+            for (std::size_t i = term.operands().size(); i-- > 0;)
+                terms.emplace_back(graph_.operands(node)[i],
+                                   subtracts != (op == Op::neg || (op == Op::sub && i == 1)));
+        }
     }
 
     static bool is_strided_unslice(const Expr& node) {
@@ -84,11 +147,17 @@ private:
     Fusion fusion() { return {plan_, graph_, places_, sensitive_, zeros_}; }
 
     void write(Graph::Index node, const Access& place) {
-        if (size_of(graph_[node]) > 0) steps_.emplace_back(fusion().copy(node, place));
+        const Access& now = places_[node];
+        const bool is_there =
+            now.buffer != none && (plan_.buffers[now.buffer].kind == Buffer::Kind::view
+                                       ? plan_.storage(now.buffer) == place.buffer
+                                       : now.buffer == place.buffer && now.index == place.index);
+        if (!is_there && size_of(graph_[node]) > 0) steps_.emplace_back(fusion().copy(node, place));
     }
 
     Access store(Graph::Index node) {
         const Expr& expr = graph_[node];
+        if (scalarized_.nodes[node].is_split) return place_for_entries(node);
         switch (expr.op()) {
             case Op::symbol:
             case Op::parameter: return given_(expr);
@@ -114,6 +183,12 @@ private:
     void compute(Graph::Index node, const Access& place) {
         const Expr& expr = graph_[node];
         const Method method = method_of(expr);
+        if (const auto scatters = scatters_.find(node); scatters != scatters_.end()) {
+            steps_.emplace_back(fusion().compute(node, place));
+            for (const auto& [scatter, subtracts] : scatters->second)
+                steps_.emplace_back(fusion().scatter({&scatter, 1}, place, subtracts));
+            return;
+        }
         if (method == Method::parts) {
             write_parts(node, place);
             return;
@@ -154,7 +229,8 @@ private:
         const Graph::Index node = *graph_.find(expr);
         Access place = places_[node];
         const auto is_whole = [&](const Buffer& buffer) {
-            return buffer.dtype == plan_.concrete(dtype) && buffer.extents == extents(expr.shape());
+            return buffer.dtype == plan_.concrete(dtype) &&
+                   buffer.extents == extents(expr.shape()) && buffer.may_be_row_major();
         };
         if (place.buffer == none || !is_whole(plan_.buffers[place.buffer])) {
             place = plan_.new_buffer(dtype, extents(expr.shape()), expr);
@@ -179,12 +255,14 @@ private:
     Graph graph_;
     Given given_;
     std::vector<Access> places_;
-    std::vector<bool> stored_;
     std::vector<bool> sensitive_;
+    Scalarized scalarized_;
+    std::vector<bool> stored_;
     std::vector<Graph::Index> uses_;
     KnownZeros zeros_;
     std::vector<Step> steps_;
     Library library_;
+    boost::unordered_flat_map<Graph::Index, std::vector<Signed>> scatters_;
     ExprMap<Access> destined_;
     ExprMap<std::vector<Access>> tuples_;
     ExprSet projected_;

@@ -37,6 +37,9 @@ struct Surroundings {
     std::function<Access(const Expr&)> place_for;
 };
 
+/// If the node is the result of an "if" that replaces a value without reading it, that value.
+Expr overwritten_start(const Expr& node);
+
 /// Adds the steps of a scan node, and returns where each element of its tuple is.
 std::vector<Access> lower_loop(const Expr& loop, Plan& plan, std::vector<Step>& steps,
                                const Surroundings& around);

@@ -44,10 +44,11 @@ public:
                                : repeat_.count - 1 - Affine::of(repeat_.counter);
         elements_.resize(loop_.type().elements.size());
         for (int k = 0; k < form_.states; ++k) {
-            if (suits_registers(form_.body.operand(k)))
-                carry_state(k);
-            else if (is_only_replaced(k))
+            if (overwritten_start(project(loop_, k)).defined() &&
+                !around_.projected.contains(project(loop_, form_.states + k)))
                 overwrite_state(k);
+            else if (suits_registers(form_.body.operand(k)))
+                carry_state(k);
             else
                 place_state(k);
         }
@@ -90,16 +91,6 @@ private:
         destinations_.push_back(plan_.row_major_buffer_for(next));
         repeat_.carried.push_back(
             {elements_[k].buffer, arguments_.back().buffer, destinations_.back().buffer});
-    }
-
-    /// Whether the loop is an "if" that replaces the state without reading it.
-    [[nodiscard]] bool is_only_replaced(int k) const {
-        const auto reads = [k](const Expr& node) {
-            return node.op() == Op::parameter && node.attribute<Parameter>().position == k;
-        };
-        return repeat_.count == 1 &&
-               !around_.projected.contains(project(loop_, form_.states + k)) &&
-               std::ranges::none_of(Graph{form_.body}, reads);
     }
 
     void overwrite_state(int k) {
@@ -196,6 +187,19 @@ private:
 };
 
 }  // namespace
+
+Expr overwritten_start(const Expr& node) {
+    if (node.op() != Op::project || node.operand(0).op() != Op::scan) return {};
+    const Loop& form = node.operand(0).attribute<Loop>();
+    const int k = node.attribute<Position>().value;
+    const auto reads = [k](const Expr& part) {
+        return part.op() == Op::parameter && part.attribute<Parameter>().position == k;
+    };
+    if (form.length != 1 || k >= form.states || (form.bounded && k == 0) ||
+        std::ranges::any_of(Graph{form.body}, reads))
+        return {};
+    return node.operand(0).operand(k);
+}
 
 std::vector<Access> lower_loop(const Expr& loop, Plan& plan, std::vector<Step>& steps,
                                const Surroundings& around) {

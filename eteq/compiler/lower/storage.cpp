@@ -7,7 +7,6 @@
 #include "eteq/compiler/lower/storage.hpp"
 
 #include "eteq/compiler/lower/library_calls.hpp"
-#include "teq/algebra/term.hpp"
 #include "teq/ir/hash.hpp"
 
 namespace teq::compiler {
@@ -128,24 +127,19 @@ void pass_on(const Expr& node, std::size_t i, const Demand& demand, Demand& belo
 }
 
 /// Stores more nodes, from the leaves up, until no kernel has too many loads.
-void bound_kernels(const Graph& graph, std::vector<bool>& stored) {
+void bound_kernels(const Graph& graph, const std::vector<bool>& is_fused,
+                   std::vector<bool>& stored) {
     const std::vector<Graph::Index> uses = graph.use_counts();
     std::vector<double> loads(graph.size());
     for (Graph::Index node = 0; node < graph.size(); ++node) {
         // Users may well share a kernel, and then an operand's loads count only once.
         for (const Graph::Index operand : graph.operands(node))
             loads[node] += (stored[operand] ? 1 : loads[operand]) / uses[operand];
-        if (loads[node] > max_fused_loads) stored[node] = true;
+        if (is_fused[node] && loads[node] > max_fused_loads) stored[node] = true;
     }
 }
 
 }  // namespace
-
-bool only_reindexes(const Expr& node) {
-    if (node.op() == Op::slice || node.operands().empty()) return true;
-    return node.op() == Op::einsum && node.operands().size() == 1 && reduced_size(node) == 1 &&
-           !algebra::has_repeats(node.attribute<Contraction>().output);
-}
 
 bool is_index_check(const Expr& node) {
     return node.op() == Op::gather && node.operand(0).op() == Op::iota;
@@ -158,19 +152,6 @@ bool is_checked(const Expr& indices, const Dim& size) {
                                [end = static_cast<double>(size.value())](double index) {
                                    return index >= 0 && index < end;
                                });
-}
-
-std::int64_t reduced_size(const Expr& node) {
-    Dim count = 1;
-    if (node.op() == Op::einsum) {
-        const auto& [inputs, output, sizes] = node.attribute<Contraction>();
-        for (int label = 0; label < std::ssize(sizes); ++label)
-            if (std::ranges::count(output, label) == 0) count = count * sizes[label];
-    } else if (node.info().family == Family::reduction) {
-        for (const int axis : node.attribute<Along>().axes)
-            count = count * node.operand(0).dim(axis);
-    }
-    return count.value();
 }
 
 Method method_of(const Expr& node) {
@@ -202,22 +183,34 @@ Method method_of(const Expr& node) {
     return reduced_size(node) <= max_unrolled_reduction ? Method::formula : Method::reduction;
 }
 
-std::vector<bool> choose_stored(const Graph& graph) {
+std::vector<bool> choose_stored(const Graph& graph, std::span<const Scalarized::Node> scalarized) {
     const std::vector<double> costs = recomputation_costs(graph);
     std::vector<Demand> demands(graph.size());
     for (const Graph::Index root : graph.roots()) demands[root].must_store = true;
 
     std::vector<bool> stored(graph.size());
+    std::vector<bool> is_fused(graph.size());
     for (Graph::Index node = graph.size(); node-- > 0;) {
         const Expr& expr = graph[node];
         Demand demand = std::move(demands[node]);
+        const auto& [is_split, is_read, row_axis, round] = scalarized[node];
+        if (is_split) {
+            stored[node] = is_read;
+            continue;
+        }
+        // A bundle looks rows up by itself, but is not cut where a condition changes.
+        if (is_read) demand.uses.push_back({graph.size(), 0, static_cast<double>(size_of(expr))});
+        demand.must_store |= is_read && expr.op() != Op::gather && !only_reindexes(expr);
+        if (demand.uses.empty() && !demand.must_store) continue;
+
         stored[node] = demand.must_store || method_of(expr) != Method::formula ||
                        worth_storing(expr, demand, costs[node]);
+        is_fused[node] = !stored[node];
         if (stored[node]) demand = {.uses = {{node, 0, static_cast<double>(size_of(expr))}}};
         for (std::size_t i = 0; i < expr.operands().size(); ++i)
             pass_on(expr, i, demand, demands[graph.operands(node)[i]]);
     }
-    bound_kernels(graph, stored);
+    bound_kernels(graph, is_fused, stored);
     return stored;
 }
 

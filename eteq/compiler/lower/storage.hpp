@@ -4,11 +4,10 @@
 
 #include <teq/graph.hpp>
 
-#include "opt/order/order.hpp"
+#include "eteq/compiler/ir/nodes.hpp"
+#include "eteq/compiler/scalarize/scalarize.hpp"
 
 namespace teq::compiler {
-
-using order::size_of;
 
 /// How a node is computed.
 enum class Method : std::uint8_t {
@@ -27,16 +26,12 @@ enum class Method : std::uint8_t {
 };
 
 Method method_of(const Expr& node);
-/// Whether the node needs no arithmetic: it is a leaf, a slice, a transpose or a broadcast.
-bool only_reindexes(const Expr& node);
 /// Whether the node is arange(n)[i], which checks the indices i and counts them from the start.
 bool is_index_check(const Expr& node);
 /// Whether the indices are known to lie from 0 to below `size`.
 bool is_checked(const Expr& indices, const Dim& size);
-/// For a reduction or einsum, how many terms each element combines; otherwise 1.
-std::int64_t reduced_size(const Expr& node);
 
 /// For each node, whether it goes to memory. The others are computed where they are used.
-std::vector<bool> choose_stored(const Graph& graph);
+std::vector<bool> choose_stored(const Graph& graph, std::span<const Scalarized::Node> scalarized);
 
 }  // namespace teq::compiler

@@ -83,7 +83,7 @@ struct FrameMeter : llvm::DiagnosticHandler {
 std::unique_ptr<llvm::MemoryBuffer> compile_routines(const Program& program,
                                                      std::span<const int> routines,
                                                      llvm::CodeGenOptLevel level,
-                                                     std::size_t& largest_frame) {
+                                                     std::size_t& largest_frame, bool& uses_frame) {
     auto builder = host_machine();
     const auto machine = required(builder.setCodeGenOptLevel(level).createTargetMachine());
     llvm::LLVMContext context;
@@ -91,7 +91,7 @@ std::unique_ptr<llvm::MemoryBuffer> compile_routines(const Program& program,
     context.setDiagnosticHandler(std::make_unique<FrameMeter>(largest_frame));
     llvm::Module module{"teq", context};
     module.setDataLayout(machine->createDataLayout());
-    for (const int routine : routines) write_routine(program, routine, module);
+    for (const int routine : routines) uses_frame |= write_routine(program, routine, module);
     for (llvm::Function& function : module)
         function.addFnAttr("warn-stack-size", std::to_string(small_frame_bytes));
     return required(llvm::orc::SimpleCompiler{*machine}(module));
@@ -141,8 +141,8 @@ NativeCode::NativeCode(const Program& program) {
         ++k;
     }
     const auto add = [&](std::span<const int> routines, llvm::CodeGenOptLevel level) {
-        require_success(
-            jit_->addObjectFile(compile_routines(program, routines, level, stack_bytes_)));
+        require_success(jit_->addObjectFile(
+            compile_routines(program, routines, level, stack_bytes_, uses_frame_)));
     };
     if (!optimised.empty()) add(optimised, llvm::CodeGenOptLevel::Default);
     constexpr std::size_t per_module = 32;
@@ -154,7 +154,7 @@ NativeCode::NativeCode(const Program& program) {
 
     for (int k = 0; const Routine& routine : program.routines) {
         if (!routine.spawned && !routine.body.empty())
-            entries_.push_back(required(jit_->lookup(routine_name(k))).toPtr<Entry>());
+            entries_.push_back(required(jit_->lookup(routine_name(k))).toPtr<RoutineCode>());
         ++k;
     }
 }

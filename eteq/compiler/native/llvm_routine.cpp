@@ -17,8 +17,9 @@ namespace {
 
 llvm::Function* declare_routine(llvm::Module& module, int routine) {
     llvm::IRBuilder<> ir{module.getContext()};
-    auto callee = module.getOrInsertFunction(routine_name(routine), ir.getVoidTy(), ir.getPtrTy(),
-                                             ir.getPtrTy(), ir.getInt64Ty());
+    auto callee =
+        module.getOrInsertFunction(routine_name(routine), ir.getVoidTy(), ir.getPtrTy(),
+                                   ir.getPtrTy(), ir.getPtrTy(), ir.getPtrTy(), ir.getInt64Ty());
     return llvm::cast<llvm::Function>(callee.getCallee());
 }
 
@@ -30,7 +31,8 @@ public:
           ir_{function->getContext()},
           math_{ir_, frame()} {}
 
-    void write(const Block& body) {
+    /// Returns whether the code uses the frame.
+    bool write(const Block& body) {
         function_->setDoesNotThrow();
         function_->addFnAttr("prefer-vector-width", "512");
         function_->addFnAttr("min-legal-vector-width", "512");
@@ -43,13 +45,21 @@ public:
         write_block(body);
         ir_.CreateRetVoid();
 
-        if (promotable_.empty()) return;
-        llvm::DominatorTree dominators{*function_};
-        llvm::PromoteMemToReg(promotable_, dominators);
+        if (!promotable_.empty()) {
+            llvm::DominatorTree dominators{*function_};
+            llvm::PromoteMemToReg(promotable_, dominators);
+        }
+        return !frame()->use_empty();
     }
 
 private:
-    [[nodiscard]] llvm::Value* frame() const { return function_->getArg(0); }
+    // The parameters are those of RoutineCode.
+    [[nodiscard]] llvm::Value* arrays(Buffer::Kind kind) const {
+        return function_->getArg(kind == Buffer::Kind::input ? 0 : 1);
+    }
+    [[nodiscard]] llvm::Value* frame() const { return function_->getArg(2); }
+    [[nodiscard]] llvm::Value* per_thread() const { return function_->getArg(3); }
+    [[nodiscard]] llvm::Value* task() const { return function_->getArg(4); }
 
     llvm::BasicBlock* new_block() {
         return llvm::BasicBlock::Create(function_->getContext(), "", function_);
@@ -111,7 +121,8 @@ private:
     void write_statement(const Spawn& spawn) {
         llvm::Function* routine = declare_routine(*function_->getParent(), spawn.routine);
         if (spawn.tasks == 0)
-            ir_.CreateCall(routine, {frame(), function_->getArg(1), function_->getArg(2)});
+            ir_.CreateCall(routine, {arrays(Buffer::Kind::input), arrays(Buffer::Kind::output),
+                                     frame(), per_thread(), task()});
         else
             call_runtime(spawn_tasks, {frame(), routine, ir_.getInt64(spawn.tasks)});
     }
@@ -127,7 +138,7 @@ private:
 
     llvm::Value* get(ValueId id) {
         const Value& value = program_.values[id];
-        if (value.code == Value::Code::task) return function_->getArg(2);
+        if (value.code == Value::Code::task) return task();
         if (value.code != Value::Code::constant) return values_.at(id);
         llvm::Type* type = math_.type_of(value.dtype, value.lanes);
         if (is_real(value.dtype)) return llvm::ConstantFP::get(type, value.number);
@@ -260,7 +271,7 @@ private:
     llvm::Value* base(BufferId id) {
         const Buffer& buffer = program_.buffers[id];
         const bool is_scratch = buffer.kind == Buffer::Kind::scratch;
-        if (is_scratch && program_.placements[id].per_thread) return function_->getArg(1);
+        if (is_scratch && program_.placements[id].per_thread) return per_thread();
         llvm::Value*& start = bases_[is_scratch ? none : id];
         if (start != nullptr) return start;
 
@@ -272,11 +283,16 @@ private:
                                 llvm::MDNode::get(entry.getContext(), {}));
             return loaded;
         };
+        constexpr std::int64_t max_own_bytes = 4096;
+        if (is_scratch && program_.routines.size() == 1 && program_.shared_bytes <= max_own_bytes) {
+            llvm::AllocaInst* own =
+                math_.allocate(llvm::ArrayType::get(ir_.getInt8Ty(), program_.shared_bytes));
+            own->setAlignment(llvm::Align{Tensor::alignment});
+            return start = own;
+        }
         if (is_scratch) return start = fetch(frame(), offsetof(Frame, shared));
         if (buffer.kind == Buffer::Kind::constant) return start = constant_data(buffer);
-        const std::size_t table =
-            buffer.kind == Buffer::Kind::input ? offsetof(Frame, inputs) : offsetof(Frame, outputs);
-        return start = fetch(fetch(frame(), table), buffer.source * sizeof(void*));
+        return start = fetch(arrays(buffer.kind), buffer.source * sizeof(void*));
     }
 
     llvm::Value* constant_data(const Buffer& buffer) {
@@ -304,8 +320,9 @@ private:
 
 std::string routine_name(int routine) { return "routine" + std::to_string(routine); }
 
-void write_routine(const Program& program, int routine, llvm::Module& module) {
-    RoutineWriter{program, declare_routine(module, routine)}.write(program.routines[routine].body);
+bool write_routine(const Program& program, int routine, llvm::Module& module) {
+    RoutineWriter writer{program, declare_routine(module, routine)};
+    return writer.write(program.routines[routine].body);
 }
 
 }  // namespace teq::compiler

@@ -12,7 +12,8 @@ namespace teq::compiler {
 
 std::string routine_name(int routine);
 
-/// Adds a routine to the module as a function of type `Entry`.
-void write_routine(const Program& program, int routine, llvm::Module& module);
+/// Adds a routine to the module as a function of type `RoutineCode`. Returns whether it uses the
+/// frame.
+bool write_routine(const Program& program, int routine, llvm::Module& module);
 
 }  // namespace teq::compiler

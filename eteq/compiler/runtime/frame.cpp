@@ -10,11 +10,12 @@
 
 namespace teq::compiler {
 
-void spawn_tasks(Frame* frame, Entry routine, std::int64_t tasks) noexcept {
+void spawn_tasks(Frame* frame, RoutineCode routine, std::int64_t tasks) noexcept {
     frame->guard([&] {
         frame->workers->for_each(static_cast<int>(tasks), [frame, routine](int task, int worker) {
             with_stack(frame->task_stack_bytes, [&] {
-                routine(frame, frame->per_thread + worker * frame->per_thread_bytes, task);
+                routine(frame->inputs, frame->outputs, frame,
+                        frame->per_thread + worker * frame->per_thread_bytes, task);
             });
         });
     });

@@ -10,13 +10,13 @@ namespace teq::compiler {
 
 class Workers;
 
-/// The state of one running call. Native code reads the first three fields, and hands the frame
+/// The state of one running call. Native code reads the first field, and hands the frame
 /// back to the functions that it calls.
 struct Frame {
-    const void* const* inputs;
-    void* const* outputs;
     std::byte* shared;
 
+    const void* const* inputs;
+    void* const* outputs;
     std::byte* per_thread;
     std::size_t per_thread_bytes;
     const Buffer* buffers;
@@ -37,10 +37,11 @@ struct Frame {
     }
 };
 
-using Entry = void (*)(Frame* frame, std::byte* per_thread, std::int64_t task);
+using RoutineCode = void (*)(const void* const* inputs, void* const* outputs, Frame* frame,
+                             std::byte* per_thread, std::int64_t task);
 
 // What native code calls, besides libraries.
-void spawn_tasks(Frame* frame, Entry routine, std::int64_t tasks) noexcept;
+void spawn_tasks(Frame* frame, RoutineCode routine, std::int64_t tasks) noexcept;
 void report_bad_index(Frame* frame, std::int64_t index, std::int64_t size) noexcept;
 void report_limit(Frame* frame, std::int64_t limit) noexcept;
 double apply_by_table(Frame* frame, const OpInfo* op, const double* operands) noexcept;

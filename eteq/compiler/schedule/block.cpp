@@ -134,15 +134,17 @@ private:
         for (const auto& [position, axis] : choice.group.axes)
             count_uses(steps.subspan(position, 1), inside);
         std::set<BufferId> whole;
-        for (const auto& [kernel, axis] : choice.strips.members) {
-            const BufferId buffer = kernel.output.buffer;
-            const int dimension = sliced_dimension(kernel, kernel.output, axis);
-            if (dimension != none && own_.contains(buffer) && inside[buffer] == uses_.at(buffer) &&
-                plan_.buffers[buffer].extents[dimension] == choice.group.size)
-                choice.strips.private_buffers[buffer] = dimension;
-            else
-                whole.insert(buffer);
-        }
+        for (const auto& [kernel, axis] : choice.strips.members)
+            for (const Access* output : kernel.outputs()) {
+                const BufferId buffer = output->buffer;
+                const int dimension = sliced_dimension(kernel, *output, axis);
+                if (dimension != none && own_.contains(buffer) &&
+                    inside[buffer] == uses_.at(buffer) &&
+                    plan_.buffers[buffer].extents[dimension] == choice.group.size)
+                    choice.strips.private_buffers[buffer] = dimension;
+                else
+                    whole.insert(buffer);
+            }
         for (const BufferId buffer : whole) choice.strips.private_buffers.erase(buffer);
     }
 

@@ -9,15 +9,19 @@
 namespace teq::compiler {
 namespace {
 
-/// Whether each block of the reader takes just what the same block of the writer gave.
-bool lines_up(const Kernel& writer, Variable writer_axis, const Kernel& reader, const Access& read,
-              Variable reader_axis) {
-    const int dimension = sliced_dimension(writer, writer.output, writer_axis);
-    return dimension != none && read.buffer == writer.output.buffer &&
-           sliced_dimension(reader, read, reader_axis) == dimension &&
-           read.index[dimension].with(reader_axis, 0) ==
-               writer.output.index[dimension].with(writer_axis, 0);
-}
+/// The part of a buffer that a block of a kernel touches: rows of one dimension, from an offset on.
+struct Slice {
+    BufferId buffer;
+    int dimension;
+    Affine offset;
+
+    Slice(const Kernel& kernel, const Access& access, Variable axis)
+        : buffer{access.buffer},
+          dimension{sliced_dimension(kernel, access, axis)},
+          offset{dimension == none ? 0 : access.index[dimension].with(axis, 0)} {}
+
+    friend bool operator==(const Slice&, const Slice&) = default;
+};
 
 /// Whether a kernel can be cut into blocks along an axis. If it sums along that axis, each block
 /// passes over the whole result, which pays only if the sum is long or the result is small.
@@ -98,13 +102,20 @@ private:
         note(k, members_);
     }
 
+    /// Whether each block of the reader takes just what the same block of the writer gave.
     [[nodiscard]] bool feeds_in_line(std::size_t writer, Variable writer_axis, std::size_t reader,
                                      Variable reader_axis) const {
+        std::vector<Slice> written;
+        for (const Access* output : kernel_at(writer).outputs())
+            if (const Slice slice{kernel_at(writer), *output, writer_axis};
+                std::ranges::count(written, slice) == 0)
+                written.push_back(slice);
         bool all = true;
         steps_[reader].for_each_access([&](const Access& access, bool) {
-            if (plan_.storage(access.buffer) == plan_.storage(kernel_at(writer).output.buffer))
-                all = all && lines_up(kernel_at(writer), writer_axis, kernel_at(reader), access,
-                                      reader_axis);
+            for (const Slice& slice : written)
+                if (plan_.storage(access.buffer) == plan_.storage(slice.buffer))
+                    all = all && slice.dimension != none &&
+                          slice == Slice{kernel_at(reader), access, reader_axis};
         });
         return all;
     }
@@ -151,7 +162,13 @@ int sliced_dimension(const Kernel& kernel, const Access& access, Variable axis) 
 
 double bytes_reached(const Plan& plan, const Kernel& kernel, const Access& access) {
     const Buffer& buffer = plan.buffers[access.buffer];
-    return static_cast<double>(std::min(kernel.reach(access), buffer.size())) *
+    std::int64_t reach = kernel.reach(access);
+    // A bundle has an access for each entry of a row, and this one stands for them all.
+    if (kernel.is_bundle && !kernel.axes.empty())
+        if (const int rows = sliced_dimension(kernel, access, kernel.axes[0].variable);
+            rows != none)
+            reach *= buffer.size() / buffer.extents[rows];
+    return static_cast<double>(std::min(reach, buffer.size())) *
            static_cast<double>(element_bytes(buffer.dtype));
 }
 

@@ -13,8 +13,9 @@ namespace {
 
 /// Whether the kernel writes each element once, and the load reads just that element's place.
 bool reads_in_step(const Plan& plan, const Kernel& kernel, const Access& load, const Loops& loops) {
-    return !kernel.accumulates && !kernel.has_reduction() && load.indirect == none &&
-           kernel.output.indirect == none && plan.address(load) == plan.address(kernel.output) &&
+    return !kernel.accumulates && !kernel.is_bundle && !kernel.has_reduction() &&
+           load.indirect == none && kernel.output.indirect == none &&
+           plan.address(load) == plan.address(kernel.output) &&
            std::ranges::all_of(loops, [&](const Repeat* loop) {
                return loop->count <= 1 || load.varies_with(loop->counter);
            });

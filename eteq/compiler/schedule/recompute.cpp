@@ -16,7 +16,7 @@ bool is_cheap_and_wide(const Plan& plan, const Kernel& kernel) {
     constexpr double max_cost = 4;
     constexpr std::int64_t least_spread = 8;
     const Buffer& buffer = plan.buffers[kernel.output.buffer];
-    return buffer.kind == Buffer::Kind::scratch && !kernel.accumulates &&
+    return buffer.kind == Buffer::Kind::scratch && !kernel.accumulates && !kernel.is_bundle &&
            kernel.points() == buffer.size() && !kernel.has_reduction() &&
            static_cast<double>(buffer.bytes()) > 16 * second_level_bytes &&
            kernel.point_cost() <= max_cost && !kernel.loads().empty() &&

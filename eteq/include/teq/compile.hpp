@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <functional>
@@ -53,6 +54,15 @@ private:
     std::shared_ptr<const State> state_;
 };
 
+/// The arrays of one call: a list in braces, or a vector or array of views.
+template <class View>
+struct Arrays : std::span<const View> {
+    Arrays() = default;
+    Arrays(std::initializer_list<View> views) : std::span<const View>{views} {}
+    Arrays(const std::convertible_to<std::span<const View>> auto& views)
+        : std::span<const View>{views} {}
+};
+
 /// Expressions as a function of their inputs, compiled for each set of sizes that it meets.
 class Function {
 public:
@@ -64,20 +74,20 @@ public:
     /// The outputs for one array per input, in order: anything that a `TensorView` can be made of.
     template <std::convertible_to<TensorView>... Arguments>
     std::vector<Tensor> operator()(const Arguments&... arguments) const {
-        return call(std::vector<TensorView>{TensorView(arguments)...});
+        return call(std::array<TensorView, sizeof...(Arguments)>{TensorView(arguments)...}, {});
     }
     std::vector<Tensor> operator()(std::span<const Tensor> arguments) const;
 
     /// The same into the caller's arrays, which must have the outputs' shapes. Row-major and
     /// column-major arrays are used in place. One that has gaps or another element type is copied,
     /// and so is an output that overlaps another array.
-    void run(const std::vector<TensorView>& inputs,
-             const std::vector<MutableTensorView>& outputs) const;
+    void run(Arrays<TensorView> inputs, Arrays<MutableTensorView> outputs) const;
 
 private:
     struct TEQ_HIDDEN State;
 
-    [[nodiscard]] std::vector<Tensor> call(const std::vector<TensorView>& inputs) const;
+    std::vector<Tensor> call(std::span<const TensorView> inputs,
+                             std::span<const MutableTensorView> outputs) const;
 
     std::shared_ptr<State> state_;
 };

@@ -36,6 +36,10 @@ std::size_t checked_size(const Extents& extents, std::size_t bytes_each, std::st
 /// `[2, 3]`
 std::string to_string(const Extents& extents);
 
+namespace detail {
+class TEQ_HIDDEN SpareMemory;
+}
+
 /// Row-major numbers in memory that the tensor owns. Elements are double, float, int64_t or bool.
 class Tensor {
 public:
@@ -88,18 +92,24 @@ public:
     friend TEQ_EXPORT bool operator==(const Tensor& a, const Tensor& b);
 
 private:
-    struct Uninitialized {};
+    friend class detail::SpareMemory;
+
+    /// Hands the memory back to where it was borrowed, or else frees it.
     struct Release {
         void operator()(std::byte* memory) const noexcept;
-    };
 
-    Tensor(Uninitialized, DType dtype, Extents extents, std::string_view what);
+        std::weak_ptr<detail::SpareMemory> lender;
+    };
+    using Memory = std::unique_ptr<std::byte, Release>;
+
+    /// Allocates, unless it is given memory that is large enough.
+    Tensor(Memory memory, DType dtype, Extents extents, std::string_view what);
     [[nodiscard]] void* elements(DType expected) const;
 
     DType dtype_;
     Extents extents_;
     std::size_t size_;
-    std::unique_ptr<std::byte, Release> memory_;
+    Memory memory_;
 };
 
 /// A number or nested lists, as in `[[1, 0.5], [nan, -inf]]`, in digits that read back exactly.

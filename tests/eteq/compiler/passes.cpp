@@ -231,10 +231,10 @@ routine 0:
 }
 
 TEST_CASE("a store dies when its readers have the value in a register") {
-    Program program = emit_loops(planned("x: [2]; y = x*x; sum(y)*y", {choose_layouts}));
-    CHECK(listing(program).find("t2[0] = ") != std::string::npos);
+    Program program = emit_loops(planned("x: []; A: [100]; A*exp(x)", {choose_layouts}));
+    CHECK(listing(program).find("t3[0] = ") != std::string::npos);
     remove_dead_code(program);
-    CHECK(listing(program).find("t2") == std::string::npos);
+    CHECK(listing(program).find("t3") == std::string::npos);
 }
 
 TEST_CASE("buffers share memory when their lives do not overlap") {

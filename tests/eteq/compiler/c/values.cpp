@@ -90,7 +90,7 @@ TEST_CASE("C code for a long formula is cut into parts, which share one array") 
     const Expr place = symbol("place", {}, DType::i64);
     const Expr x = abs(gather(table, place));
     Expr chain = x;
-    for (int k = 0; k < 250; ++k) chain = sin(chain * x + k) + x;
+    for (int k = 0; k < 600; ++k) chain = sin(chain * x + k) + x;
     const std::vector roots{chain, derive(chain, x)};
     const std::string code = to_c({table, place}, roots);
     CHECK(code.find("derivative_part2(") != std::string::npos);
