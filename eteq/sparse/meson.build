@@ -1,7 +1,9 @@
 parts += {
   'sparse': {
     'sources': files(
+      'blocks.cpp',
       'coloring.cpp',
+      'elements.cpp',
       'entries.cpp',
       'lattice.cpp',
       'rules.cpp',

@@ -37,7 +37,7 @@ suites += {
       'compiler/c/values.cpp',
     ),
   },
-  'sparse': {'sources': files('sparse/sparse.cpp')},
+  'sparse': {'sources': files('sparse/elements.cpp', 'sparse/sparse.cpp')},
 }
 
 subdir('onnx')

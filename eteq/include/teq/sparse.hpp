@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <vector>
 
-#include <teq/expr.hpp>
+#include <teq/evaluate.hpp>
 
 // Here a tensor counts as the vector of its entries in row-major order, and sizes must be literal.
+// Symbols that are `fixed`, such as a mesh's indices, are replaced by their values, which also
+// gives the named sizes in their shapes.
 TEQ_BEGIN_EXPORTED_NAMESPACE
 
 /// The places of a matrix that may be non-zero, as compressed rows: those of row i are in the
@@ -35,11 +37,12 @@ struct SparseMatrix {
 enum class Triangle : std::uint8_t { both, lower, upper };
 
 /// Where dy/dx can be non-zero, for any values of the symbols.
-SparsePattern jacobian_pattern(const Expr& y, const Expr& x);
+SparsePattern jacobian_pattern(const Expr& y, const Expr& x, const Bindings& fixed = {});
 /// dy/dx, with a row for each entry of y and a column for each of x.
-SparseMatrix sparse_jacobian(const Expr& y, const Expr& x);
+SparseMatrix sparse_jacobian(const Expr& y, const Expr& x, const Bindings& fixed = {});
 /// The second derivatives of the scalar y.
-SparseMatrix sparse_hessian(const Expr& y, const Expr& x, Triangle triangle = Triangle::both);
+SparseMatrix sparse_hessian(const Expr& y, const Expr& x, Triangle triangle = Triangle::both,
+                            const Bindings& fixed = {});
 /// The second derivative of the scalar y by each entry of x, in x's shape.
 Expr hessian_diagonal(const Expr& y, const Expr& x);
 

@@ -180,6 +180,11 @@ TEST_CASE_FIXTURE(Shell, "--check, --steps and --time report on standard error")
     CHECK(!holds(run("derive x --at x=1 --backend native --raw --time").err, "simplify"));
 }
 
+TEST_CASE_FIXTURE(Shell, "indices that are given shape a sparse matrix") {
+    CHECK(run("derive 'x: [3]; i: [m] int; x[i]^2' x --at x=[1,2,3] --at i=[2,0] --format sparse")
+              .out.ends_with("2 3 2\n1 3 6\n2 1 2\n"));
+}
+
 TEST_CASE_FIXTURE(Shell, "a sparse matrix is evaluated by either back end, and timed") {
     for (const std::string backend : {"reference", "native"}) {
         const Outcome outcome =

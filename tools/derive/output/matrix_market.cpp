@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <teq/error.hpp>
+#include <teq/graph.hpp>
 #include <teq/sparse.hpp>
 
 namespace command {
@@ -16,9 +17,15 @@ std::string as_matrix_market(Job& job) {
                               "name one target, with --order 1 or 2 and without --with-value"};
     job.require_all_sizes("a sparse matrix");
     const auto sized = job.sized({job.program().root, job.targets().front()}, teq::Goal::work);
+    // Integers, such as a mesh's indices, shape the pattern.
+    teq::Bindings fixed;
+    for (const teq::Expr& input : teq::free_symbols(sized))
+        if (const teq::Tensor* value = job.inputs().values.find(input);
+            value != nullptr && input.dtype() == teq::DType::i64)
+            fixed.set(input, *value);
     const teq::SparseMatrix matrix = job.stopwatch().time(Phase::derive, [&] {
-        return request.order == 1 ? sparse_jacobian(sized[0], sized[1])
-                                  : sparse_hessian(sized[0], sized[1]);
+        return request.order == 1 ? sparse_jacobian(sized[0], sized[1], fixed)
+                                  : sparse_hessian(sized[0], sized[1], teq::Triangle::both, fixed);
     });
     const bool has_values = !request.values.empty();
     const std::vector<double> values =
