@@ -7,6 +7,7 @@ parts += {
       'loop_fusion.cpp',
       'loop_motion.cpp',
       'rare_branches.cpp',
+      'unrolling.cpp',
     ),
   },
 }

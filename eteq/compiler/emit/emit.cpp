@@ -62,21 +62,6 @@ private:
                std::ranges::all_of(kernel.axes, [](const Axis& axis) { return axis.size <= 3; });
     }
 
-    /// A short loop over tiny tensors with structure is written out for the same reasons.
-    [[nodiscard]] bool suits_unrolling(const Repeat& repeat) const {
-        constexpr std::int64_t max_operations = 40'000;
-        std::int64_t operations = 0;
-        bool structured = false;
-        for (const Step& step : repeat.steps) {
-            const auto* kernel = std::get_if<Kernel>(&step);
-            if (kernel == nullptr || !is_tiny(*kernel)) return false;
-            operations += kernel->points() * std::ssize(kernel->formula);
-            structured |= is_piecewise(*kernel);
-        }
-        return structured && plan_.target.unrolls && repeat.count <= 16 &&
-               repeat.count * operations <= max_operations;
-    }
-
     [[nodiscard]] Pointer pointer_to(const Access& access) const {
         return {plan_.storage(access.buffer), in_scope(plan_.address(access), scope_)};
     }
@@ -191,7 +176,7 @@ private:
             emit_iteration(repeat, counter, registers);
         };
         if (repeat.task != none) scope_[repeat.task] = {};
-        if (repeat.count <= 1 || suits_unrolling(repeat)) {
+        if (repeat.count <= 1) {
             for (std::int64_t k = 0; k < repeat.count; ++k) iteration(k);
             return;
         }

@@ -82,6 +82,7 @@ Source prepare(const Source& function, const CompileOptions& options, const Targ
         if (options.simplify && target.hoists_from_loops)
             outputs = order::move_out_of_loops(outputs);
         simplify_outputs(false);
+        if (options.simplify && target.unrolls) outputs = order::unroll_loops(outputs);
     }
     outputs = in_plain_ops(outputs);
     if (options.simplify && ops.contains(Op::gather)) outputs = order::move_across_gathers(outputs);

@@ -134,6 +134,27 @@ private:
         nodes()[node].round = std::max(nodes()[node].round, below.round + (below.is_split ? 1 : 0));
     }
 
+    /// Whether a node would take so many scalars that no region with it could pay. Zeros in a factor
+    /// leave terms out, and what only moves scalars takes none.
+    [[nodiscard]] bool is_hopeless(Graph::Index node, std::int64_t terms) const {
+        const bool multiplies = graph_[node].info().facts.linear == Linear::in_each;
+        double share = multiplies ? 1 : 0;
+        bool has_scalars = false;
+        for (const Graph::Index operand : graph_.operands(node)) {
+            const Entries& entries = entries_[operand];
+            const double own = memory_.is_fixed(operand) ? 0.25
+                               : entries.empty()         ? 1
+                                   : 1 - static_cast<double>(std::ranges::count(entries, Entry{})) /
+                                             static_cast<double>(entries.size());
+            share = multiplies ? share * own : std::max(share, own);
+            has_scalars |= is_split(operand);
+        }
+        if (has_scalars && (graph_[node].info().family == Family::movement ||
+                            only_shows_operand(graph_[node])))
+            return false;
+        return share * static_cast<double>(terms) > (has_scalars ? 512 : 200);
+    }
+
     /// Returns false, with nothing done, if the node is too large.
     bool split(Graph::Index node) {
         const Expr& expr = graph_[node];
@@ -155,7 +176,7 @@ private:
                    });
         };
         const std::int64_t terms = volume(own) * reduced_size(expr);
-        if (is_too_large(own) || std::ranges::any_of(extents, is_too_large) || terms > max_terms ||
+        if (is_too_large(own) || std::ranges::any_of(extents, is_too_large) || terms > max_terms || is_hopeless(node, terms) ||
             (only_shows_operand(expr) && !is_split(operands[0])) ||
             (terms > 1 && result_.scalars.size() > max_scalars + 4 * std::int64_t{graph_.size()}))
             return false;
