@@ -49,6 +49,7 @@ parts += {
       'schedule/block.cpp',
       'schedule/block_group.cpp',
       'schedule/in_place.cpp',
+      'schedule/interleave.cpp',
       'schedule/layout.cpp',
       'schedule/panels.cpp',
       'schedule/recompute.cpp',

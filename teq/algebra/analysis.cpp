@@ -50,6 +50,9 @@ int sign_of(const Expr& e) {
         return std::ranges::all_of(e.operands().subspan(1), agrees) ? first : 0;
     }
     if (!is_product(e) && e.op() != Op::einsum) return e.info().facts.never_negative ? 1 : 0;
+    if (e.op() == Op::einsum && e.operands().size() == 2 && e.operand(0) == e.operand(1) &&
+        e.attribute<Contraction>().inputs[0] == e.attribute<Contraction>().inputs[1])
+        return 1;
     int sign = e.op() == Op::neg ? -1 : 1;
     for (const Expr& factor : e.operands()) sign *= known_sign(factor);
     return sign;

@@ -233,7 +233,11 @@ detail::Forms detail::for_values(std::span<const Expr> roots) {
                op != Op::stop_gradient && !(op == Op::custom && node.info().definition);
     };
     const Graph graph{roots};
-    Forms forms = stable_forms(graph, Stable::values, 0);
+    // Beside a derivative that has series, a value takes the same ones, so that they share the
+    // work.
+    const bool has_series = std::ranges::count(graph, Op::polynomial, &Expr::op) > 0;
+    Forms forms = has_series ? stable_forms(graph, Stable::slopes_too)
+                             : stable_forms(graph, Stable::values, 0);
     const bool is_done = !forms.values.empty();
     std::vector<Expr> values = is_done ? std::move(forms.values) : std::move(forms.text);
     if (is_done || has_anywhere(graph, std::not_fn(stays)))

@@ -43,6 +43,15 @@ TEST_CASE("a pole that cancels has its limit, in whatever quantity it lies") {
     routes.add("step(s, x) = s*expm1(k*x)/k; grad(scan(step, 1, [2, 3])[-1], k)", "k=0", "15");
 }
 
+TEST_CASE("an epsilon under a root does not hide a pole that cancels") {
+    Routes routes;
+    for (const std::string squares : {"v @ v", "sum(v^2)", "v[0]^2 + v[1]*v[1]"})
+        for (const char* epsilon : {"1e-32", "1e-16"})
+            routes.add(
+                "v: [2]; a = sqrt(" + squares + " + " + epsilon + "); hessian(3*sin(a)/a, v)[1, 1]",
+                "v=[1e-9, 0]", "-1");
+}
+
 TEST_CASE("a patch gives way to the limit, but only if it is the limit") {
     const std::string second = "; grad(grad(f, x), x)";
     Routes routes;

@@ -192,8 +192,12 @@ ValueId Builder::convert(ValueId value, DType dtype) {
 
 ValueId Builder::check(ValueId index, double size) {
     if (const auto known = number(index); known && *known >= -size && *known < size)
-        return constant(*known < 0 ? *known + size : *known, DType::i64);
-    return intern({.code = Code::check, .dtype = DType::i64, .operands = {index}, .number = size},
+        return constant(*known < 0 ? *known + size : *known, DType::i64, (*this)[index].lanes);
+    return intern({.code = Code::check,
+                   .dtype = DType::i64,
+                   .lanes = (*this)[index].lanes,
+                   .operands = {index},
+                   .number = size},
                   0, depth());
 }
 

@@ -57,14 +57,7 @@ ValueId KernelBody::evaluate(const Operation& operation) {
         case Kind::load: return load(operation);
         case Kind::convert:
             return builder_.convert(value_of(operation.operands[0]), operation.dtype);
-        case Kind::check: {
-            const ValueId indices = value_of(operation.operands[0]);
-            Few<ValueId> checked;
-            for (int lane = 0; lane < builder_[indices].lanes; ++lane)
-                checked.push_back(
-                    builder_.check(builder_.part(indices, lane, 1), operation.number));
-            return builder_.join(checked);
-        }
+        case Kind::check: return builder_.check(value_of(operation.operands[0]), operation.number);
         case Kind::apply: break;
     }
     // A long sum is a long chain of first operands, which must not become as deep a recursion.

@@ -124,15 +124,18 @@ private:
             const auto [node, subtracts] = terms.back();
             terms.pop_back();
             const Expr& term = graph_[node];
-            if (node != sum && (uses_[node] > 1 || term.type() != graph_[sum].type() ||
-                                scalarized_.nodes[node].is_split))
+            const bool is_alike =
+                term.shape() == graph_[sum].shape() &&
+                plan_.concrete(term.dtype()) == plan_.concrete(graph_[sum].dtype());
+            if (node != sum && (uses_[node] > 1 || !is_alike || scalarized_.nodes[node].is_split))
                 continue;
             if (node != sum && term.op() == Op::scatter_add) {
                 stored_[node] = false;
                 scatters_[sum].emplace_back(node, subtracts);
             }
             const Op op = term.op();
-            if ((op != Op::add && op != Op::sub && op != Op::neg) || (node != sum && stored_[node]))
+            if ((op != Op::add && op != Op::sub && op != Op::neg && op != Op::cast) ||
+                (node != sum && stored_[node]))
                 continue;
             for (std::size_t i = term.operands().size(); i-- > 0;)
                 terms.emplace_back(graph_.operands(node)[i],

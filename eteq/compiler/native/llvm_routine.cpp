@@ -25,11 +25,12 @@ llvm::Function* declare_routine(llvm::Module& module, int routine) {
 
 class RoutineWriter {
 public:
-    RoutineWriter(const Program& program, llvm::Function* function)
+    RoutineWriter(const Program& program, llvm::Function* function, bool is_one_of_many)
         : program_{program},
           function_{function},
           ir_{function->getContext()},
-          math_{ir_, frame()} {}
+          math_{ir_, frame()},
+          depth_{is_one_of_many ? 1 : 0} {}
 
     /// Returns whether the code uses the frame.
     bool write(const Block& body) {
@@ -109,7 +110,9 @@ private:
             early_exit = ir_.CreateCondBr(ir_.CreateICmpSLT(counter, bound), step, step);
             ir_.SetInsertPoint(step);
         }
+        ++depth_;
         write_block(loop.body);
+        --depth_;
         llvm::Value* next = ir_.CreateNSWAdd(counter, ir_.getInt64(1));
         counter->addIncoming(next, ir_.GetInsertBlock());
         llvm::BasicBlock* after = new_block();
@@ -156,6 +159,7 @@ private:
             case Value::Code::load: return load(value, operands.empty() ? nullptr : operands[0]);
             case Value::Code::read: return ir_.CreateLoad(type, locals_.at(value.slot));
             case Value::Code::apply: {
+                if (llvm::Value* chosen = as_branch(value, operands)) return chosen;
                 // Fusing a product into a sum is the only liberty taken with IEEE arithmetic.
                 llvm::FastMathFlags flags;
                 flags.setAllowContract(value.may_fuse);
@@ -164,7 +168,7 @@ private:
             }
             case Value::Code::convert: return math_.convert(operands[0], type);
             case Value::Code::check:
-                return checked(operands[0], ir_.getInt64(static_cast<std::int64_t>(value.number)));
+                return checked(operands[0], static_cast<std::int64_t>(value.number));
             case Value::Code::limit:
                 return limited(operands[0], ir_.getInt64(static_cast<std::int64_t>(value.number)));
             case Value::Code::splat: return ir_.CreateVectorSplat(value.lanes, operands[0]);
@@ -172,6 +176,21 @@ private:
                 return math_.part(operands[0], static_cast<int>(value.number), value.lanes);
             default: return math_.join(operands);
         }
+    }
+
+    /// Code without loops mostly waits for results, and after a predicted branch it need not wait
+    /// for the condition or for the other side. LLVM makes one from a choice that is marked as
+    /// biased.
+    llvm::Value* as_branch(const Value& choice, LlvmMath::Values operands) {
+        if (choice.op->op != Op::where || depth_ > 0) return nullptr;
+        ValueId condition = choice.operands[0];
+        if (program_.values[condition].code == Value::Code::splat)
+            condition = program_.values[condition].operands[0];
+        if (program_.values[condition].lanes > 1) return nullptr;
+        auto* select = llvm::SelectInst::Create(get(condition), operands[1], operands[2]);
+        select->setMetadata(llvm::LLVMContext::MD_prof,
+                            llvm::MDBuilder{ir_.getContext()}.createBranchWeights(1, 200));
+        return ir_.Insert(select);
     }
 
     /// The sum of the terms, without the offset. Outer counters come first, so that the first
@@ -215,25 +234,27 @@ private:
         return stored == type ? loaded : ir_.CreateIsNotNull(loaded);
     }
 
-    /// After reporting a bad index, the code goes on with index 0, which is safe.
-    llvm::Value* checked(llvm::Value* index, llvm::Value* size) {
-        llvm::BasicBlock* unusual = new_block();
-        llvm::BasicBlock* outside = new_block();
-        llvm::BasicBlock* after = new_block();
+    /// All lanes are tested at once. If one is negative or too large, the run time sees to them.
+    llvm::Value* checked(llvm::Value* indices, std::int64_t size) {
+        llvm::Type* type = indices->getType();
+        llvm::Value* inside = ir_.CreateICmpULT(indices, llvm::ConstantInt::get(type, size));
         llvm::BasicBlock* before = ir_.GetInsertBlock();
-        ir_.CreateCondBr(ir_.CreateICmpULT(index, size), after, unusual,
+        llvm::BasicBlock* unusual = new_block();
+        llvm::BasicBlock* after = new_block();
+        ir_.CreateCondBr(type->isVectorTy() ? ir_.CreateAndReduce(inside) : inside, after, unusual,
                          llvm::MDBuilder{ir_.getContext()}.createLikelyBranchWeights());
         ir_.SetInsertPoint(unusual);
-        llvm::Value* from_end = ir_.CreateAdd(index, size);
-        ir_.CreateCondBr(ir_.CreateICmpULT(from_end, size), after, outside);
-        ir_.SetInsertPoint(outside);
-        call_runtime(report_bad_index, {frame(), index, size});
+        llvm::Value* memory = math_.allocate(type);
+        ir_.CreateStore(indices, memory);
+        call_runtime(wrap_indices,
+                     {frame(), memory, ir_.getInt64(type->getPrimitiveSizeInBits() / 64),
+                      ir_.getInt64(size)});
+        llvm::Value* wrapped = ir_.CreateLoad(type, memory);
         ir_.CreateBr(after);
         ir_.SetInsertPoint(after);
-        llvm::PHINode* result = ir_.CreatePHI(ir_.getInt64Ty(), 3);
-        result->addIncoming(index, before);
-        result->addIncoming(from_end, unusual);
-        result->addIncoming(ir_.getInt64(0), outside);
+        llvm::PHINode* result = ir_.CreatePHI(type, 2);
+        result->addIncoming(indices, before);
+        result->addIncoming(wrapped, unusual);
         return result;
     }
 
@@ -310,6 +331,8 @@ private:
     llvm::Function* function_;
     llvm::IRBuilder<> ir_;
     LlvmMath math_;
+    /// How many loops are around the current statement. A long program counts as one.
+    int depth_;
     boost::unordered_flat_map<ValueId, llvm::Value*> values_;
     boost::unordered_flat_map<BufferId, llvm::Value*> bases_;
     boost::unordered_flat_map<int, llvm::AllocaInst*> locals_;
@@ -321,7 +344,7 @@ private:
 std::string routine_name(int routine) { return "routine" + std::to_string(routine); }
 
 bool write_routine(const Program& program, int routine, llvm::Module& module) {
-    RoutineWriter writer{program, declare_routine(module, routine)};
+    RoutineWriter writer{program, declare_routine(module, routine), program.routines.size() > 1};
     return writer.write(program.routines[routine].body);
 }
 

@@ -21,11 +21,17 @@ void spawn_tasks(Frame* frame, RoutineCode routine, std::int64_t tasks) noexcept
     });
 }
 
-void report_bad_index(Frame* frame, std::int64_t index, std::int64_t size) noexcept {
-    if (frame->failed.test()) return;
-    frame->guard([&] {
-        throw ValueError{fmt::format("index {} is outside an axis whose size is {}", index, size)};
-    });
+void wrap_indices(Frame* frame, std::int64_t* indices, std::int64_t count,
+                  std::int64_t size) noexcept {
+    for (std::int64_t& index : std::span{indices, static_cast<std::size_t>(count)}) {
+        const bool is_inside = index >= -size && index < size;
+        if (!is_inside && !frame->failed.test())
+            frame->guard([&] {
+                throw ValueError{
+                    fmt::format("index {} is outside an axis whose size is {}", index, size)};
+            });
+        index = !is_inside ? 0 : index < 0 ? index + size : index;
+    }
 }
 
 void report_limit(Frame* frame, std::int64_t limit) noexcept {

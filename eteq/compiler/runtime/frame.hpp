@@ -42,7 +42,10 @@ using RoutineCode = void (*)(const void* const* inputs, void* const* outputs, Fr
 
 // What native code calls, besides libraries.
 void spawn_tasks(Frame* frame, RoutineCode routine, std::int64_t tasks) noexcept;
-void report_bad_index(Frame* frame, std::int64_t index, std::int64_t size) noexcept;
+/// Makes negative indices count from the end. One that is outside is a fault, and becomes 0, with
+/// which the code can safely go on.
+void wrap_indices(Frame* frame, std::int64_t* indices, std::int64_t count,
+                  std::int64_t size) noexcept;
 void report_limit(Frame* frame, std::int64_t limit) noexcept;
 double apply_by_table(Frame* frame, const OpInfo* op, const double* operands) noexcept;
 

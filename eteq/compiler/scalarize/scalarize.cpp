@@ -134,8 +134,8 @@ private:
         nodes()[node].round = std::max(nodes()[node].round, below.round + (below.is_split ? 1 : 0));
     }
 
-    /// Whether a node would take so many scalars that no region with it could pay. Zeros in a factor
-    /// leave terms out, and what only moves scalars takes none.
+    /// Whether a node would take so many scalars that no region with it could pay. Zeros in a
+    /// factor leave terms out, and what only moves scalars takes none.
     [[nodiscard]] bool is_hopeless(Graph::Index node, std::int64_t terms) const {
         const bool multiplies = graph_[node].info().facts.linear == Linear::in_each;
         double share = multiplies ? 1 : 0;
@@ -143,14 +143,15 @@ private:
         for (const Graph::Index operand : graph_.operands(node)) {
             const Entries& entries = entries_[operand];
             const double own = memory_.is_fixed(operand) ? 0.25
-                               : entries.empty()         ? 1
+                               : entries.empty()
+                                   ? 1
                                    : 1 - static_cast<double>(std::ranges::count(entries, Entry{})) /
                                              static_cast<double>(entries.size());
             share = multiplies ? share * own : std::max(share, own);
             has_scalars |= is_split(operand);
         }
-        if (has_scalars && (graph_[node].info().family == Family::movement ||
-                            only_shows_operand(graph_[node])))
+        if (has_scalars &&
+            (graph_[node].info().family == Family::movement || only_shows_operand(graph_[node])))
             return false;
         return share * static_cast<double>(terms) > (has_scalars ? 512 : 200);
     }
@@ -176,8 +177,8 @@ private:
                    });
         };
         const std::int64_t terms = volume(own) * reduced_size(expr);
-        if (is_too_large(own) || std::ranges::any_of(extents, is_too_large) || terms > max_terms || is_hopeless(node, terms) ||
-            (only_shows_operand(expr) && !is_split(operands[0])) ||
+        if (is_too_large(own) || std::ranges::any_of(extents, is_too_large) || terms > max_terms ||
+            is_hopeless(node, terms) || (only_shows_operand(expr) && !is_split(operands[0])) ||
             (terms > 1 && result_.scalars.size() > max_scalars + 4 * std::int64_t{graph_.size()}))
             return false;
 
@@ -220,18 +221,22 @@ private:
         return entries_[node];
     }
 
+    /// A sum often shares an instruction with a product. Rows that lie apart are loaded one by one.
+    [[nodiscard]] double instructions(const Scalar& scalar) const {
+        if (scalar.kind == Scalar::Kind::constant) return 0;
+        if (scalar.kind == Scalar::Kind::load && scalar.batch != none)
+            return result_.scalars.load_of(scalar).index.back().is_constant() ? 4 : 1;
+        return scalar.is(Op::add) || scalar.is(Op::sub) || scalar.is(Op::mul) ? 0.6 : 1;
+    }
+
     /// Whole tensors take a few instructions for each node, and two for each vector of its terms.
     /// With a batch they too could have full vectors, but only by transposing short axes.
     void measure(Graph::Index node, ScalarId first, std::int64_t terms, const Extents& own,
                  std::span<const Extents> extents) {
         const Expr& expr = graph_[node];
         Region& region = regions_[node];
-        for (ScalarId id = first; id < result_.scalars.size(); ++id) {
-            const Scalar& scalar = result_.scalars[id];
-            region.length += scalar.is(Op::add) || scalar.is(Op::sub) || scalar.is(Op::mul) ? 0.6
-                             : scalar.kind == Scalar::Kind::constant                        ? 0
-                                                                                            : 1;
-        }
+        for (ScalarId id = first; id < result_.scalars.size(); ++id)
+            region.length += instructions(result_.scalars[id]);
         constexpr std::int64_t lanes = 8;
         std::int64_t longest = 1;
         for (const std::int64_t size : own) longest = std::max(longest, size);
@@ -239,7 +244,9 @@ private:
         const auto width =
             static_cast<double>(longest < least_vector ? 1 : std::min(longest, lanes));
         const bool is_free = only_shows_operand(expr);
-        region.budget = is_free ? 2 : 6 + 2 * static_cast<double>(terms) / width;
+        const Batch batch = batches_.rows[node].batch;
+        const double start = batch != none && batches_.counts[batch] > max_split_axis ? 0.5 : 6;
+        region.budget = is_free ? start / 3 : start + 2 * static_cast<double>(terms) / width;
         region.operations = is_free ? 0 : 1;
         region.has_structure |=
             std::ranges::any_of(extents,

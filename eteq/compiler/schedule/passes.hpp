@@ -19,6 +19,9 @@ void block_for_cache(Plan& plan);
 /// Makes each large product copy its wide operand, one narrow panel at a time.
 void pack_panels(Plan& plan);
 
+/// Makes each long scatter take its rows from several stretches in turn.
+void interleave_scatters(Plan& plan);
+
 /// Keeps a large temporary in the memory of the output that replaces it element by element.
 void compute_in_outputs(Plan& plan);
 

@@ -65,6 +65,18 @@ void add(std::vector<Site>& sites, Site site) {
         sites.push_back(std::move(site));
 }
 
+/// An epsilon, as in v @ v + 1e-32, prevents a division by zero but not the cancellation near it.
+bool keeps_off_zero(const Expr& z) {
+    const auto is_epsilon = [](const Expr& term) {
+        const Number* value = finite_constant(term);
+        return value != nullptr && *value < Number{1, 100};
+    };
+    return is_positive(z) && std::ranges::none_of(Product::of(z).factors, [&](const Power& factor) {
+               return is_sum(factor.base) &&
+                      std::ranges::any_of(factor.base.operands(), is_epsilon);
+           });
+}
+
 }  // namespace
 
 Expr Site::distance() const {
@@ -162,7 +174,7 @@ std::vector<Site> Formulas::zeros_of(const Expr& z, const Number& exponent) {
 
 void Formulas::add_zeros(std::vector<Site>& sites, const Expr& z, const Number& exponent,
                          int depth) {
-    if (depth > max_search_depth || !z.has_inputs() || is_positive(z)) return;
+    if (depth > max_search_depth || !z.has_inputs() || keeps_off_zero(z)) return;
     const auto descend = [&](const Expr& part, const Number& power = 1) {
         add_zeros(sites, part, power, depth + 1);
     };
