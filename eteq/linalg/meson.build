@@ -9,10 +9,5 @@ foreach line : fs.read('routines.cpp').split('\n')
 endforeach
 
 parts += {
-  'linalg': {
-    'sources': files('expansions.cpp', 'routines.cpp'),
-    'dependencies': [openblas],
-    # Below this level, GCC leaves the kernels' loops without vectors.
-    'cpp_args': ['-O3', '-fno-math-errno'],
-  },
+  'linalg': {'sources': files('expansions.cpp', 'routines.cpp'), 'dependencies': [openblas]},
 }

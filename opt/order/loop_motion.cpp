@@ -1,7 +1,8 @@
 // Takes out of a loop the work that does not belong to its recurrence, and does it for all steps at
 // once. In h = tanh(W @ h + U @ x), the product U @ x needs no state, so it becomes one product of
 // matrices before the loop. In the gradient, the total for W only adds up outer products, so it
-// becomes one product after the loop.
+// becomes one product after the loop. A small total over a batch is kept for each row, and added up
+// after the loop, so that the rows need nothing from each other.
 
 #include <algorithm>
 
@@ -10,6 +11,7 @@
 #include <teq/transform.hpp>
 
 #include "opt/order/order.hpp"
+#include "teq/algebra/kinds.hpp"
 #include "teq/builders/labels.hpp"
 #include "teq/builders/loop.hpp"
 #include "teq/graph/above.hpp"
@@ -43,6 +45,37 @@ std::vector<Expr> symbols_of(const Substitutions& pairs) {
 
 std::vector<Expr> values_of(const Substitutions& pairs) {
     return mapped(pairs, &Substitutions::value_type::second);
+}
+
+/// A tensor with one more axis in front, of size `rows`, whose sum along that is `total`. The same
+/// is known of `state`. It is undefined unless all terms are sums along such an axis.
+Expr before_sum(const Expr& total, const Dim& rows, const std::pair<Expr, Expr>& state,
+                int depth = 0) {
+    if (total == state.first) return state.second;
+    if (total.op() == Op::einsum) {
+        const auto& [inputs, output, sizes] = total.attribute<Contraction>();
+        for (int label = 0; label < std::ssize(sizes); ++label)
+            if (sizes[label] == rows && index_of(output, label) < 0)
+                return einsum({total.operands().begin(), total.operands().end()}, inputs,
+                              detail::joined({label}, output),
+                              detail::joined({rows}, total.shape()));
+        return {};
+    }
+    const bool scales = total.op() == Op::mul || total.op() == Op::div;
+    constexpr int max_depth = 4;
+    if (depth == max_depth ||
+        !(scales || algebra::is_sum(total) || total.op() == Op::neg || total.op() == Op::cast))
+        return {};
+    std::vector<Expr> operands{total.operands().begin(), total.operands().end()};
+    for (Expr& operand : std::span{operands}.first(total.op() == Op::div ? 1 : operands.size())) {
+        const bool is_whole = operand.shape() == total.shape() && is_real(operand.dtype());
+        const Expr terms = is_whole ? before_sum(operand, rows, state, depth + 1) : Expr{};
+        if (!terms.defined() && !scales) return {};
+        if (!terms.defined()) continue;
+        operand = terms;
+        if (scales) return rebuild(total, operands);
+    }
+    return scales ? Expr{} : rebuild(total, operands);
 }
 
 /// A loop opened up: its body is in terms of symbols, and can be changed and closed again.
@@ -98,13 +131,17 @@ public:
     Expr close() && {
         const int outputs = static_cast<int>(body_.outputs.size());
         std::vector<Sunk> sunk;
+        std::vector<int> by_rows;
         for (int k = 0; k < form_.states; ++k)
-            if (auto total = sink(k)) sunk.push_back(std::move(*total));
+            if (auto total = sink(k))
+                sunk.push_back(std::move(*total));
+            else if (add_rows_of(k))
+                by_rows.push_back(k);
+        const int states = static_cast<int>(states_.size());
 
-        const auto step = [&](std::span<const Expr> states, std::span<const Expr> items) {
+        const auto step = [&](std::span<const Expr> current, std::span<const Expr> items) {
             Substitutions arguments;
-            for (std::size_t k = 0; k < states.size(); ++k)
-                arguments.emplace_back(states_[k].first, states[k]);
+            for (int k = 0; k < states; ++k) arguments.emplace_back(states_[k].first, current[k]);
             for (std::size_t k = 0; k < items.size(); ++k)
                 arguments.emplace_back(items_[k].first, items[k]);
             return Step{substitute(body_.states, arguments), substitute(body_.outputs, arguments)};
@@ -112,11 +149,14 @@ public:
         const Expr loop = detail::make_scan(step, values_of(states_), values_of(items_),
                                             {form_.length, form_.reverse});
         std::vector<Expr> elements;
-        for (int k = 0; k < 2 * form_.states + outputs; ++k) elements.push_back(project(loop, k));
+        for (int k = 0; k < 2 * states + outputs; ++k)
+            if (k >= 2 * states || k % states < form_.states) elements.push_back(project(loop, k));
+        for (int added = form_.states; const int k : by_rows)
+            elements[k] = sum(project(loop, added++), 0);
         for (const auto& [state, addend, factors] : sunk) {
             Substitutions stacked = items_;
             for (const auto& [factor, output] : factors)
-                stacked.emplace_back(factor, project(loop, 2 * form_.states + output));
+                stacked.emplace_back(factor, project(loop, 2 * states + output));
             elements[state] =
                 states_[state].second + sum(vmap(std::array{addend}, stacked).front(), 0);
         }
@@ -137,6 +177,25 @@ private:
         return stacked <= max_stacked || std::ranges::any_of(items_, [&](const auto& item) {
                    return stacked <= size_of(item.second);
                });
+    }
+
+    /// Adds a state with a row for each of the batch, which sum to state k, if there is such a one.
+    bool add_rows_of(int k) {
+        constexpr std::int64_t least_batch = 128;
+        constexpr std::int64_t max_total = 8;
+        const auto [state, start] = states_[k];
+        Dim rows = 0;
+        for (const auto& [other, first] : states_)
+            for (const Dim& size : other.shape()) rows = std::max(rows.value(), size.value());
+        if (rows.value() < least_batch || size_of(state) > max_total || !is_real(state.dtype()))
+            return false;
+        const Expr wide = fresh_symbol({state.dtype(), detail::joined({rows}, state.shape())});
+        const Expr next = before_sum(body_.states[k], rows, {state, wide});
+        if (!next.defined() || !Graph{next}.find(wide)) return false;
+        states_.emplace_back(
+            wide, pad(expand_dims(broadcast_to(start, state.shape()), 0), 0, 0, rows - 1));
+        body_.states.push_back(next);
+        return true;
     }
 
     std::optional<Sunk> sink(int k) {

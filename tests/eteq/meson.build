@@ -22,6 +22,7 @@ suites += {
       'compiler/function.cpp',
       'compiler/gathers.cpp',
       'compiler/kernels.cpp',
+      'compiler/loops.cpp',
       'compiler/passes.cpp',
       'compiler/random.cpp',
       'compiler/scalarize.cpp',

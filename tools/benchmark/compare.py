@@ -1,6 +1,6 @@
-"""Times compiled derivatives beside JAX, PyTorch and CasADi's C, and prints a Markdown table.
+"""Times compiled derivatives beside JAX, PyTorch, `torch.compile` and CasADi's C.
 
-Every result is first checked against JAX's. See docs/benchmarks.md for the method.
+It prints a Markdown table. Every result is first checked against JAX's. See docs/benchmarks.md for the method.
 """
 
 import argparse
@@ -36,18 +36,21 @@ def measure(command: str, cores: int, name: str, size: str, workload: dict[str, 
 
     random = np.random.default_rng(0)
     dtype = workload.get("dtype", "f64")
-    inputs = {
-        symbol: random.normal(
-            scale=workload.get("scale", {}).get(symbol, 0.3),
-            size=[int(workload[size].get(dim, dim)) for dim in dims.split(", ")],
-        ).astype({"f32": np.float32, "f64": np.float64}[dtype])
-        for symbol, dims in peers.DECLARATION.findall(workload["program"])
-    }
+    sizes = workload[size]
+
+    def draw(symbol: str, dims: str, is_integer: str) -> Any:
+        shape = [int(sizes.get(dim, dim)) for dim in dims.split(", ")]
+        if is_integer:
+            return random.integers(sizes[workload["below"][symbol]], size=shape)
+        values = random.normal(scale=workload.get("scale", {}).get(symbol, 0.3), size=shape)
+        return values.astype({"f32": np.float32, "f64": np.float64}[dtype])
+
+    inputs = {found[0]: draw(*found) for found in peers.DECLARATION.findall(workload["program"])}
     problem = peers.Problem(
-        workload["program"], workload["wrt"], workload.get("order", 1), workload[size], inputs
+        workload["program"], workload["wrt"], workload.get("order", 1), sizes, inputs
     )
     jax_run, jax_first, expected, results = peers.time_jax(problem)
-    times = {"JAX": jax_run, "PyTorch": peers.time_torch(problem, results)}
+    times = {"JAX": jax_run} | peers.time_torch(problem, results)
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -110,16 +113,17 @@ def main() -> None:
     options = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.cores])
     os.environ["OMP_NUM_THREADS"] = str(options.cores)
+    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
 
-    print("| Workload | Size | JAX | PyTorch | CasADi | teq | Speed-up | First result |")
-    print("|---|---|--:|--:|--:|--:|--:|--:|")
+    print("| Workload | Size | JAX | PyTorch | Compiled | CasADi | teq | Speed-up | First result |")
+    print("|---|---|--:|--:|--:|--:|--:|--:|--:|")
     rows = []
     workloads = tomllib.loads(Path(__file__).with_name("workloads.toml").read_text())
     for name in options.names or workloads:
         for size in (size for size in ("small", "large") if size in workloads[name]):
             row = measure(options.derive, options.cores, name, size, workloads[name])
             rows.append(row)
-            seconds = [*map(row.peers.get, ("JAX", "PyTorch", "CasADi")), row.ours]
+            seconds = [*map(row.peers.get, ("JAX", "PyTorch", "Compiled", "CasADi")), row.ours]
             cells = [figure(each * 1e6) if each else "" for each in seconds]
             ratios = [f"{figure(row.speedup)}x", f"{figure(row.sooner)}x"]
             print("|", " | ".join([name, size, *cells, *ratios]), "|", flush=True)
@@ -133,7 +137,9 @@ def main() -> None:
     print()
     for label, ratios_of_kind in groups.items():
         if ratios_of_kind:
-            print(f"- {label}: {figure(statistics.geometric_mean(ratios_of_kind))}x")
+            mean = figure(statistics.geometric_mean(ratios_of_kind))
+            median = figure(statistics.median(ratios_of_kind))
+            print(f"- {label}: mean {mean}x, median {median}x, least {figure(min(ratios_of_kind))}x")
     if options.chart:
         draw_chart(rows, options.chart)
 

@@ -16,11 +16,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 
 jax.config.update("jax_enable_x64", True)
 
 Arrays = dict[str, Any]
-DECLARATION = re.compile(r"(\w+): \[([\w, ]*)\](?:; )?")
+DECLARATION = re.compile(r"(\w+): \[([\w, ]*)\]( int)?(?:; )?")
 FUNCTION = re.compile(r"^(\w+)\(([\w, ]*)\) =", re.MULTILINE)
 
 
@@ -96,6 +97,8 @@ def time_jax(problem: Problem) -> tuple[float, float, Arrays, int]:
             "logsumexp": jax.nn.logsumexp,
             "solve": jnp.linalg.solve,
             "logdet": lambda a: jnp.linalg.slogdet(a)[1],
+            "erf": jax.lax.erf,
+            "scatter_add": jax.ops.segment_sum,
             "grad": jax.grad,
             "scan": lambda f, s, xs: jax.lax.scan(lambda h, x: (f(h, x),) * 2, s, xs)[1],
             "conv2d": lambda x, w, padding: jax.lax.conv(x, w, (1, 1), [(padding, padding)] * 2),
@@ -124,7 +127,9 @@ def time_jax(problem: Problem) -> tuple[float, float, Arrays, int]:
     return min(map(measure, modes(jax, problem, results)), key=lambda timing: timing[0])
 
 
-def time_torch(problem: Problem, results: int) -> float:
+def time_torch(problem: Problem, results: int) -> dict[str, float]:
+    """The fastest mode's time, eager and compiled. A loop is not compiled, since its steps would
+    all be written out."""
     layers = torch.nn.functional
     functions = vars(torch) | {
         "softplus": layers.softplus,
@@ -133,6 +138,8 @@ def time_torch(problem: Problem, results: int) -> float:
         "log_softmax": lambda x: x.log_softmax(-1),
         "logsumexp": lambda x, axis=0: x.logsumexp(axis),
         "solve": torch.linalg.solve,
+        "eye": lambda n: torch.eye(n, dtype=torch.float64),
+        "scatter_add": lambda u, i, n: u.new_zeros(n, *u.shape[1:]).index_add(0, i, u),
         "grad": torch.func.grad,
         "scan": python_loop(torch.stack),
     }
@@ -154,7 +161,15 @@ def time_torch(problem: Problem, results: int) -> float:
         derivative = mode(root)
         return median_time(lambda: derivative(*arguments))
 
-    return min(map(measure, modes(library, problem, results)))
+    fastest = min(modes(library, problem, results), key=measure)
+    times = {"PyTorch": measure(fastest)}
+    if "scan(" not in problem.program:
+        # Tracing first gives one graph of value and derivative, with no autograd left to run.
+        whole = torch.func.grad if fastest is backward else fastest
+        compiled = torch.compile(make_fx(whole(root))(*arguments), dynamic=False)
+        compiled(*arguments)
+        times["Compiled"] = median_time(lambda: compiled(*arguments))
+    return times
 
 
 def boxed(items: list[Any]) -> Any:
@@ -182,8 +197,10 @@ def time_casadi(problem: Problem, folder: Path) -> float:
         functions[name] = elementwise(getattr(casadi, name))
     functions["softplus"] = elementwise(lambda x: casadi.log1p(casadi.exp(x)))
 
-    columns = {name: casadi.SX.sym(name, value.size) for name, value in problem.inputs.items()}
-    arrays = {
+    # Indices become constants of the code.
+    reals = {name: value for name, value in problem.inputs.items() if value.dtype.kind == "f"}
+    columns = {name: casadi.SX.sym(name, value.size) for name, value in reals.items()}
+    arrays = problem.inputs | {
         name: boxed(casadi.vertsplit(column)).reshape(problem.inputs[name].shape)
         for name, column in columns.items()
     }
@@ -205,6 +222,6 @@ def time_casadi(problem: Problem, folder: Path) -> float:
         ["gcc", *flags.split(), library], input=(code.dump() + driver).encode(), check=True
     )
     run = ctypes.CDLL(str(library)).run
-    pointers = (ctypes.c_void_p * len(columns))(*(a.ctypes.data for a in problem.inputs.values()))
+    pointers = (ctypes.c_void_p * len(columns))(*(a.ctypes.data for a in reals.values()))
     output = (ctypes.c_double * result.numel())()
     return median_time(lambda: run(pointers, output)) / calls

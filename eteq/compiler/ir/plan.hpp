@@ -187,6 +187,9 @@ struct Call {
     std::vector<Access> outputs;
     /// Whether the running call's frame comes first among the arguments.
     bool takes_frame = false;
+
+    /// The least first size at which BLAS gets threads. Below it, two took up to twice as long.
+    static constexpr std::int64_t least_shared = 300;
 };
 
 struct Step;
@@ -224,6 +227,8 @@ struct Repeat {
     Variable task = none;
     std::optional<Bound> bound{};
     std::vector<Carried> carried{};
+    /// Whether no count needs anything from another.
+    bool is_independent = false;
 };
 
 struct Step : std::variant<Kernel, Call, Repeat> {

@@ -179,7 +179,8 @@ void Library::for_batch(const Extents& batch, Call call, std::size_t unbatched) 
         steps_.emplace_back(std::move(call));
         return;
     }
-    Repeat each{plan_.new_variable(), count, {}};
+    Repeat each{
+        .counter = plan_.new_variable(), .count = count, .steps = {}, .is_independent = true};
     const auto advance = [&](Access& first) {
         const Count entry = plan_.buffers[first.buffer].size() / std::max(count, Count{1});
         first.index.back().add(Affine::of(each.counter), entry);

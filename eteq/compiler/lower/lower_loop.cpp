@@ -34,7 +34,8 @@ public:
           repeat_{.counter = plan.new_variable(),
                   .count = form_.length.value(),
                   .steps = {},
-                  .parity = plan.new_variable()} {}
+                  .parity = plan.new_variable(),
+                  .is_independent = form_.states == 0} {}
 
     std::vector<Access> run() && {
         if (form_.bounded)

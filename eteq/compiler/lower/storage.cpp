@@ -78,6 +78,9 @@ bool worth_storing(const Expr& node, const Demand& demand, double cost) {
     double reads = 0;
     for (const Use& use : demand.uses) reads += use.reads;
     const auto size = static_cast<double>(size_of(node));
+    // Padding costs nothing once loops are cut at its edges, so its operand is the one to store.
+    // Only the loops of a product, which reads it many times, cannot be cut there.
+    if (node.op() == Op::unslice && size > 512 && reads <= 4 * size) return false;
     constexpr double fits_in_cache = 1 << 15;
     const double storing_cost = size == 1 ? 0 : size <= fits_in_cache ? 5 : 10;
     return (reads - size) * cost > size * storing_cost;

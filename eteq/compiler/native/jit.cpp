@@ -100,10 +100,13 @@ std::unique_ptr<llvm::MemoryBuffer> compile_routines(const Program& program,
 }  // namespace
 
 Target host_target() {
-    static constexpr std::array passes{
-        Pass{"recompute", recompute_operands},   Pass{"vectorise", choose_layouts},
-        Pass{"block", block_for_cache},          Pass{"pack", pack_panels},
-        Pass{"interleave", interleave_scatters}, Pass{"in place", compute_in_outputs}};
+    static constexpr std::array passes{Pass{"recompute", recompute_operands},
+                                       Pass{"vectorise", choose_layouts},
+                                       Pass{"share", share_loops},
+                                       Pass{"block", block_for_cache},
+                                       Pass{"pack", pack_panels},
+                                       Pass{"interleave", interleave_scatters},
+                                       Pass{"in place", compute_in_outputs}};
     static const Target target = [] {
         const auto features = llvm::sys::getHostCPUFeatures();
         const bool has_avx512 = features.lookup("avx512f");

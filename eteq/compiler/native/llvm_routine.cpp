@@ -182,12 +182,10 @@ private:
     /// for the condition or for the other side. LLVM makes one from a choice that is marked as
     /// biased.
     llvm::Value* as_branch(const Value& choice, LlvmMath::Values operands) {
-        if (choice.op->op != Op::where || depth_ > 0) return nullptr;
-        ValueId condition = choice.operands[0];
-        if (program_.values[condition].code == Value::Code::splat)
-            condition = program_.values[condition].operands[0];
-        if (program_.values[condition].lanes > 1) return nullptr;
-        auto* select = llvm::SelectInst::Create(get(condition), operands[1], operands[2]);
+        llvm::Value* condition =
+            choice.op->op == Op::where && depth_ == 0 ? if_uniform(choice.operands[0]) : nullptr;
+        if (condition == nullptr) return nullptr;
+        auto* select = llvm::SelectInst::Create(condition, operands[1], operands[2]);
         select->setMetadata(llvm::LLVMContext::MD_prof,
                             llvm::MDBuilder{ir_.getContext()}.createBranchWeights(1, 200));
         return ir_.Insert(select);
@@ -217,18 +215,29 @@ private:
                              llvm::ConstantVector::get(offsets));
     }
 
+    /// The condition as one truth value, or null if its lanes may differ.
+    llvm::Value* if_uniform(ValueId condition) {
+        if (program_.values[condition].code == Value::Code::splat)
+            condition = program_.values[condition].operands[0];
+        return program_.values[condition].lanes == 1 ? get(condition) : nullptr;
+    }
+
     llvm::Value* load(const Value& value, llvm::Value* guard) {
         llvm::Type* type = math_.type_of(value.dtype, value.lanes);
         llvm::Type* stored = value.dtype == DType::boolean ? type->getWithNewBitWidth(8) : type;
         llvm::Value* address = pointer(value.slot, value.affine);
         llvm::Value* loaded = nullptr;
-        if (guard != nullptr && value.lanes > 1) {
+        // A masked load from a page that is not there takes as long as a hundred others.
+        alignas(Tensor::alignment) static constexpr std::array<std::int64_t, 128> zeros{};
+        llvm::Value* uniform = guard != nullptr && std::cmp_less_equal(value.lanes, zeros.size())
+                                   ? if_uniform(value.operands[0])
+                                   : nullptr;
+        if (guard != nullptr && uniform == nullptr) {
             loaded = ir_.CreateMaskedLoad(stored, address, alignment(value.slot), guard,
                                           llvm::Constant::getNullValue(stored));
         } else {
-            static constexpr std::int64_t zero = 0;
             if (guard != nullptr)
-                address = ir_.CreateSelect(guard, address, math_.pointer_to(&zero));
+                address = ir_.CreateSelect(uniform, address, math_.pointer_to(zeros.data()));
             loaded = ir_.CreateAlignedLoad(stored, address, alignment(value.slot));
         }
         return stored == type ? loaded : ir_.CreateIsNotNull(loaded);

@@ -19,15 +19,13 @@ struct {
 }  // namespace
 
 int blas_threads_for(const Program& program, int threads) {
-    // Below this size, two threads took up to twice as long as one.
-    constexpr std::int64_t least_shared = 300;
     int wanted = 0;
     for (const Routine& routine : program.routines)
         for_each_statement(routine.body, [&](const Statement& statement) {
             if (const auto* invoke = std::get_if<std::shared_ptr<const Invoke>>(&statement);
                 invoke != nullptr && !(*invoke)->call.takes_frame)
-                wanted =
-                    std::max(wanted, (*invoke)->call.sizes.front() < least_shared ? 1 : threads);
+                wanted = std::max(wanted,
+                                  (*invoke)->call.sizes.front() < Call::least_shared ? 1 : threads);
         });
     return wanted;
 }

@@ -3,7 +3,7 @@
 // blocks are dealt out to tasks, and each task has its own total for a sum. With y = exp(x),
 // sum(y) + sum(y*x) becomes
 //
-//     repeat i6 < 250 in 16 tasks i3:
+//     repeat i6 < 250 in 66 tasks i3:
 //       for i0 < 4000 in vectors:
 //         t7[i0] = exp(x[i0 + 4000*i6])
 //       for i1 < 4000 in vectors:
@@ -16,20 +16,11 @@
 #include "eteq/compiler/schedule/block_group.hpp"
 #include "eteq/compiler/schedule/passes.hpp"
 #include "eteq/compiler/schedule/strip_mining.hpp"
+#include "eteq/compiler/schedule/tasks.hpp"
 #include "eteq/compiler/schedule/vector_axis.hpp"
 
 namespace teq::compiler {
 namespace {
-
-/// The least work for one task, in additions. Less would not repay waking a thread.
-constexpr double task_work = 4e5;
-/// Each task of a reduction has its own partial result, so their number is bounded.
-constexpr int max_tasks = 16;
-
-double work_of(const Kernel& kernel) {
-    return static_cast<double>(kernel.points()) *
-           (kernel.is_product() ? 0.5 : kernel.point_cost() + 1);
-}
 
 /// A group with the size of its blocks.
 struct Choice {
@@ -209,23 +200,19 @@ private:
         return first;
     }
 
-    [[nodiscard]] int count_tasks(const Choice& choice, std::int64_t blocks) const {
+    [[nodiscard]] int tasks_for(const Choice& choice, std::int64_t blocks) const {
         if (!outermost_) return 1;
-        double cost = task_work;
+        std::int64_t partials = 0;
         for (const auto& [kernel, axis] : choice.strips.members) {
             const bool overlaps =
                 kernel.accumulates && sliced_dimension(kernel, kernel.output, axis) == none;
-            const bool is_custom =
-                std::ranges::any_of(kernel.formula, [](const Operation& operation) {
-                    return operation.op != nullptr && operation.op->op == Op::custom;
-                });
-            if (overlaps || is_custom) return 1;
-            if (kernel.reduces(axis))
-                cost += 100 * static_cast<double>(kernel.reach(kernel.output));
+            if (overlaps || !suits_threads(kernel)) return 1;
+            if (kernel.reduces(axis)) partials += kernel.reach(kernel.output);
         }
-        const auto tasks = static_cast<int>(std::clamp(
-            std::min(choice.work / cost, static_cast<double>(blocks)), 1.0, double{max_tasks}));
-        return tasks > 2 ? tasks / 2 * 2 : tasks;
+        // Each task of a reduction has its own partial result, which takes time and memory.
+        const std::int64_t most = std::max<std::int64_t>(32, (1 << 19) / (partials + 1));
+        return count_tasks(choice.work, std::min(blocks, most),
+                           100 * static_cast<double>(partials));
     }
 
     /// Makes a kernel that reduces the cut axis add into one partial result for each task, and
@@ -269,7 +256,7 @@ private:
                 if (position > choice.group.size - choice.block) end = std::min(end, position);
             }
         const std::int64_t count = (end - head) / choice.block;
-        const int tasks = count_tasks(choice, count);
+        const int tasks = tasks_for(choice, count);
         const Variable task = plan_.new_variable();
         std::vector<Kernel> totals;
         for (auto& [kernel, axis] : choice.strips.members)

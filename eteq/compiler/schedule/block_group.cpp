@@ -164,10 +164,10 @@ double bytes_reached(const Plan& plan, const Kernel& kernel, const Access& acces
     const Buffer& buffer = plan.buffers[access.buffer];
     std::int64_t reach = kernel.reach(access);
     // A bundle has an access for each entry of a row, and this one stands for them all.
-    if (kernel.is_bundle && !kernel.axes.empty())
-        if (const int rows = sliced_dimension(kernel, access, kernel.axes[0].variable);
-            rows != none)
-            reach *= buffer.size() / buffer.extents[rows];
+    for (std::size_t k = 0; kernel.is_bundle && k < access.index.size(); ++k)
+        if (access.index[k].is_constant() &&
+            (access.indirect == none || std::cmp_not_equal(k, access.indirect_dimension)))
+            reach *= buffer.extents[k];
     return static_cast<double>(std::min(reach, buffer.size())) *
            static_cast<double>(element_bytes(buffer.dtype));
 }

@@ -13,6 +13,9 @@ void choose_layouts(Plan& plan);
 /// Makes row-major each buffer that has no layout yet.
 void lay_out_row_major(Plan& plan);
 
+/// Deals a long loop out to threads: its steps if they are independent, or else its batch.
+void share_loops(Plan& plan);
+
 /// Runs neighbouring large kernels together, block by block. Threads share the blocks.
 void block_for_cache(Plan& plan);
 

@@ -17,7 +17,7 @@ Repeat StripMined::blocks(Plan& plan, std::int64_t start, std::int64_t block, st
     for (const auto& [id, dimension] : private_buffers) {
         Buffer buffer = plan.buffers[id];
         const std::vector<int> order = buffer.order();
-        buffer.extents[dimension] = block;
+        if (dimension != none) buffer.extents[dimension] = block;
         buffer.lay_out(order);
         shrunk[id] = static_cast<BufferId>(plan.buffers.size());
         plan.buffers.push_back(std::move(buffer));
@@ -27,17 +27,18 @@ Repeat StripMined::blocks(Plan& plan, std::int64_t start, std::int64_t block, st
         Kernel kernel = member.first;
         const Variable axis = member.second;
         const Affine within = block == 1 ? 0 : Affine::of(axis);
-        std::ranges::find(kernel.axes, axis, &Axis::variable)->size = block;
+        if (axis != none) std::ranges::find(kernel.axes, axis, &Axis::variable)->size = block;
         std::erase_if(kernel.axes, [](const Axis& each) { return each.size == 1; });
 
         kernel.substitute(axis, origin + within);
         kernel.for_each_access([&](Access& access) {
             const auto dimension = private_buffers.find(access.buffer);
             if (dimension == private_buffers.end()) return;
-            access.index[dimension->second] = within;
+            if (dimension->second != none) access.index[dimension->second] = within;
             access.buffer = shrunk[access.buffer];
         });
-        if (block == 1 && kernel.vector_axis == axis) kernel.vector_axis = best_axis(plan, kernel);
+        if (block == 1 && axis != none && kernel.vector_axis == axis)
+            kernel.vector_axis = best_axis(plan, kernel);
         repeat.steps.emplace_back(std::move(kernel));
     }
     return repeat;

@@ -9,7 +9,8 @@ namespace teq::compiler {
 /// Kernels that each have one axis cut into blocks, and that run together block by block.
 struct StripMined {
     std::vector<std::pair<Kernel, Variable>> members;
-    /// The buffers that only the members use, block by block, with the dimension that shrinks.
+    /// The buffers that only the members use, block by block, with the dimension that shrinks,
+    /// if any. A member whose axis is none runs whole in each block.
     std::map<BufferId, int> private_buffers{};
 
     /// The loop over `count` blocks of `block` points, from `start` on along the axes.

@@ -162,23 +162,23 @@ TEST_CASE("blocking shrinks a temporary to one block, and gives each task its ow
                         {choose_layouts, block_for_cache})) == R"(
 t3: f64[]
 t4: f64[]
-t5: f64[16]
-t6: f64[16]
+t5: f64[66]
+t6: f64[66]
 t7: f64[4000]
-for i4 < 16 in vectors:
+for i4 < 66 in vectors:
   t5[i4] = 0
-for i5 < 16 in vectors:
+for i5 < 66 in vectors:
   t6[i5] = 0
-repeat i6 < 250 in 16 tasks i3:
+repeat i6 < 250 in 66 tasks i3:
   for i0 < 4000 in vectors:
     t7[i0] = exp(x[i0 + 4000*i6])
   for i1 < 4000 in vectors:
     t5[i3] += sum(t7[i1])
   for i2 < 4000 in vectors:
     t6[i3] += sum(t7[i2] * x[i2 + 4000*i6])
-for i4 < 16 in vectors:
+for i4 < 66 in vectors:
   t3 = sum(t5[i4])
-for i5 < 16 in vectors:
+for i5 < 66 in vectors:
   t4 = sum(t6[i5])
 out0 = t3 + t4
 )");
