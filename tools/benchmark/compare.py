@@ -4,16 +4,16 @@ It prints a Markdown table. Every result is first checked against JAX's. See doc
 """
 
 import argparse
-import json
 import math
 import os
 import statistics
-import subprocess
 import tempfile
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from problem import DECLARATION, Problem
 
 
 @dataclass
@@ -31,6 +31,7 @@ class Row:
 
 def measure(command: str, cores: int, name: str, size: str, workload: dict[str, Any]) -> Row:
     # These size their thread pools when imported, which must be after the process is pinned.
+    import casadi_peer
     import numpy as np
     import peers
 
@@ -45,28 +46,25 @@ def measure(command: str, cores: int, name: str, size: str, workload: dict[str, 
         values = random.normal(scale=workload.get("scale", {}).get(symbol, 0.3), size=shape)
         return values.astype({"f32": np.float32, "f64": np.float64}[dtype])
 
-    inputs = {found[0]: draw(*found) for found in peers.DECLARATION.findall(workload["program"])}
-    problem = peers.Problem(
-        workload["program"], workload["wrt"], workload.get("order", 1), sizes, inputs
-    )
+    inputs = {found[0]: draw(*found) for found in DECLARATION.findall(workload["program"])}
+    problem = Problem(workload["program"], workload["wrt"], workload.get("order", 1), sizes, inputs)
     jax_run, jax_first, expected, results = peers.time_jax(problem)
     times = {"JAX": jax_run} | peers.time_torch(problem, results)
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         if size == "small" and workload.get("casadi"):
-            times["CasADi"] = peers.time_casadi(problem, folder)
+            times["CasADi"] = casadi_peer.time_generated(
+                casadi_peer.derivative(problem), problem, folder
+            )
         np.savez(folder / "in.npz", **inputs)
-        options = f"--order {problem.order} --dtype {dtype} --threads {cores} --backend native"
-        files = ["--at", str(folder / "in.npz"), "-o", str(folder / "out.npz")]
-        arguments = [command, problem.program, *problem.targets, *options.split(), *files, "--time"]
-        report = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr
+        options = ["--dtype", dtype, "--threads", str(cores)]
+        phases = problem.time_teq(command, folder / "in.npz", folder / "out.npz", *options)
         actual = np.load(folder / "out.npz")
         for target, value in expected.items():
             error = np.linalg.norm(actual[target] - value) / np.linalg.norm(value)
             if not error < {"f32": 2e-3, "f64": 1e-8}[dtype]:
                 raise SystemExit(f"{name}: the derivative by {target} is off by {error:.1e}")
-    phases = json.loads(report.splitlines()[-1])
     return Row(name, size, times, phases["run"], jax_first / sum(phases.values()))
 
 
@@ -139,7 +137,9 @@ def main() -> None:
         if ratios_of_kind:
             mean = figure(statistics.geometric_mean(ratios_of_kind))
             median = figure(statistics.median(ratios_of_kind))
-            print(f"- {label}: mean {mean}x, median {median}x, least {figure(min(ratios_of_kind))}x")
+            print(
+                f"- {label}: mean {mean}x, median {median}x, least {figure(min(ratios_of_kind))}x"
+            )
     if options.chart:
         draw_chart(rows, options.chart)
 

@@ -1,81 +1,18 @@
-"""Runs a program of `derive` on JAX, PyTorch and CasADi, and times its derivative on each."""
+"""Runs a program of `derive` on JAX and PyTorch, and times its derivative on each."""
 
-import ctypes
-import re
-import statistics
-import subprocess
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-import casadi
 import jax
 import jax.numpy as jnp
 import numpy as np
 import torch
+from problem import Arrays, Problem, median_time, python_loop
 from torch.fx.experimental.proxy_tensor import make_fx
 
 jax.config.update("jax_enable_x64", True)
-
-Arrays = dict[str, Any]
-DECLARATION = re.compile(r"(\w+): \[([\w, ]*)\]( int)?(?:; )?")
-FUNCTION = re.compile(r"^(\w+)\(([\w, ]*)\) =", re.MULTILINE)
-
-
-@dataclass
-class Problem:
-    """One workload at one size."""
-
-    program: str
-    targets: list[str]
-    order: int
-    sizes: dict[str, int]
-    inputs: Arrays
-
-    def value(self, functions: Arrays, inputs: Arrays) -> Any:
-        """The root. Without its declarations, a program is nearly Python."""
-        text = DECLARATION.sub("", self.program).replace("^", "**")
-        *statements, root = FUNCTION.sub(r"\1 = lambda \2:", text).strip().splitlines()
-        names = functions | self.sizes | inputs
-
-        def grad(expression: str, name: str) -> Any:
-            def at(value: Any) -> Any:
-                inner = Problem("\n".join([*statements, expression]), [], 0, self.sizes, {})
-                return inner.value(functions, inputs | {name: value})
-
-            return functions["grad"](at)(inputs[name])
-
-        # The first argument of grad is a function of its second, so it is passed on as text.
-        root = re.sub(
-            r"\bgrad\((.*), (\w+)\)", lambda m: f"grad({m[1]!r}, {m[2]!r})", root, count=1
-        )
-        exec("\n".join(statements), names)  # noqa: S102 (the programs are our own)
-        return eval(root, names | {"grad": grad})
-
-    def split(self, convert: Callable[[Any], Any]) -> tuple[Arrays, Arrays]:
-        """The targets and the other inputs."""
-        rest = {name: convert(value) for name, value in self.inputs.items()}
-        return {name: rest.pop(name) for name in self.targets}, rest
-
-
-def median_time(call: Callable[[], object]) -> float:
-    """The median of at least three calls, and of a quarter of a second's worth."""
-    times: list[float] = []
-    while len(times) < 3 or sum(times) < 0.25:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
-
-
-def python_loop(stack: Callable[[list[Any]], Any]) -> Callable[..., Any]:
-    def scan(step: Callable[[Any, Any], Any], state: Any, items: Any) -> Any:
-        return stack([state := step(state, item) for item in items])
-
-    return scan
 
 
 def modes(library: Any, problem: Problem, results: int) -> list[Callable[..., Any]]:
@@ -170,58 +107,3 @@ def time_torch(problem: Problem, results: int) -> dict[str, float]:
         compiled(*arguments)
         times["Compiled"] = median_time(lambda: compiled(*arguments))
     return times
-
-
-def boxed(items: list[Any]) -> Any:
-    """An array of CasADi scalars, which NumPy must not try to unpack."""
-    if isinstance(items[0], np.ndarray):
-        return np.stack(items)
-    array = np.empty(len(items), object)
-    for position, item in enumerate(items):
-        array[position] = item
-    return array
-
-
-def time_casadi(problem: Problem, folder: Path) -> float:
-    """Times the C that CasADi generates from scalar expressions, called from C."""
-
-    def elementwise(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
-        return lambda x: (
-            boxed([function(item) for item in x.flat]).reshape(x.shape)
-            if isinstance(x, np.ndarray)
-            else function(x)
-        )
-
-    functions = vars(np) | {"stack": boxed, "scan": python_loop(boxed)}
-    for name in ("sin", "cos", "tanh", "exp", "sqrt"):
-        functions[name] = elementwise(getattr(casadi, name))
-    functions["softplus"] = elementwise(lambda x: casadi.log1p(casadi.exp(x)))
-
-    # Indices become constants of the code.
-    reals = {name: value for name, value in problem.inputs.items() if value.dtype.kind == "f"}
-    columns = {name: casadi.SX.sym(name, value.size) for name, value in reals.items()}
-    arrays = problem.inputs | {
-        name: boxed(casadi.vertsplit(column)).reshape(problem.inputs[name].shape)
-        for name, column in columns.items()
-    }
-    root = problem.value(functions, arrays)
-    root = casadi.vertcat(*root.flat) if isinstance(root, np.ndarray) else root
-    target = casadi.vertcat(*(columns[name] for name in problem.targets))
-    result = casadi.gradient(root, target) if root.is_scalar() else casadi.jacobian(root, target)
-    if problem.order == 2:
-        result = casadi.hessian(root, target)[0]
-
-    code = casadi.CodeGenerator("f")
-    code.add(casadi.Function("f", list(columns.values()), [casadi.densify(result)], {"cse": True}))
-    calls = 1000
-    driver = f"""void run(const double** in, double* out) {{
-        for (int k = 0; k < {calls}; ++k) {{ f(in, &out, 0, 0, 0); __asm__("" ::: "memory"); }} }}"""
-    library = folder / "casadi.so"
-    flags = "-O2 -march=native -fno-math-errno -shared -fPIC -x c - -lm -o"
-    subprocess.run(
-        ["gcc", *flags.split(), library], input=(code.dump() + driver).encode(), check=True
-    )
-    run = ctypes.CDLL(str(library)).run
-    pointers = (ctypes.c_void_p * len(columns))(*(a.ctypes.data for a in reals.values()))
-    output = (ctypes.c_double * result.numel())()
-    return median_time(lambda: run(pointers, output)) / calls
