@@ -13,6 +13,7 @@
 #include <optional>
 
 #include <teq/evaluate.hpp>
+#include <teq/linalg.hpp>
 #include <teq/movement.hpp>
 #include <teq/pointwise.hpp>
 #include <teq/transform.hpp>

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include <teq/linalg.hpp>
 #include <teq/movement.hpp>
 #include <teq/pointwise.hpp>
 #include <teq/transform.hpp>

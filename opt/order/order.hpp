@@ -36,8 +36,8 @@ TEQ_EXPORT std::vector<Expr> fuse_loops(std::span<const Expr> roots);
 /// of the n steps, and runs the steps between again when they are needed. Sizes must be literal.
 TEQ_EXPORT std::vector<Expr> checkpoint_loops(std::span<const Expr> roots, std::size_t above);
 
-/// Writes out the short loops whose tensors are tiny and are put together entry by entry. Sizes must
-/// be literal.
+/// Writes out the short loops whose tensors are tiny and are put together entry by entry. Sizes
+/// must be literal.
 TEQ_EXPORT std::vector<Expr> unroll_loops(std::span<const Expr> roots);
 
 /// Rewrites `f(table[index])` as `f(table)[index]` when the table has far fewer rows than the

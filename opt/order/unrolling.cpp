@@ -25,7 +25,8 @@ bool suits_unrolling(const Loop& form) {
     bool has_structure = false;
     for (const Expr& node : Graph{form.body.operands()}) {
         const auto is_long = [](const Dim& size) { return size.value() > max_axis; };
-        if (node.dtype() == DType::tuple || std::ranges::any_of(node.shape(), is_long)) return false;
+        if (node.dtype() == DType::tuple || std::ranges::any_of(node.shape(), is_long))
+            return false;
         entries += size_of(node);
         has_structure |=
             node.op() == Op::stack || node.op() == Op::concat || node.op() == Op::unslice;
@@ -60,8 +61,10 @@ Expr unrolled(const Expr& loop) {
 
 std::vector<Expr> unroll_loops(std::span<const Expr> roots) {
     return transform_everywhere(roots, [](const Expr& node) {
-        if (node.op() == Op::project) return project(node.operand(0), node.attribute<Position>().value);
-        return node.op() == Op::scan && suits_unrolling(node.attribute<Loop>()) ? unrolled(node) : node;
+        if (node.op() == Op::project)
+            return project(node.operand(0), node.attribute<Position>().value);
+        return node.op() == Op::scan && suits_unrolling(node.attribute<Loop>()) ? unrolled(node)
+                                                                                : node;
     });
 }
 

@@ -7,6 +7,7 @@
 #include <llvm/ExecutionEngine/Orc/CompileUtils.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/TargetParser/Host.h>
 
@@ -30,8 +31,18 @@ T required(llvm::Expected<T> result) {
     return std::move(*result);
 }
 
+/// Our copy of LLVM is private, so this affects no other.
+void set_option(llvm::StringRef name, llvm::StringRef value) {
+    if (llvm::cl::Option* option = llvm::cl::getRegisteredOptions().lookup(name))
+        option->addOccurrence(0, name, value);
+}
+
 const llvm::orc::JITTargetMachineBuilder& host_machine() {
     static const auto machine = [] {
+        // Ordering instructions takes quadratic time in the loads and stores of a long formula. The
+        // processor orders them again anyway, so once is enough, and within a short window.
+        set_option("disable-post-ra", "true");
+        set_option("dag-maps-huge-region", "200");
         llvm::InitializeNativeTarget();
         llvm::InitializeNativeTargetAsmPrinter();
         auto host = required(llvm::orc::JITTargetMachineBuilder::detectHost());

@@ -31,9 +31,10 @@ std::vector<bool> find_live(const Scalarized& graph) {
 /// Roughly the instructions of one run. A sum often shares one with a product.
 double cost_of(const Scalarized& graph, const Target& target) {
     const std::vector<bool> live = find_live(graph);
-    const std::int64_t lanes = std::max(target.vector_bytes / 8, 1);
+    // Exported C names no vectors, but its compiler makes them of the loops over rows.
+    const double lanes = std::max(target.vector_bytes / 8, 4);
     const auto vectors = [&](Batch batch) {
-        return batch == none ? 1.0 : static_cast<double>((graph.counts[batch] + lanes - 1) / lanes);
+        return batch == none ? 1.0 : std::ceil(static_cast<double>(graph.counts[batch]) / lanes);
     };
     double cost = 0;
     std::vector<bool> is_spread(live.size());
@@ -44,7 +45,7 @@ double cost_of(const Scalarized& graph, const Target& target) {
         cost += vectors(scalar.batch) * (is_light ? 0.6 : scalar.op->facts.cost);
         for (const ScalarId operand : scalar.operands)
             if (graph.scalars[operand].batch != scalar.batch && !graph.scalars[operand].is_leaf() &&
-                lanes > 1 && !is_spread[operand]) {
+                !is_spread[operand]) {
                 is_spread[operand] = true;
                 cost += 1;
             }

@@ -237,7 +237,7 @@ Series& Expansion::weighted_sum(const Parts& parts, std::vector<Number> weights)
         Sum sum;
         for (std::size_t i = 0; i < parts.size(); ++i)
             add_product(sum, (*parts[i])[order], constant(weights[i]));
-        return exactly(std::move(sum));
+        return exactly(sum);
     };
     return added(std::move(total), parts);
 }

@@ -149,6 +149,30 @@ TEST_CASE("a matrix that is not finite or not definite gives NaN throughout") {
     }
 }
 
+TEST_CASE("a known spectrum is found again, at any scale and with ties") {
+    Random random{3};
+    for (const int n : {2, 3, 4, 9, 12, 32, 33}) {
+        const Expr x = symbol("x", {n, n}), scale = symbol("scale"), place = arange(n);
+        const Expr turn = qr(x).q;
+        const Expr graded = exp(-1.5 * (n - 1 - place));
+        for (const Expr& spectrum : {place - 2, floor(place / 3) - 1, ones({n}), graded,
+                                     1 + 1e-13 * place, maximum(place - n + 2, 0)}) {
+            const Expr matrix = matmul(turn * spectrum, transpose(turn));
+            const auto [values, vectors] = eigh(scale * matrix);
+            const Expr error = max(abs(values / scale - spectrum)) +
+                               max(abs(matmul(matrix, vectors) - vectors * spectrum)) +
+                               max(abs(matmul(transpose(vectors), vectors) - eye(n)));
+            for (const double size : {1.0, 1e-290, 1e-140, 1e140, 1e300}) {
+                CAPTURE(n);
+                CAPTURE(spectrum);
+                CAPTURE(size);
+                const Bindings at{{x, random.tensor({n, n})}, {scale, size}};
+                CHECK(evaluate(error, at).item() < 1e-14 * n * n);
+            }
+        }
+    }
+}
+
 TEST_CASE("eigenvectors have their first largest entry positive") {
     const double r = std::sqrt(0.5);
     CHECK(of_matrix([](const Expr& a) { return eigh(a).vectors; },
