@@ -116,6 +116,22 @@ private:
             uses_[graph_.operands(node)[0]] == 1 && !scalarized_.nodes[node].is_split &&
             !scalarized_.nodes[graph_.operands(node)[0]].is_split)
             stored_[graph_.operands(node)[0]] = false;
+        if (asks_what_is_reached(node)) {
+            stored_[node] = true;
+            stored_[graph_.operands(node)[0]] = false;
+        }
+    }
+
+    /// Whether a node is scatter_add(ones, i) > 0, as the mask of a gather's gradient is. Marking
+    /// the places is quicker than counting, where each update waits for the one before.
+    [[nodiscard]] bool asks_what_is_reached(Graph::Index node) const {
+        const Expr& expr = graph_[node];
+        if (expr.op() != Op::greater || expr.operand(0).op() != Op::scatter_add) return false;
+        const Expr& counts = expr.operand(0);
+        const Number* step = uniform_value(counts.operand(0));
+        return step != nullptr && *step == 1 && size_of(counts.operand(0)) > 0 &&
+               is_zero(expr.operand(1)) && counts.shape() == expr.shape() &&
+               uses_[graph_.operands(node)[0]] == 1 && !scalarized_.nodes[node].is_split;
     }
 
     /// In a + scatter_add(u, i) - scatter_add(v, j), both can go straight into the sum's memory.
@@ -190,6 +206,13 @@ private:
             steps_.emplace_back(fusion().compute(node, place));
             for (const auto& [scatter, subtracts] : scatters->second)
                 steps_.emplace_back(fusion().scatter({&scatter, 1}, place, subtracts));
+            return;
+        }
+        if (asks_what_is_reached(node)) {
+            steps_.emplace_back(plan_.fill(place, extents(expr.shape()), 0));
+            Kernel marks = fusion().scatter(graph_.operands(node).first(1), place);
+            marks.combine = Op::logical_or;
+            steps_.emplace_back(std::move(marks));
             return;
         }
         if (method == Method::parts) {

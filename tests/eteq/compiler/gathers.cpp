@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include <teq/derive.hpp>
 #include <teq/error.hpp>
 #include <teq/linalg.hpp>
@@ -51,6 +53,17 @@ TEST_CASE("work on either side of a gather keeps its value, slope and index chec
             CHECK_THROWS_AS(run_native({root}, outside), ValueError);
         }
     }
+}
+
+TEST_CASE("a row that no index takes has the slope 0, even if it is infinite") {
+    const Expr table = symbol("x", {300}), indices = symbol("i", {200}, DType::i64);
+    Tensor entries = Random{3}.tensor({300});
+    entries.data<double>()[200] = INFINITY;
+    const Bindings values{{table, entries}, {indices, positions({200}, 300)}};
+    const Expr slopes = derive(sum(sin(gather(table * table, indices))), table);
+    const Tensor native = run_native({slopes}, values).front();
+    CHECK(native == near(evaluate(slopes, values)));
+    CHECK(native.values()[200] == 0);
 }
 
 TEST_CASE("a few rows of a large product need no memory for the others") {

@@ -50,6 +50,15 @@ for i0 < 99:
 )");
 }
 
+TEST_CASE("lowering marks the places that a scatter reaches, and does not count") {
+    CHECK(shown(planned("i: [100] int; scatter_add(ones([100]), i, 50) > 0")) == R"(
+for i0 < 50:
+  out0[i0] = 0
+for i1 < 100:
+  out0[checked(i[i1], 50)] |= bool(1)
+)");
+}
+
 TEST_CASE("lowering stores what a broadcast would compute many times") {
     CHECK(shown(planned("A: [100, 50]; x: [50]; A*sin(x)")) == R"(
 t3: f64[50]
