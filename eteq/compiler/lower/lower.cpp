@@ -117,6 +117,7 @@ private:
             !scalarized_.nodes[graph_.operands(node)[0]].is_split)
             stored_[graph_.operands(node)[0]] = false;
         if (asks_what_is_reached(node)) {
+            marked_.insert(expr);
             stored_[node] = true;
             stored_[graph_.operands(node)[0]] = false;
         }
@@ -127,11 +128,12 @@ private:
     [[nodiscard]] bool asks_what_is_reached(Graph::Index node) const {
         const Expr& expr = graph_[node];
         if (expr.op() != Op::greater || expr.operand(0).op() != Op::scatter_add) return false;
-        const Expr& counts = expr.operand(0);
-        const Number* step = uniform_value(counts.operand(0));
-        return step != nullptr && *step == 1 && size_of(counts.operand(0)) > 0 &&
-               is_zero(expr.operand(1)) && counts.shape() == expr.shape() &&
-               uses_[graph_.operands(node)[0]] == 1 && !scalarized_.nodes[node].is_split;
+        const Graph::Index counts = graph_.operands(node)[0];
+        const Expr& updates = graph_[counts].operand(0);
+        const Number* step = uniform_value(updates);
+        return step != nullptr && *step == 1 && size_of(updates) > 0 && is_zero(expr.operand(1)) &&
+               graph_[counts].shape() == expr.shape() && uses_[counts] == 1 && stored_[counts] &&
+               !scalarized_.nodes[node].is_split && !scalarized_.nodes[counts].is_split;
     }
 
     /// In a + scatter_add(u, i) - scatter_add(v, j), both can go straight into the sum's memory.
@@ -208,7 +210,7 @@ private:
                 steps_.emplace_back(fusion().scatter({&scatter, 1}, place, subtracts));
             return;
         }
-        if (asks_what_is_reached(node)) {
+        if (marked_.contains(expr)) {
             steps_.emplace_back(plan_.fill(place, extents(expr.shape()), 0));
             Kernel marks = fusion().scatter(graph_.operands(node).first(1), place);
             marks.combine = Op::logical_or;
@@ -292,6 +294,7 @@ private:
     ExprMap<Access> destined_;
     ExprMap<std::vector<Access>> tuples_;
     ExprSet projected_;
+    ExprSet marked_;
     ExprSet passed_{detail::passed_stacks(graph_)};
 };
 
