@@ -40,7 +40,7 @@ std::vector<Type> types_of(const compiler::Program& program, compiler::Buffer::K
 
 Executable::State::State(compiler::Source prepared, compiler::Program program, int threads)
     : source{std::move(prepared)},
-      code{program},
+      code{program, threads},
       inputs{types_of(program, compiler::Buffer::Kind::input)},
       outputs{types_of(program, compiler::Buffer::Kind::output)},
       shared_bytes(program.shared_bytes),

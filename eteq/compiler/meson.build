@@ -70,6 +70,7 @@ parts += {
       'native/llvm_exp.cpp',
       'native/llvm_math.cpp',
       'native/llvm_routine.cpp',
+      'native/llvm_sin_cos.cpp',
       'runtime/blas_threads.cpp',
       'runtime/frame.cpp',
       'runtime/workers.cpp',

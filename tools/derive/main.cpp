@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <new>
 
+#include <dlfcn.h>
+
 #include "tools/derive/input/inputs.hpp"
 #include "tools/derive/input/model.hpp"
 #include "tools/derive/job/job.hpp"
@@ -42,6 +44,14 @@ constexpr int bad_input = 2;
     std::exit(passed ? EXIT_SUCCESS : check_failed);  // NOLINT(concurrency-mt-unsafe)
 }
 
+/// OpenBLAS starts its threads when it is loaded, and they spin for a tenth of a second, just when
+/// the compiler wants the cores. It stops them like this before a fork, and restarts them on
+/// demand.
+void stop_blas_threads() {
+    if (void* stop = dlsym(RTLD_DEFAULT, "blas_thread_shutdown_"))
+        reinterpret_cast<int (*)()>(stop)();
+}
+
 int run(std::span<char* const> arguments) {
     std::optional<Request> request;
     try {
@@ -70,5 +80,6 @@ int run(std::span<char* const> arguments) {
 int main(int argc, char** argv) {
     // A file past the size limit is then an error like a full disk, and no core dump.
     std::signal(SIGXFSZ, SIG_IGN);
+    command::stop_blas_threads();
     return command::run({argv + 1, argv + argc});
 }

@@ -357,7 +357,9 @@ void Builder::loop(ValueId begin, ValueId end, const Body& body, int bound) {
 
 void Builder::spawn(int tasks, const Body& body) {
     end_routine(false);
+    is_in_task_ = true;
     body(Affine::of(create({Code::task, DType::i64}, 0)));
+    is_in_task_ = false;
     const int routine = end_routine(true);
     open_.back().statements.emplace_back(Spawn{routine, tasks});
 }
@@ -382,7 +384,8 @@ BufferId Builder::new_integers(std::int64_t count) {
 
 bool Builder::is_long() const {
     constexpr std::size_t many_statements = 1500;
-    constexpr std::size_t many_values = 4000;
+    // Beside the work of a task a call costs nothing, and shorter routines compile side by side.
+    const std::size_t many_values = is_in_task_ ? 800 : 4000;
     return open_.back().statements.size() > many_statements ||
            program_.values.size() > first_value_ + many_values;
 }

@@ -113,6 +113,7 @@ private:
     std::vector<std::pair<ValueId, int>> assignments_;
     /// The first value of the current routine.
     std::size_t first_value_ = 0;
+    bool is_in_task_ = false;
     /// Gives out the numbers of blocks, stretches and versions.
     int clock_ = 0;
     /// Loads may not move out to a lesser depth than this.

@@ -20,8 +20,14 @@ Kernel BundleLowering::lower(const Bundle& bundle, Fusion fusion) {
     const std::int64_t count = bundle.batch == none ? 1 : scalarized_.counts[bundle.batch];
     const Affine row = fusion.new_axis(count);
     for (const ScalarId id : std::exchange(made_, {})) operations_[id] = none;
+    // Calls share a vector only if no load stands between them.
+    const ScalarGraph& scalars = scalarized_.scalars;
+    for (const ScalarId id : bundle.scalars)
+        for (const ScalarId operand : scalars[id].operands)
+            if (scalars[id].is_function() && scalars[operand].is_leaf())
+                operation_for(operand, fusion, row);
     for (const ScalarId id : bundle.scalars) {
-        const Scalar& scalar = scalarized_.scalars[id];
+        const Scalar& scalar = scalars[id];
         Operation operation{
             .kind = scalar.op != nullptr ? Operation::Kind::apply : Operation::Kind::convert,
             .dtype = scalar.dtype,
@@ -41,11 +47,11 @@ Kernel BundleLowering::lower(const Bundle& bundle, Fusion fusion) {
         writes.push_back({operation_for(store.value, fusion, row), places_[store.node].at(index)});
     }
     std::map<DType, std::vector<ScalarId>> by_type;
-    for (const ScalarId id : bundle.passed_on) by_type[scalarized_.scalars[id].dtype].push_back(id);
-    for (const auto& [dtype, scalars] : by_type) {
-        const Access table = plan_.new_buffer(dtype, {std::ssize(scalars), count});
+    for (const ScalarId id : bundle.passed_on) by_type[scalars[id].dtype].push_back(id);
+    for (const auto& [dtype, ids] : by_type) {
+        const Access table = plan_.new_buffer(dtype, {std::ssize(ids), count});
         plan_.buffers[table.buffer].lay_out_row_major();
-        for (std::int64_t slot = 0; const ScalarId id : scalars)
+        for (std::int64_t slot = 0; const ScalarId id : ids)
             writes.push_back({operations_[id], (passed_[id] = table.at({slot++, 0})).at({row})});
     }
     return std::move(fusion).finish(std::move(writes));

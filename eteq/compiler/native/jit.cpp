@@ -1,8 +1,11 @@
 // Turns loop IR into machine code in this process, with LLVM's ORC. Each routine becomes one
-// function (see llvm_routine.cpp), which goes straight to instruction selection. This file also
-// describes the host as a Target, and measures how much stack the code needs.
+// function (see llvm_routine.cpp), which goes straight to instruction selection, on several
+// threads. This file also describes the host as a Target, and measures how much stack the code
+// needs.
 
 #include "eteq/compiler/native/jit.hpp"
+
+#include <map>
 
 #include <llvm/ExecutionEngine/Orc/CompileUtils.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
@@ -14,6 +17,7 @@
 #include <teq/error.hpp>
 
 #include "eteq/compiler/native/llvm_routine.hpp"
+#include "eteq/compiler/runtime/workers.hpp"
 #include "eteq/compiler/schedule/passes.hpp"
 
 namespace teq::compiler {
@@ -91,21 +95,67 @@ struct FrameMeter : llvm::DiagnosticHandler {
     std::size_t& largest;
 };
 
-std::unique_ptr<llvm::MemoryBuffer> compile_routines(const Program& program,
-                                                     std::span<const int> routines,
-                                                     llvm::CodeGenOptLevel level,
-                                                     std::size_t& largest_frame, bool& uses_frame) {
+/// Routines that are compiled together, on one thread.
+struct Module {
+    llvm::CodeGenOptLevel level;
+    std::vector<int> routines{};
+    std::size_t statements = 0;
+    // What compiling them gives.
+    std::unique_ptr<llvm::MemoryBuffer> object{};
+    std::size_t largest_frame = 0;
+    bool uses_frame = false;
+};
+
+std::vector<Module> make_modules(const Program& program, std::size_t threads) {
+    // Careful instruction selection takes ten times as long as the quick kind, and does little for
+    // code that runs once from top to bottom.
+    constexpr std::size_t max_optimised = 20'000;
+    constexpr std::size_t quick_per_module = 32;
+    std::size_t straight = 0;
+    for (const Routine& routine : program.routines) straight += straight_length(routine);
+    std::vector<Module> modules;
+    std::multimap<std::size_t, int, std::greater<>> by_length;
+    std::size_t total = 0;
+    for (int k = 0; k < std::ssize(program.routines); ++k) {
+        const Routine& routine = program.routines[k];
+        if (straight > max_optimised && straight_length(routine) > 0) {
+            if (modules.empty() || modules.back().routines.size() == quick_per_module)
+                modules.push_back({llvm::CodeGenOptLevel::None});
+            modules.back().routines.push_back(k);
+        } else if (routine.spawned || !routine.body.empty()) {
+            std::size_t length = 1;
+            for_each_statement(routine.body, [&](const Statement&) { ++length; });
+            by_length.emplace(length, k);
+            total += length;
+        }
+    }
+
+    // Each module takes as long to set up as a few hundred statements take to compile.
+    constexpr std::size_t least_statements = 200;
+    const std::size_t count = std::min({threads, by_length.size(), total / least_statements + 1});
+    for (std::size_t k = 0; k < count; ++k) modules.push_back({llvm::CodeGenOptLevel::Default});
+    for (const auto& [length, routine] : by_length) {
+        Module& shortest =
+            *std::ranges::min_element(std::span{modules}.last(count), {}, &Module::statements);
+        shortest.routines.push_back(routine);
+        shortest.statements += length;
+    }
+    return modules;
+}
+
+void compile_module(const Program& program, Module& module) {
     auto builder = host_machine();
-    const auto machine = required(builder.setCodeGenOptLevel(level).createTargetMachine());
+    const auto machine = required(builder.setCodeGenOptLevel(module.level).createTargetMachine());
     llvm::LLVMContext context;
     context.setDiscardValueNames(true);
-    context.setDiagnosticHandler(std::make_unique<FrameMeter>(largest_frame));
-    llvm::Module module{"teq", context};
-    module.setDataLayout(machine->createDataLayout());
-    for (const int routine : routines) uses_frame |= write_routine(program, routine, module);
-    for (llvm::Function& function : module)
+    context.setDiagnosticHandler(std::make_unique<FrameMeter>(module.largest_frame));
+    llvm::Module code{"teq", context};
+    code.setDataLayout(machine->createDataLayout());
+    for (const int routine : module.routines)
+        module.uses_frame |= write_routine(program, routine, code);
+    for (llvm::Function& function : code)
         function.addFnAttr("warn-stack-size", std::to_string(small_frame_bytes));
-    return required(llvm::orc::SimpleCompiler{*machine}(module));
+    module.object = required(llvm::orc::SimpleCompiler{*machine}(code));
 }
 
 }  // namespace
@@ -135,34 +185,21 @@ Target host_target() {
     return target;
 }
 
-NativeCode::NativeCode(const Program& program) {
+NativeCode::NativeCode(const Program& program, int threads) {
     jit_ = required(llvm::orc::LLJITBuilder{}
                         .setJITTargetMachineBuilder(host_machine())
                         .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
                         .create());
 
-    // Careful instruction selection takes ten times as long as the quick kind, and does little for
-    // code that runs once from top to bottom.
-    constexpr std::size_t max_optimised = 20'000;
-    std::size_t straight = 0;
-    for (const Routine& routine : program.routines) straight += straight_length(routine);
-    std::vector<int> optimised;
-    std::vector<int> quick;
-    for (int k = 0; const Routine& routine : program.routines) {
-        if (routine.spawned || !routine.body.empty())
-            (straight > max_optimised && straight_length(routine) > 0 ? quick : optimised)
-                .push_back(k);
-        ++k;
+    std::vector<Module> modules = make_modules(program, threads);
+    const int count = static_cast<int>(modules.size());
+    Workers{std::min(threads, count)}.for_each(
+        count, [&](int k, int) { compile_module(program, modules[k]); });
+    for (Module& module : modules) {
+        require_success(jit_->addObjectFile(std::move(module.object)));
+        stack_bytes_ = std::max(stack_bytes_, module.largest_frame);
+        uses_frame_ |= module.uses_frame;
     }
-    const auto add = [&](std::span<const int> routines, llvm::CodeGenOptLevel level) {
-        require_success(jit_->addObjectFile(
-            compile_routines(program, routines, level, stack_bytes_, uses_frame_)));
-    };
-    if (!optimised.empty()) add(optimised, llvm::CodeGenOptLevel::Default);
-    constexpr std::size_t per_module = 32;
-    for (std::size_t first = 0; first < quick.size(); first += per_module)
-        add({&quick[first], std::min(per_module, quick.size() - first)},
-            llvm::CodeGenOptLevel::None);
     // A large frame must leave room for the functions that its routine calls.
     if (stack_bytes_ > 0) stack_bytes_ = stack_bytes_ * call_depth(program) + (64 << 10);
 

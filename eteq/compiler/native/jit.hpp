@@ -17,7 +17,8 @@ Target host_target();
 /// A program as machine code for the host.
 class NativeCode {
 public:
-    explicit NativeCode(const Program& program);
+    /// Compiles on up to so many threads.
+    NativeCode(const Program& program, int threads);
     NativeCode(const NativeCode&) = delete;
     NativeCode& operator=(const NativeCode&) = delete;
     ~NativeCode();

@@ -7,7 +7,8 @@
 #include <array>
 #include <cmath>
 #include <numbers>
-#include <span>
+
+#include "eteq/compiler/native/llvm_polynomial.hpp"
 
 namespace teq::compiler {
 namespace {
@@ -40,24 +41,6 @@ constexpr std::array double_erf{
     0x1.b90ecd4aeec12p-20, -0x1.564f71bbc0d35p-23, 0x1.8a312cb07e6ccp-27};
 constexpr std::array single_erf{0x1.20dd74p+0,  -0x1.81273ap-2, 0x1.ce2ae2p-4,
                                 -0x1.b7aaa0p-6, 0x1.4f3d08p-8,  -0x1.623bf0p-11};
-
-llvm::Value* fused(llvm::IRBuilder<>& ir, llvm::Value* a, llvm::Value* b, llvm::Value* c) {
-    return ir.CreateIntrinsic(llvm::Intrinsic::fmuladd, {a->getType()}, {a, b, c});
-}
-
-/// A polynomial, as two interleaved chains in x^2.
-llvm::Value* polynomial(llvm::IRBuilder<>& ir, llvm::Value* x, std::span<const double> for_double,
-                        std::span<const double> for_single) {
-    const auto fit = x->getType()->getScalarType()->isFloatTy() ? for_single : for_double;
-    llvm::Value* square = ir.CreateFMul(x, x);
-    std::array<llvm::Value*, 2> chains{};
-    for (std::size_t k = fit.size(); k-- > 0;) {
-        llvm::Value* coefficient = llvm::ConstantFP::get(x->getType(), fit[k]);
-        llvm::Value*& sum = chains[k % 2];
-        sum = sum == nullptr ? coefficient : fused(ir, sum, square, coefficient);
-    }
-    return fused(ir, chains[1], x, chains[0]);
-}
 
 /// Splits x as n*log(2) + r, with a whole n and |r| <= log(2)/2.
 class Reduced {

@@ -1,5 +1,5 @@
 // Writes one pointwise op as LLVM IR, in the first of these ways that serves: an instruction (add),
-// inline code (exp), SLEEF's vector function (sin), libm's function for each lane (sinh), or a call
+// inline code (exp), SLEEF's vector function (log), libm's function for each lane (sinh), or a call
 // of the op's row of the table for each lane (digamma, and users' own ops).
 
 #include "eteq/compiler/native/llvm_math.hpp"
@@ -146,6 +146,10 @@ llvm::Value* LlvmMath::on_reals(const OpInfo& op, Values x) {
         default: break;
     }
     if (lanes_in(x[0]) == 1) return by_library(op, x);
+    // Each host with vectors that wide has fused multiply-adds.
+    if ((op.op == Op::sin || op.op == Op::cos) && x[0]->getType()->getScalarType()->isDoubleTy() &&
+        host_target().vector_bytes >= 32)
+        return op.op == Op::sin ? sin_cos(x[0]).sin : sin_cos(x[0]).cos;
     switch (op.op) {
         case Op::exp: return inline_exp(ir_, x[0]);
         case Op::expm1: return inline_expm1(ir_, x[0]);
@@ -155,6 +159,15 @@ llvm::Value* LlvmMath::on_reals(const OpInfo& op, Values x) {
         case Op::log1p: return vector_log1p(x[0]);
         default: return by_library(op, x);
     }
+}
+
+SinCos LlvmMath::sin_cos(llvm::Value* x) {
+    const auto [known, is_new] = angles_.try_emplace(x);
+    if (is_new)
+        known->second = inline_sin_cos(ir_, x, [&] {
+            return SinCos{by_library(info(Op::sin), {x}), by_library(info(Op::cos), {x})};
+        });
+    return known->second;
 }
 
 // SLEEF's log1p overflows near the greatest number. There the 1 is lost anyway, so x can be scaled.

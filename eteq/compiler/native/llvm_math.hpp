@@ -4,6 +4,8 @@
 
 #include <teq/op_table.hpp>
 
+#include "eteq/compiler/native/llvm_sin_cos.hpp"
+
 namespace teq::compiler {
 
 /// Writes arithmetic on scalars and vectors as LLVM IR.
@@ -25,10 +27,14 @@ public:
     /// A variable on the stack.
     llvm::AllocaInst* allocate(llvm::Type* type);
 
+    /// What was computed inside a loop cannot be used again after it.
+    void leave_loop() { angles_.clear(); }
+
 private:
     llvm::Value* on_integers(const OpInfo& op, Values x);
     llvm::Value* floored_division(Op op, llvm::Value* a, llvm::Value* b);
     llvm::Value* vector_log1p(llvm::Value* x);
+    SinCos sin_cos(llvm::Value* x);
     llvm::Value* on_reals(const OpInfo& op, Values x);
     llvm::Value* by_library(const OpInfo& op, Values operands);
     llvm::Value* by_table(const OpInfo& op, Values operands);
@@ -38,6 +44,7 @@ private:
 
     llvm::IRBuilder<>& ir_;
     llvm::Value* frame_;
+    llvm::DenseMap<llvm::Value*, SinCos> angles_;
 };
 
 }  // namespace teq::compiler

@@ -113,6 +113,7 @@ private:
         ++depth_;
         write_block(loop.body);
         --depth_;
+        math_.leave_loop();
         llvm::Value* next = ir_.CreateNSWAdd(counter, ir_.getInt64(1));
         counter->addIncoming(next, ir_.GetInsertBlock());
         llvm::BasicBlock* after = new_block();

@@ -1,3 +1,7 @@
+#include <cmath>
+
+#include <boost/multiprecision/cpp_bin_float.hpp>
+
 #include <teq/derive.hpp>
 #include <teq/parse.hpp>
 #include <teq/simplify.hpp>
@@ -95,6 +99,35 @@ TEST_CASE("large kernels equal the reference, and repeat bit for bit on any numb
         for (std::size_t k = 0; k < roots.size(); ++k) CHECK(native[k] == near(reference[k]));
         CHECK((run_native(roots, values, {.threads = 2}) == native));
     }
+}
+
+TEST_CASE("sines and cosines are within three units in the last place, even beside their zeros") {
+    using Precise = boost::multiprecision::cpp_bin_float_50;
+    std::vector<double> angles{1e-300, 1e22, 1e300, 999'999'999.9, 1'000'000'000.1};
+    Random random{4};
+    for (double turns = 1; turns < 1e11; turns = std::ceil(turns * 1.05)) {
+        const auto zero = static_cast<double>(turns * boost::math::constants::half_pi<Precise>());
+        angles.insert(angles.end(), {zero, -std::nextafter(zero, 0), zero / 2, 1 / zero});
+        angles.push_back(turns * random.tensor({}).item());
+    }
+    const Expr x = symbol("x", {Dim{"n"}});
+    const Function f = compile({x}, {sin(x), cos(x)});
+    const std::vector<Tensor> results = f(angles);
+    for (std::size_t k = 0; k < angles.size(); ++k) {
+        CAPTURE(angles[k]);
+        // Fifty digits cannot reduce the largest angles, but libm can.
+        const bool is_huge = std::abs(angles[k]) > 1e20;
+        const Precise angle = angles[k];
+        const Precise sine = is_huge ? Precise{std::sin(angles[k])} : Precise{sin(angle)};
+        const Precise cosine = is_huge ? Precise{std::cos(angles[k])} : Precise{cos(angle)};
+        CHECK(abs(results[0].data<double>()[k] / sine - 1) < 3 * 0x1p-52);
+        CHECK(abs(results[1].data<double>()[k] / cosine - 1) < 3 * 0x1p-52);
+    }
+
+    const Tensor special = f(std::vector<double>{-0.0, 0, 0, 0, 0, 0, INFINITY, NAN})[0];
+    CHECK(special == near("[0, 0, 0, 0, 0, 0, nan, nan]"));
+    CHECK(std::signbit(special.values()[0]));
+    CHECK(!std::signbit(special.values()[1]));
 }
 
 TEST_CASE("a large product goes to BLAS in every arrangement") {

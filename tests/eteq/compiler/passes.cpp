@@ -59,6 +59,11 @@ for i1 < 100:
 )");
 }
 
+TEST_CASE("calls on single entries share a vector") {
+    const Plan plan = planned("q: [9]; [sin(q[0])*q[1], sin(q[5]) + q[2], 1/sin(q[7])]");
+    CHECK(listing(emitted(plan)).find("f64x3 = sin(") != std::string::npos);
+}
+
 TEST_CASE("lowering stores what a broadcast would compute many times") {
     CHECK(shown(planned("A: [100, 50]; x: [50]; A*sin(x)")) == R"(
 t3: f64[50]
