@@ -142,7 +142,8 @@ public:
             Substitutions constants;
             for (std::size_t k = form_.bounded ? 1 : 0; k < totals.size(); ++k) {
                 is_constant[k] = next.states[k] == totals[k];
-                if (is_constant[k]) constants.emplace_back(totals[k], starts[k]);
+                if (is_constant[k])
+                    constants.emplace_back(totals[k], broadcast_to(starts[k], totals[k].shape()));
             }
             if (constants.empty()) return next;
             return Step{substitute(next.states, constants), substitute(next.outputs, constants)};

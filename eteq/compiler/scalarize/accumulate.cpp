@@ -270,6 +270,8 @@ Scalarized choose_accumulation(Scalarized graph, const Target& target) {
         if (const Batch batch = graph.scalars[id].batch; has_seeds(graph, batch))
             rows += graph.counts[batch];
     if (rows == 0) return graph;
+    for (const StoredEntry& store : graph.stores)
+        if (has_seeds(graph, store.batch)) rows += graph.counts[store.batch];
 
     constexpr std::int64_t max_written_out = 40'000;
     std::optional<Scalarized> best;

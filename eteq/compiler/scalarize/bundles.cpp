@@ -55,6 +55,7 @@ public:
                 }
             for (const StoredEntry& store : stage.stores) {
                 place(store.value);
+                make_room();
                 use(store.value);
                 bundles_.back().stores.push_back(store);
             }
@@ -74,6 +75,12 @@ private:
     };
 
     void need(ScalarId id, int round) { rounds_[id] = std::min(rounds_[id], round); }
+
+    void make_room() {
+        const Bundle& last = bundles_.back();
+        if (std::max(last.scalars.size(), 2 * last.stores.size()) >= max_bundle)
+            bundles_.push_back({last.round, last.batch});
+    }
 
     void use(ScalarId id) {
         if (homes_[id] != none && homes_[id] + 1 != std::ssize(bundles_))
@@ -95,8 +102,7 @@ private:
                 continue;
             }
             waiting_.pop_back();
-            if (const Bundle& last = bundles_.back(); last.scalars.size() >= max_bundle)
-                bundles_.push_back({last.round, last.batch});
+            make_room();
             homes_[id] = static_cast<int>(bundles_.size()) - 1;
             bundles_.back().scalars.push_back(id);
             for (const ScalarId operand : operands) use(operand);

@@ -23,7 +23,9 @@
 namespace teq::compiler {
 namespace {
 
-/// The most terms in one row of a node, and the most scalars that tensors may give in all.
+/// The most entries and terms in one row of a node, and the most scalars that tensors may give in
+/// all.
+constexpr std::int64_t max_entries = 1024;
 constexpr std::int64_t max_terms = 1 << 14;
 constexpr std::int64_t max_scalars = 200'000;
 
@@ -88,6 +90,9 @@ public:
         for (Graph::Index node = 0; node < graph_.size(); ++node) {
             Region& total = totals[sets_.find_set(node)];
             total.length += regions_[node].length;
+            // A sum or a product is often in flight beside each store.
+            if (nodes()[node].is_read)
+                total.length += static_cast<double>(entries_[node].size()) / 2;
             total.budget += regions_[node].budget;
             total.operations += regions_[node].operations;
             total.has_structure |= regions_[node].has_structure;
@@ -178,7 +183,8 @@ private:
         };
         const std::int64_t terms = volume(own) * reduced_size(expr);
         if (is_too_large(own) || std::ranges::any_of(extents, is_too_large) || terms > max_terms ||
-            is_hopeless(node, terms) || (only_shows_operand(expr) && !is_split(operands[0])) ||
+            volume(row_extents(expr, axis)) > max_entries || is_hopeless(node, terms) ||
+            (only_shows_operand(expr) && !is_split(operands[0])) ||
             (terms > 1 && result_.scalars.size() > max_scalars + 4 * std::int64_t{graph_.size()}))
             return false;
 

@@ -24,6 +24,15 @@ void check_native(const std::vector<Expr>& roots, const Bindings& at, std::uint6
         CHECK(native[k] == near_or_noise(reference[k], 1e-7));
 }
 
+std::string plan_of(const Expr& y) {
+    std::string plan;
+    const auto note = [&](std::string_view stage, std::string_view text) {
+        if (stage == "lower") plan = text;
+    };
+    std::ignore = compile(free_symbols({&y, 1}), {y}, {.on_stage = note}).executable();
+    return plan;
+}
+
 }  // namespace
 
 TEST_CASE("small Jacobians and Hessians, worked out entry by entry, equal the reference") {
@@ -66,15 +75,19 @@ TEST_CASE("the zeros and ones of a small matrix cost nothing") {
                        "t: [100]; Rz(a) = [[cos(a), -sin(a), 0], [sin(a), cos(a), 0], [0, 0, 1]]\n"
                        "vmap(Rz, t) @ [1, 0, 2]")
                        .root;
-    std::string plan;
-    const auto note = [&](std::string_view stage, std::string_view text) {
-        if (stage == "lower") plan = text;
-    };
-    std::ignore = compile(free_symbols({&y, 1}), {y}, {.on_stage = note}).executable();
+    const std::string plan = plan_of(y);
     CAPTURE(plan);
     CHECK(plan.find("sin(") != std::string::npos);
     CHECK(plan.find('*') == std::string::npos);
     CHECK(plan.find('+') == std::string::npos);
+}
+
+TEST_CASE("a few entries of a large tensor do not have it written out") {
+    for (const char* text :
+         {"x: [31, 9, 31, 29]; grad(sum(sin(x[3, 2, 1]*x[9, 5, 4] + x[7, 7, 7])), x)",
+          "x: [129, 17, 17]; k: [3] int; t = tril(x)\n"
+          "grad(sum(cos([t[3, 2, 1]*t[9, 5, 4], t[7, 7, 7] - t[1, 1, 1]][k])) + sum(t^2), x)"})
+        CHECK(plan_of(parse(text).root).size() < 100'000);
 }
 
 TEST_CASE("an infinite slope stays in its own entry of a small Jacobian") {

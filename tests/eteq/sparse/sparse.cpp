@@ -160,6 +160,14 @@ TEST_CASE("a long loop over a few variables has the pattern of each step") {
     CHECK(jacobian_pattern(scan(step, symbol("start"), arange(steps)), x) == expected);
 }
 
+TEST_CASE("a sparse Hessian goes through a while loop that captures a formula") {
+    const Program program = parse(R"(x: [3]; t = sin(x); goes_on(h, i) = i < 2
+        step(h, i) = (tanh(softmax(h) + t), i + 1); sum(while_loop(goes_on, step, (t, 0))[0]^2))");
+    const Expr x = program.find("x");
+    check_against(sparse_hessian(program.root, x), hessian(program.root, x),
+                  {{x, Random{5}.tensor({3})}});
+}
+
 TEST_CASE("compiled values follow a stencil through a loop, in either float type") {
     for (const DType dtype : {DType::f64, DType::f32}) {
         const Expr x = symbol("x", {12}, dtype);
