@@ -90,7 +90,7 @@ double Executable::simplify_seconds() const { return state_->source.simplify_sec
 
 void Executable::run(std::span<const void* const> inputs, std::span<void* const> outputs) const {
     const State& state = *state_;
-    if (inputs.size() != state.input_count || outputs.size() != state.output_count)
+    if (inputs.size() != state.inputs.size() || outputs.size() != state.outputs.size())
         refuse_counts(*this, inputs.size(), outputs.size());
     if (state.direct != nullptr)
         state.direct(inputs.data(), outputs.data(), nullptr, nullptr, 0);

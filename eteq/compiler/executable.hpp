@@ -29,8 +29,6 @@ struct Executable::State {
     std::vector<compiler::Buffer> buffers;
     /// The whole code, if it is one routine that needs nothing but the arrays.
     compiler::RoutineCode direct;
-    std::size_t input_count{inputs.size()};
-    std::size_t output_count{outputs.size()};
 };
 
 }  // namespace teq

@@ -98,8 +98,9 @@ def time_torch(problem: Problem, results: int) -> dict[str, float]:
         derivative = mode(root)
         return median_time(lambda: derivative(*arguments))
 
-    fastest = min(modes(library, problem, results), key=measure)
-    times = {"PyTorch": measure(fastest)}
+    eager = {mode: measure(mode) for mode in modes(library, problem, results)}
+    fastest = min(eager, key=eager.__getitem__)
+    times = {"PyTorch": eager[fastest]}
     if "scan(" not in problem.program:
         # Tracing first gives one graph of value and derivative, with no autograd left to run.
         whole = torch.func.grad if fastest is backward else fastest

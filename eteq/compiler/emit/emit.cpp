@@ -177,7 +177,7 @@ private:
         };
         if (repeat.task != none) scope_[repeat.task] = {};
         if (repeat.count <= 1) {
-            for (std::int64_t k = 0; k < repeat.count; ++k) iteration(k);
+            if (repeat.count == 1) iteration(0);
             return;
         }
         if (repeat.tasks == 1) {

@@ -25,12 +25,12 @@ llvm::Function* declare_routine(llvm::Module& module, int routine) {
 
 class RoutineWriter {
 public:
-    RoutineWriter(const Program& program, llvm::Function* function, bool is_one_of_many)
+    RoutineWriter(const Program& program, llvm::Function* function)
         : program_{program},
           function_{function},
           ir_{function->getContext()},
           math_{ir_, frame()},
-          depth_{is_one_of_many ? 1 : 0} {}
+          depth_{program.routines.size() > 1 ? 1 : 0} {}
 
     /// Returns whether the code uses the frame.
     bool write(const Block& body) {
@@ -354,7 +354,7 @@ private:
 std::string routine_name(int routine) { return "routine" + std::to_string(routine); }
 
 bool write_routine(const Program& program, int routine, llvm::Module& module) {
-    RoutineWriter writer{program, declare_routine(module, routine), program.routines.size() > 1};
+    RoutineWriter writer{program, declare_routine(module, routine)};
     return writer.write(program.routines[routine].body);
 }
 

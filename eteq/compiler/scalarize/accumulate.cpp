@@ -7,6 +7,8 @@
 
 #include "eteq/compiler/scalarize/accumulate.hpp"
 
+#include <cmath>
+
 #include "teq/ir/lists.hpp"
 
 namespace teq::compiler {

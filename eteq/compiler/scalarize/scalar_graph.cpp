@@ -60,10 +60,6 @@ ScalarId ScalarGraph::make(const OpInfo& op, DType dtype, Few<ScalarId> operands
                    .is_sensitive = is_sensitive && (op.op == Op::add || op.op == Op::sub)});
 }
 
-Entry ScalarGraph::entry(ScalarId id) const {
-    return scalars_[id].kind == Kind::constant ? Entry{scalars_[id].number} : Entry{1, id};
-}
-
 Entry ScalarGraph::load(Load element, DType dtype, Batch batch) {
     const auto varies = [](const Affine& position) { return !position.is_constant(); };
     if (std::ranges::none_of(element.index, varies)) batch = none;

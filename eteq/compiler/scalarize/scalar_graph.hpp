@@ -88,8 +88,6 @@ public:
     [[nodiscard]] Batch batch_of(Entry entry) const {
         return entry.is_number() ? none : scalars_[entry.scalar].batch;
     }
-    /// A scalar that is a constant as a number, and any other with the factor 1.
-    [[nodiscard]] Entry entry(ScalarId id) const;
 
     Entry load(Load element, DType dtype, Batch batch);
     Entry row_is(Batch batch, std::int64_t row);

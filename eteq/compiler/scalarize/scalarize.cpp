@@ -90,7 +90,7 @@ public:
         for (Graph::Index node = 0; node < graph_.size(); ++node) {
             Region& total = totals[sets_.find_set(node)];
             total.length += regions_[node].length;
-            // A sum or a product is often in flight beside each store.
+            // A store counts half, since it can run beside arithmetic.
             if (nodes()[node].is_read)
                 total.length += static_cast<double>(entries_[node].size()) / 2;
             total.budget += regions_[node].budget;

@@ -19,7 +19,7 @@ inline Tensor filled_in(const SparsePattern& pattern, const Tensor& values) {
 inline void check_against(const SparseMatrix& matrix, const Expr& dense, const Bindings& values) {
     const SparsePattern& pattern = matrix.pattern;
     CHECK(filled_in(pattern, evaluate(matrix.values, values)) ==
-          near_or_noise(evaluate(dense, values).reshaped({pattern.rows, pattern.columns}), 1e-7));
+          near(evaluate(dense, values).reshaped({pattern.rows, pattern.columns}), 1e-7));
 }
 
 }  // namespace teq::test
