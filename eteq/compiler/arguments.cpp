@@ -1,7 +1,6 @@
 // Fits the caller's arrays to compiled code, which takes row-major memory. A column-major matrix is
 // the row-major memory of its transpose, so the function is compiled to take that transpose, and
-// nothing is copied. Arrays with gaps, of another type, or that overlap an output go through
-// copies.
+// nothing is copied. An array is copied if it has gaps or another type, or overlaps an output.
 
 #include "eteq/compiler/arguments.hpp"
 

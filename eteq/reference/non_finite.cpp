@@ -1,6 +1,7 @@
 // Finds the node that first made a NaN or an infinity out of finite numbers. It starts at a bad
-// entry of a result, and follows bad entries down through the operands. For sum(log(x)) at x = [1,
-// -2] it stops at entry 1 of log(x).
+// entry of a result, and follows bad entries down through the operands.
+//
+// For sum(log(x)) at x = [1, -2] it stops at entry 1 of log(x).
 
 #include <algorithm>
 #include <cmath>

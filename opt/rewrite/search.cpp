@@ -1,6 +1,5 @@
-// Some rules help only sometimes: multiplying out shortens (x + 1)^2 - x^2, but lengthens (x +
-// 1)^9. So each is tried on each part of the formula, and kept only if the whole then prints
-// shorter.
+// Some rules help only sometimes: multiplying out lengthens (x + 1)^9, but shortens (x + 1)^2 - 1.
+// So each is tried on each part of the formula, and kept only if the whole then prints shorter.
 
 #include "opt/rewrite/search.hpp"
 

@@ -1,6 +1,9 @@
-// Multiplies sums of tensor products out, and factors them again: A.T @ A @ x - A.T @ b becomes A.T
-// @ (A @ x - b). Terms are compared in index notation, so a common factor is found on either side
-// and under a transpose.
+// Multiplies sums of tensor products out, and factors them again:
+//
+//     A.T @ A @ x - A.T @ b   becomes   A.T @ (A @ x - b)
+//
+// Terms are compared in index notation, so a common factor is found on either side and under a
+// transpose.
 
 #include <algorithm>
 #include <array>

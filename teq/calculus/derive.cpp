@@ -1,7 +1,8 @@
 // The one reverse sweep. It visits the nodes that lie between the roots and the targets, users
 // before operands, adds up the gradients that have reached each, and asks the builder what to pass
-// on. For x*sin(x), both the product and the sine send a gradient to x, whose total is sin(x) +
-// x*cos(x).
+// on.
+//
+// For x*sin(x), both the product and the sine send x a gradient. Their total is sin(x) + x*cos(x).
 
 #include "teq/calculus/derive.hpp"
 

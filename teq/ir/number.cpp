@@ -1,6 +1,5 @@
 // Exact rationals. One that fits two 64-bit integers is held in them, and any other in
-// Boost.Multiprecision. A denominator of 0 stands for an infinity, or for NaN if the numerator is 0
-// too.
+// Boost.Multiprecision. The infinities are 1/0 and -1/0, and NaN is 0/0.
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
 // Spells phrases in the language or in Python, which share their grammar. Brackets go where
-// precedence needs them, and also where a reader might be misled: `(A @ x)*y` keeps them, though `A
-// @ x*y` would be read the same way by the parser.
+// precedence needs them, and also where a reader might be misled: `(A @ x)*y` keeps them, though
+// the parser would read `A @ x*y` the same way.
 
 #include "teq/print/code_writer.hpp"
 

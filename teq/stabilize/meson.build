@@ -7,6 +7,7 @@ parts += {
       'series/coefficients.cpp',
       'series/expansion.cpp',
       'series/limits.cpp',
+      'series/patch.cpp',
       'series/polynomial.cpp',
       'series/sites.cpp',
       'spectra/matrix_function.cpp',

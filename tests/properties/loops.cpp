@@ -33,7 +33,7 @@ private:
         if (unroll_at_ == nullptr)
             states = while_loop(goes_on, step, states, {.limit = 10});
         else
-            while (evaluate(cast(goes_on(states), DType::f64), *unroll_at_) == near_or_noise(1.0))
+            while (evaluate(cast(goes_on(states), DType::f64), *unroll_at_).item() == 1)
                 states = step(states);
         return states[0] * states[1];
     }

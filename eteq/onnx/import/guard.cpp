@@ -1,7 +1,8 @@
 // Keeps ops from failing in a subgraph that the model skips. An expression computes both branches
 // of an If, and computes what a loop's steps share even if there is no step. So there, an op that
-// can fail is changed to fail only where the model would have run it: `x[k]` becomes `x[where(runs,
-// k, 0)]`, on an x that is padded if it may be empty.
+// can fail is changed to fail only where the model would have run it:
+//
+//     x[k]   becomes   x[where(runs, k, 0)], on an x that is padded if it may be empty
 
 #include <algorithm>
 

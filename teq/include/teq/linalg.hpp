@@ -51,8 +51,8 @@ struct Eigensystem {
     Expr vectors;
 };
 /// The eigensystem of (a + a.T)/2. Where eigenvalues repeat, derivatives are right for any function
-/// that treats the equal ones alike, such as V @ diag(f(w)) @ V.T, and NaN through one vector
-/// alone.
+/// that treats the equal ones alike, such as V @ diag(f(w)) @ V.T. Through one vector alone they
+/// are NaN.
 Eigensystem eigh(const Expr& a);
 
 struct QrFactors {

@@ -87,8 +87,7 @@ enum class Op : std::uint8_t {
     log_given_magnitude,  // log(x), given log(abs(x)) and an x whose sign alone is right
     polynomial,           // x, coefficients from the constant term up
     rarely,    // the condition, which holds only near a corner: text takes it to be false
-    patched,   // condition, formula, x, slope: the formula, or 0 with that slope by x. Text shows
-               // it.
+    patched,   // condition, formula, x, slope: the formula, or 0 with that slope by x
     shown_as,  // text, value: two forms of one expression, to print and to compute
 
     einsum,  // one or more operands; Contraction

@@ -1,8 +1,7 @@
 // Mends the points at which the parts of a formula have a pole or a kink that the whole has not:
 //
-//     sin(t)/t              becomes   where(t^2 < 0.5, 1 - t^2/6 + t^4/120 - ..., sin(t)/t)
-//     cos(norm(x))          becomes   where(s < 0.4, 1 - s/2 + s^2/24 - ..., ...), with s =
-//     sum(x^2)
+//     sin(t)/t       becomes   where(t^2 < 0.5, 1 - t^2/6 + t^4/120 - ..., sin(t)/t)
+//     cos(norm(x))   becomes   where(s < 0.4, 1 - s/2 + s^2/24 - ..., ...), with s = sum(x^2)
 //
 // Each division, root and abs opens a site, which its users inherit. Where two parts that depend on
 // a site meet, their series says how smooth the result is. The first node that is smoother than
@@ -21,6 +20,7 @@
 #include "teq/ops/type_rules.hpp"
 #include "teq/stabilize/names/rules.hpp"
 #include "teq/stabilize/passes.hpp"
+#include "teq/stabilize/series/patch.hpp"
 #include "teq/stabilize/series/polynomial.hpp"
 
 namespace teq::stable {
@@ -91,38 +91,6 @@ Expr has_vanished(const Sum& residue, DType dtype) {
     return abs(residue.write()) <=
            abs(size.write()) / (dtype == DType::f64 ? 100'000'000'000'000 : 1'000'000);
 }
-
-/// A `where` that sets one point, or a speck around it, apart from a formula.
-struct Patch {
-    /// The node must be a `where`. If it is no patch, `measure` is undefined.
-    explicit Patch(const Expr& node) {
-        const bool is_negated = node.operand(0).op() == Op::logical_not;
-        const Expr& test = is_negated ? node.operand(0).operand(0) : node.operand(0);
-        if (test.operands().size() != 2 || !test.info().integer_value) return;
-        const bool is_flipped = !test.operand(0).has_inputs();
-        const Expr& a = test.operand(is_flipped ? 1 : 0);
-        const Expr& b = test.operand(is_flipped ? 0 : 1);
-        const auto holds_for = [&](std::int64_t side) {
-            return (test.info().integer_value(std::array<std::int64_t, 2>{is_flipped ? -side : side,
-                                                                          0}) != 0) != is_negated;
-        };
-        formula = holds_for(1) ? 1 : 2;
-        const Number* bound = finite_constant(b);
-        if (holds_for(1) == holds_for(-1)) {
-            measure = is_zero(b) ? a : a - b;
-        } else if (bound != nullptr && *bound >= 0 && *bound <= Number{1, 1000} &&
-                   is_nonnegative(a)) {
-            measure = a;
-            width = *bound;
-        }
-    }
-
-    /// What is 0 at the point, and how far from 0 it may be within the patch.
-    Expr measure;
-    Number width;
-    /// Which operand is the formula.
-    std::size_t formula = 1;
-};
 
 class Limits {
 public:
@@ -436,14 +404,7 @@ private:
         if (!has_part(formula, is_at_patch) ||
             (open != open_.end() && std::ranges::any_of(open->second, is_infinite)))
             return {};
-        const Expr& value = node.operand(3 - patch.formula);
-        const Expr rounding = Number{1, node.dtype() == DType::f64 ? 1'000'000'000'000 : 100'000};
-        const Expr differs =
-            abs(value - formula) >
-            rounding * abs(formula) + 8 * sqrt(Expr{patch.width}) * (1 + abs(formula));
-        const Expr in_patch =
-            patch.formula == 2 ? node.operand(0) : detail::negation(node.operand(0));
-        return where(in_patch & (differs | not_equal(formula, formula)), value, formula);
+        return patch.only_where_it_differs(node);
     }
 
     Formulas formulas_;
@@ -463,29 +424,6 @@ private:
 Pass limits(const Graph& graph, int order) {
     return
         [pass = std::make_shared<Limits>(graph, order)](const Expr& node) { return (*pass)(node); };
-}
-
-// Tracing systems need where(x == 0, 1, sin(u)/u) with u = where(x == 0, 1, x). Here u is just x.
-Expr without_dummy_values(const Expr& node) {
-    if (node.op() != Op::where) return {};
-    const Patch patch{node};
-    const auto is_dummy = [&](const Expr& part) {
-        return part.op() == Op::where && part.operand(0) == node.operand(0) &&
-               part.operand(patch.formula).type() == part.type() &&
-               !part.operand(3 - patch.formula).has_inputs();
-    };
-    const Expr& formula = node.operand(patch.formula);
-    if (!patch.measure.defined() || !has_part(formula, is_dummy)) return {};
-    const auto is_outside = [&](const Expr& part) {
-        return is_dummy(part) || part.info().family != Family::pointwise ||
-               !has_part(part, is_dummy);
-    };
-    return with_operand(node, patch.formula,
-                        transform(Graph{formula, is_outside}, [&](const Expr& part,
-                                                                  std::span<const Expr> operands) {
-                            return is_dummy(part) ? part.operand(patch.formula)
-                                                  : rebuild(part, operands);
-                        }).front());
 }
 
 }  // namespace teq::stable

@@ -1,12 +1,11 @@
 // Takes logarithms and ratios of what overflows or underflows, by carrying its exponent apart:
 //
-//     log(a*exp(x)*sigmoid(y))       becomes   log(a) + x - softplus(-y)
-//     logsumexp(log(w) + x)          becomes   log(sum(w*exp(x - m))) + m, which has slopes at w =
-//     0
+//     log(a*exp(x)*sigmoid(y))   becomes   log(a) + x - softplus(-y)
+//     logsumexp(log(w) + x)      becomes   log(sum(w*exp(x - m))) + m, with slopes at w = 0
 //
-// Where a node that can leave a float's range meets a logarithm or
-// a division, it is read as a `Scaled`. If that takes more work than the formula as written, it is
-// done only when the formula's own value turns out to be extreme.
+// Where a node that can leave a float's range meets a logarithm or a division, it is read as a
+// `Scaled`. If that takes more work than the formula as written, it is done only when the formula's
+// own value turns out to be extreme.
 
 #include <teq/movement.hpp>
 #include <teq/reduce.hpp>

@@ -106,6 +106,7 @@ TEST_CASE_FIXTURE(InOnnxRuntime, "ONNX Runtime runs loops and products of named 
 }
 
 TEST_CASE_FIXTURE(InOnnxRuntime, "ONNX Runtime runs a function with a derivative rule") {
+    if (skipped_without(Need::onnx_runtime)) return;
     const Expr slope = parse("v: [n]; f(x) = round(x); f'(x) = f(x); hessian(sum(f(v)^2), v)").root;
     const Bindings at{{"v", Tensor{{0.8, 2.1}, {2}}}};
     add("rule", onnx::export_model({{{"result", slope}}}), at,
