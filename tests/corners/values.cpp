@@ -43,6 +43,38 @@ TEST_CASE("a pole that cancels has its limit, in whatever quantity it lies") {
     routes.add("step(s, x) = s*expm1(k*x)/k; grad(scan(step, 1, [2, 3])[-1], k)", "k=0", "15");
 }
 
+TEST_CASE("a pole cancels at every multiple of pi") {
+    const std::string second = "; grad(grad(f, x), x)";
+    Routes routes;
+    for (const char* at : {"x=3.141592653589793", "x=6.283185307179586", "x=-21.99114857512"})
+        routes.add("f = sin(5*x)/sin(x)" + second, at, "-40");
+    routes.add("f = sin(3*a*x)/sin(a*x)" + second, "a=2; x=1.5707963267948966", "-32");
+    routes.add("f = sin(3*pi*x/7)/sin(pi*x/7)/pi^2*49" + second, "x=14", "-8");
+    routes.add("f = (sin(n*x)/sin(x))^2" + second, "n=4; x=3.141592653589793", "-160");
+    routes.add("f = x/2/tan(x/2)" + second, "x=3.141592653589793", "-0.5");
+    routes.add("grad((1 + cos(x))/sin(x), x)", "x=3.141592654", "-0.5");
+    routes.add("grad(1/cos(x) - tan(x), x)", "x=1.5707963267948966", "-0.5");
+    routes.add("(pi - x)/sin(x)", "x=3.141592653589793", "1");
+    routes.add("grad(1/x^2 - (1 + cos(x))/(2*x*sin(x)), x)", "x=3.141592653589793",
+               "0.015074402679548688");
+}
+
+TEST_CASE("a pole that does not cancel for the data at hand stays") {
+    Routes routes;
+    routes.add("sin(n*x)/sin(x)", "n=4.5; x=3.1", "23.629622145903285");
+    routes.add("(pi - x)/sin(x)", "x=9.4", "-252.60544397884466");
+}
+
+TEST_CASE("a pole is found at the roots of powers, and where a numerator is 0") {
+    Routes routes;
+    routes.add("grad(r/(1 - (1 + r)^(-n)), r)", "r=0; n=4", "0.625");
+    routes.add("cos(pi*x)/(1 - 4*x^2)*4/pi", "x=-0.5", "1");
+    routes.add("grad((x - 4)/(sqrt(x) - 2), x)", "x=4", "0.25");
+    routes.add("grad((x^2 - 4)/(x^2 - 3*x + 2), x)", "x=2", "-3");
+    routes.add("(x - 3)/(2^x - 8)*log(2)", "x=3", "0.125");
+    routes.add("x/(1 - x) - (n + 1)*x^(n + 1)/(1 - x^(n + 1))", "x=1; n=4", "2");
+}
+
 TEST_CASE("an epsilon under a root does not hide a pole that cancels") {
     Routes routes;
     for (const std::string squares : {"v @ v", "sum(v^2)", "v[0]^2 + v[1]*v[1]"})
@@ -70,7 +102,46 @@ TEST_CASE("kinks that cancel have true derivatives, and others keep their conven
     routes.add("grad(grad(relu(x)^2 + exp(-abs(x)), x), x)", "x=0", "0");
     routes.add("x: [2]; A: [2, 2]; grad(sqrt(x @ A @ x) + x[0], x)", "x=[0, 0]; A=[[2, 1], [1, 2]]",
                "[1, 0]");
+    routes.add("x: [2]; hessian(maximum(x @ x, 0) + relu(x[0]^2), x)[0]", "x=[0, 0]", "[4, 0]");
     routes.add("grad(sqrt(x*y), x)", "x=-2; y=-8", "-1");
+}
+
+TEST_CASE("kinks cancel for the data that makes them, and else keep their conventions") {
+    const std::string leaky = "grad(relu(x) - a*relu(-x), x)";
+    const std::string damped = "grad(grad(exp(-abs(x)/a)*(1 + abs(x)/b), x), x)";
+    Routes routes;
+    const std::string spring = "x: [2]; hessian((norm(x) - a)^2, x)";
+    routes.add(spring, "x=[0, 0]; a=0", "[[2, 0], [0, 2]]");
+    routes.add(spring, "x=[0, 0]; a=1", "[[0, 0], [0, 0]]");
+    routes.add(leaky, "x=0; a=1", "1");
+    routes.add(leaky, "x=0; a=0.5", "0");
+    routes.add(damped, "x=0; a=2; b=2", "-0.25");
+    routes.add(damped, "x=0; a=2; b=3", "0");
+    routes.add("grad(relu(x) + a*expm1(minimum(x, 0)), x)", "x=0; a=1", "1");
+    routes.add("grad(grad(a*relu(x)^2 + b*relu(-x)^2, x), x)", "x=0; a=2; b=2", "4");
+    routes.add("grad(log(a*exp(-abs(x)/b) + (1 - a)*exp(-abs(x))), x)", "x=3000; a=0.3; b=2",
+               "-0.5");
+}
+
+TEST_CASE("a kink is followed through indices, lists and into loops") {
+    const std::string second = "; grad(grad(f, t), t)";
+    const std::string rows = "X: [2, 2]; r = norm(X + t, axis=1); f = ";
+    const std::string at = "X=[[0, 0], [1, 2]]; t=0";
+    Routes routes;
+    routes.add(rows + "cos(r[0])" + second, at, "-2");
+    routes.add(rows + "3*sin(r)[0]/r[0]" + second, at, "-2");
+    routes.add(rows + "sum(r[[0, 0, 1]]^2)" + second, at, "12");
+    routes.add(rows + "sum(reshape(abs(X + t), [4])[1:]^2)" + second, at, "6");
+    routes.add(rows + "sum([1, 2, 3, 4]*concat([r, r])^2)" + second, at, "40");
+    routes.add("x: [2]; grad(relu(x)[0] - relu(-x)[0], x)", "x=[0, 1]", "[1, 0]");
+    routes.add("f = norm([norm([t, 2*t]), 1])" + second, "t=0", "5");
+    routes.add("norm([abs(t), t])/t + grad(norm([abs(t), t]), t)", "t=1e200", "2.8284271247461903");
+    routes.add("r = [norm([t, 2*t]), t - 1]; f = r @ r" + second, "t=0", "12");
+    routes.add("r = [[abs(t), 1], [2, abs(t)]]; f = sum(r*r) + r[0][0]^2" + second, "t=0", "6");
+    routes.add(
+        "r = norm([t, 2*t]); step(s, x) = s + sin(r*x)/r; f = scan(step, 0, [1, 2])[-1]" + second,
+        "t=0", "-15");
+    routes.add("x: [2]; grad(sum([abs(x[0]), abs(x)[1]]*[2, 3]), x)", "x=[0, -1]", "[0, -3]");
 }
 
 TEST_CASE("a series serves only as far as its branch and its sign hold") {

@@ -6,12 +6,16 @@
 
 #include <teq/pointwise.hpp>
 
+#include "teq/algebra/term.hpp"
 #include "teq/ir/lists.hpp"
+#include "teq/stabilize/passes.hpp"
 
 namespace teq::stable {
 namespace {
 
-using algebra::Power;
+using namespace algebra;
+
+bool is_wave(const Expr& x) { return x.op() == Op::sin || x.op() == Op::cos; }
 
 /// Multiplies by a root of a positive number, prime by prime, so that sqrt(20) is 2*sqrt(5).
 void multiply_by_root(Product& product, const Number& radicand, const Number& exponent) {
@@ -30,8 +34,7 @@ void multiply_by_root(Product& product, const Number& radicand, const Number& ex
 Product normalized(const Product& term) {
     Product result{term.coefficient};
     for (const auto& [base, exponent] : term.factors) {
-        const bool opens =
-            base.op() == Op::constant || base.op() == Op::pow || algebra::is_product(base);
+        const bool opens = base.op() == Op::constant || base.op() == Op::pow || is_product(base);
         const Number whole = base.op() == Op::abs ? 2 * (exponent / 2).rounded_down()
                              : opens              ? exponent.rounded_down()
                                                   : 0;
@@ -52,6 +55,20 @@ std::optional<double> simple_point(const Sum& a) {
     return {};
 }
 
+/// An angle less the whole turns among its terms, be they numbers or rounded.
+Sum within_one_turn(const Sum& angle) {
+    Sum rest;
+    for (Product term : angle.terms) {
+        const auto is_whole = [](const Power& factor) {
+            return factor.exponent == 1 && (factor.base == pi() || factor.base.op() == Op::round);
+        };
+        if (term.exponent_of(pi()) == 1 && std::ranges::all_of(term.factors, is_whole))
+            term.coefficient = term.coefficient - 2 * (term.coefficient / 2).rounded_down();
+        rest.add(std::move(term));
+    }
+    return rest;
+}
+
 /// The value of a formula when its variables, and its parts that are not analytic, are given
 /// arbitrary numbers of about this size.
 double sample(const Expr& x, double size, int depth = 0) {
@@ -60,7 +77,7 @@ double sample(const Expr& x, double size, int depth = 0) {
     const OpInfo& row = x.info();
     const bool is_analytic = row.value && x.op() != Op::custom && x.op() != Op::stop_gradient &&
                              !row.facts.is_stand_in &&
-                             (!row.integer_value || algebra::is_arithmetic(x) || x.op() == Op::pow);
+                             (!row.integer_value || is_arithmetic(x) || x.op() == Op::pow);
     if (!is_analytic || depth > 6 || x.operands().size() > 8) {
         const std::uint64_t bits =
             (x.hash() + static_cast<std::uint64_t>(std::abs(size) * 64)) * 0x9e3779b97f4a7c15U;
@@ -109,7 +126,7 @@ Sum coefficient_of(const Expr& x) {
     const Product read = Product::of(x);
     Product term{read.coefficient};
     for (const auto& [base, exponent] : read.factors) {
-        const Number* value = algebra::finite_constant(base);
+        const Number* value = finite_constant(base);
         if (value != nullptr && *value > 0 && !exponent.is_integer()) {
             multiply_by_root(term, *value, exponent);
             continue;
@@ -152,10 +169,36 @@ Sum power(const Sum& a, const Number& exponent) {
     return {{normalized(root)}};
 }
 
+bool may_vanish(const Sum& a) {
+    const auto is_suspect = [&](const Power& factor) {
+        const Expr& x = factor.base;
+        if (x.op() == Op::log) return is_contraction(x.operand(0)) || is_sum(x.operand(0));
+        if (is_wave(x) && factor.exponent > 0)
+            return a.terms.size() == 1 && has_part(x, [](const Expr& y) { return y == pi(); });
+        return a.terms.size() == 2 && (x.op() == Op::abs || is_contraction(x));
+    };
+    return std::ranges::any_of(a.terms, [&](const Product& term) {
+        return std::ranges::any_of(term.factors, is_suspect);
+    });
+}
+
+Expr has_vanished(const Sum& a, DType dtype) {
+    // A logarithm near 0 is as inexact as 1 is, and a lone sine as its angle.
+    Product size{a.terms[0].coefficient};
+    for (const auto& [base, exponent] : a.terms[0].factors)
+        if (base.op() != Op::log)
+            size.include(
+                is_wave(base) && a.terms.size() == 1 && exponent > 0 ? base.operand(0) / 16 : base,
+                exponent);
+    return abs(a.write()) <=
+           abs(size.write()) / (dtype == DType::f64 ? 100'000'000'000'000 : 1'000'000);
+}
+
 std::optional<Sum> value_at(const Expr& node, std::span<const Sum> operands) {
     std::vector<double> point;
     for (const Sum& operand : operands)
-        if (const auto x = simple_point(operand)) point.push_back(*x);
+        if (const auto x = simple_point(is_wave(node) ? within_one_turn(operand) : operand))
+            point.push_back(*x);
     if (point.size() == operands.size()) {
         const double value = node.info().value(point);
         if (!std::isfinite(value) || std::abs(value) > 1e12) return {};

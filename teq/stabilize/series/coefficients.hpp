@@ -29,6 +29,12 @@ Sum power(const Sum& a, const Number& exponent);
 /// a*b^exponent, for a whole exponent.
 Product times(Product a, const Product& b, const Number& exponent);
 
+/// Whether a coefficient is of a kind that is 0 for many values of its parameters: 1 - sum(p) for
+/// any distribution p, abs(b) - b for any positive b, or sin(n*pi) for any whole n.
+bool may_vanish(const Sum& a);
+/// Where a coefficient is 0 but for rounding.
+Expr has_vanished(const Sum& a, DType dtype);
+
 /// The node's op on these coefficients, exactly where that is known, as for cos(0) and acos(-1).
 /// There is none if it is infinite or NaN.
 std::optional<Sum> value_at(const Expr& node, std::span<const Sum> operands);

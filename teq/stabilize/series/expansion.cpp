@@ -130,9 +130,12 @@ Expansion::Expansion(Site site, int side, Formulas& formulas)
     variable.highest = step;
     variable.axes = axes;
     variable.compute = [this, step, side](int order) {
-        if (order == 0) return coefficient_of(site_.centre);
+        if (order == 0)
+            return site_.is_periodic ? Sum::of(site_.centre) : coefficient_of(site_.centre);
         return constant(order == step ? side * site_.direction : 0);
     };
+    // The origin has a site of its own, which also sees a root there.
+    if (site_.is_periodic) variable.is_valid = not_equal(site_.centre, 0);
     series_[site_.variable] = &variable;
 }
 

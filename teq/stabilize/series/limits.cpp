@@ -12,6 +12,7 @@
 
 #include <teq/linalg.hpp>
 #include <teq/movement.hpp>
+#include <teq/reduce.hpp>
 #include <teq/transform.hpp>
 
 #include "teq/algebra/insertion_sort.hpp"
@@ -20,46 +21,19 @@
 #include "teq/ops/type_rules.hpp"
 #include "teq/stabilize/names/rules.hpp"
 #include "teq/stabilize/passes.hpp"
+#include "teq/stabilize/series/hidden_kinks.hpp"
 #include "teq/stabilize/series/patch.hpp"
-#include "teq/stabilize/series/polynomial.hpp"
+#include "teq/stabilize/series/smoothness.hpp"
 
 namespace teq::stable {
 namespace {
-
-// How smooth a node is at a site: the lowest order at which its two sides differ, so 0 for a jump
-// and 1 for a kink. Poles and logarithms lie below that scale.
-constexpr int pole = -2;
-constexpr int logarithmic = -1;
-constexpr int smooth = 8;
 
 /// How many sites a node keeps open, and for how many steps upwards.
 constexpr std::size_t max_open = 8;
 constexpr int max_age = 16;
 
-struct Expansions {
-    Series& series(const Expr& node, int side = 1) {
-        std::unique_ptr<Expansion>& expansion = side > 0 ? right : left;
-        if (!expansion) expansion = std::make_unique<Expansion>(site, side, *formulas);
-        return expansion->of(node);
-    }
-
-    Local local(const Expr& node, int count) {
-        Series& own = series(node);
-        return local_form(site, own, own.has_kink && !site.is_root ? &series(node, -1) : nullptr,
-                          count);
-    }
-
-    Site site;
-    Formulas* formulas;
-    /// Most sites never need a series.
-    std::unique_ptr<Expansion> right{};
-    std::unique_ptr<Expansion> left{};
-    /// After a failure, some of the series may be half made.
-    bool is_given_up = false;
-};
-
 struct Open {
-    Expansions* at;
+    Neighbourhood* at;
     int smoothness;
     int age = 0;
     /// How many of the node's operands have it open.
@@ -68,75 +42,92 @@ struct Open {
     bool is_only_log = false;
 };
 
-/// Whether a residue is of a kind that is 0 for many values of its parameters: 1 - sum(p) for any
-/// distribution p, or abs(b) - b for any positive b.
-bool may_vanish(const Sum& residue) {
-    const auto is_suspect = [&](const Power& factor) {
-        const Expr& x = factor.base;
-        if (x.op() == Op::log) return is_contraction(x.operand(0));
-        return residue.terms.size() == 2 && (x.op() == Op::abs || is_contraction(x));
-    };
-    return !has_log(residue) && std::ranges::any_of(residue.terms, [&](const Product& term) {
-        return std::ranges::any_of(term.factors, is_suspect);
-    });
-}
-
-/// Where that residue is 0 but for rounding.
-Expr has_vanished(const Sum& residue, DType dtype) {
-    Product size = residue.terms[0];
-    size.factors.erase(
-        std::remove_if(size.factors.begin(), size.factors.end(),
-                       [](const Power& factor) { return factor.base.op() == Op::log; }),
-        size.factors.end());
-    return abs(residue.write()) <=
-           abs(size.write()) / (dtype == DType::f64 ? 100'000'000'000'000 : 1'000'000);
-}
+/// Where a series is used, within the zone in which it has all digits.
+struct Zone {
+    /// The share of that zone's width.
+    double shrink = 1;
+    /// Whether few inputs lie in it.
+    bool is_rare = false;
+    /// If defined, the series is used at the site itself alone, and only where this holds.
+    Expr coincidence{};
+};
 
 class Limits {
 public:
     Limits(const Graph& graph, int order)
         : formulas_{graph},
+          hidden_{formulas_, std::ref(*this), [this](const Expr& node) { return has_kink(node); }},
           for_derivatives_{order > 0},
           order_{std::max(order, 4)},
           count_{std::min(4 * order_, 96)} {}
 
     Expr operator()(const Expr& node) {
-        if (!is_expandable(node)) return {};
+        if (for_derivatives_)
+            if (Expr mended = hidden_.mended_in_parts(node); mended.defined()) return mended;
+        if (!is_expandable(node) || is_selected_first(node)) return {};
         if (node.op() == Op::where)
             if (Expr mended = without_patch(node); mended.defined()) return mended;
         if (Expr mended = of_dot_product(node); mended.defined()) return mended;
+        if (Expr mended = of_norm(node); mended.defined()) return mended;
         std::vector<Open> open = sites_of(node);
         Expr result = node;
-        for (Open& each : open) {
-            if (each.at->is_given_up) continue;
-            try {
-                if (Expr mended = at_site(node, result, each); mended.defined())
-                    result = std::move(mended);
-            } catch (const NoSeries&) {
-                each.at->is_given_up = true;
+        const auto at_each = [&](const auto& mend) {
+            for (Open& each : open) {
+                try {
+                    if (const Expr mended = each.at->is_given_up ? Expr{} : mend(each);
+                        mended.defined())
+                        result = mended;
+                } catch (const NoSeries&) {
+                    each.at->is_given_up = true;
+                }
             }
+        };
+        at_each([&](Open& each) { return at_site(node, result, each); });
+        if (result == node) {
+            at_each(
+                [&](Open& each) { return result == node ? by_coincidence(node, each) : Expr{}; });
+        } else {
+            // One series mends the point, whichever other guesses led to it too.
+            at_each([&, mended = mended_.at(result).at](Open& each) {
+                if (each.at != mended && !each.at->site.is_apart_from(mended->site) &&
+                    each.at->smoothness_of(node) != pole)
+                    each.smoothness = smooth;
+                return Expr{};
+            });
         }
         std::erase_if(
             open, [](const Open& each) { return each.smoothness >= smooth || each.age > max_age; });
-        // One series mends the point, whichever other guesses led to it too.
-        if (result != node)
-            std::erase_if(open, [&](const Open& each) { return each.at != mended_.at(result).at; });
         if (!open.empty()) open_[result] = std::move(open);
         return result != node ? result : Expr{};
     }
 
 private:
     struct Mended {
-        Expansions* at;
+        Neighbourhood* at;
         Expr original;
     };
 
-    Expansions* expansions_at(const Site& site) {
-        std::vector<Expansions*>& known = by_point_[{site.variable, site.centre}];
-        const auto found = std::ranges::find(known, site, &Expansions::site);
-        return found != known.end()
-                   ? *found
-                   : known.emplace_back(&all_.emplace_back(Expansions{site, &formulas_}));
+    Neighbourhood* neighbourhood_of(const Site& site) {
+        std::vector<Neighbourhood*>& known = by_point_[{site.variable, site.centre}];
+        const auto found = std::ranges::find(known, site, &Neighbourhood::site);
+        return found != known.end() ? *found
+                                    : known.emplace_back(&all_.emplace_back(site, formulas_));
+    }
+
+    bool has_kink(const Expr& node) const {
+        const auto found = open_.find(node);
+        return found != open_.end() && std::ranges::any_of(found->second, [](const Open& each) {
+                   return each.smoothness >= 0;
+               });
+    }
+
+    /// Gives a selection of entries the sites that those entries have on their own.
+    bool is_selected_first(const Expr& node) {
+        const Expr respelt = for_derivatives_ ? hidden_.selected_first(node) : Expr{};
+        if (!respelt.defined() || respelt.type() != node.type() || !has_kink(respelt)) return false;
+        formulas_.note(node, respelt);
+        open_[node] = std::vector{open_.at(respelt)};
+        return true;
     }
 
     /// In r @ r the kinks meet in the products, before those are summed.
@@ -144,10 +135,25 @@ private:
         if (node.op() != Op::einsum || node.operands().size() != 2) return {};
         const auto& [inputs, output, sizes] = node.attribute<Contraction>();
         const auto [a, b] = node.operands<2>();
-        const Expr terms = inputs[0] == inputs[1] && (open_.contains(a) || open_.contains(b))
-                               ? (*this)(a * b)
-                               : Expr{};
+        const auto is_open = [&](const Expr& x) { return open_.contains(x) || hidden_.is_list(x); };
+        const Expr terms =
+            inputs[0] == inputs[1] && (is_open(a) || is_open(b)) ? (*this)(a * b) : Expr{};
         return terms.defined() ? einsum({terms}, {inputs[0]}, output, node.shape()) : terms;
+    }
+
+    /// Likewise in the squares under a norm. Those can leave a float's range, which a norm does
+    /// not.
+    Expr of_norm(const Expr& node) {
+        const Expr& x = node.operand(0);
+        if (node.op() != Op::norm || !(has_kink(x) || hidden_.is_list(x))) return {};
+        const Expr squares = (*this)(pow(x, 2));
+        if (!squares.defined()) return {};
+        const Expr root = sqrt(sum(convert(squares, x.type()), node.attribute<Along>().axes));
+        const Expr large = *Number{10}.power(node.dtype() == DType::f64 ? 100 : 15);
+        Expr result = where((node > 1 / large) & (node < large), root, node);
+        formulas_.note(result, root);
+        open_[result] = sites_of(root);
+        return result;
     }
 
     /// The sites that the node opens, and then those of its operands.
@@ -164,9 +170,11 @@ private:
         };
         const auto opens = [&](const Expr& z, int smoothness, const Number& exponent = 1) {
             for (const Site& site : formulas_.zeros_of(z, exponent)) {
-                include({expansions_at(site), smoothness, 0, 0, smoothness == logarithmic});
+                // No float lies on a kink at a multiple of pi.
+                if (site.is_periodic && smoothness != pole) continue;
+                include({neighbourhood_of(site), smoothness, 0, 0, smoothness == logarithmic});
                 // r^2 is often spelt without the root that r has elsewhere.
-                for (Expansions* other : by_point_[{site.variable, site.centre}])
+                for (Neighbourhood* other : by_point_[{site.variable, site.centre}])
                     if (other->site.is_root)
                         include({other, smoothness, 0, 0, smoothness == logarithmic});
             }
@@ -176,17 +184,22 @@ private:
         switch (node.op()) {
             case Op::div:
                 opens(node.operand(1), pole);
-                // Where a logarithm is 0 is seldom plain to see, but the numerator must be 0 there
-                // too.
+                // Where a logarithm or a sum is 0 may be hard to see, but the numerator must be 0
+                // there too.
                 if (node.operand(1).op() == Op::log) opens(x, pole);
+                if (is_sum(node.operand(1)) && is_sum(x) && !is_positive(node.operand(1)))
+                    for (const Site& site : formulas_.zeros_of(x))
+                        if (!site.centre.has_inputs() && !is_zero(site.centre))
+                            include({neighbourhood_of(site), pole});
                 break;
+            case Op::tan: opens(cos(x), pole); break;
             case Op::log: opens(x, logarithmic); break;
             case Op::sign: opens(x, 0); break;
             case Op::abs:
             case Op::relu: opens(x, 1); break;
             case Op::maximum:
             case Op::minimum: opens(is_zero(node.operand(1)) ? x : x - node.operand(1), 1); break;
-            case Op::acos: include({expansions_at(Formulas::end_of(x, -1)), 1}); [[fallthrough]];
+            case Op::acos: include({neighbourhood_of(Formulas::end_of(x, -1)), 1}); [[fallthrough]];
             case Op::acosh:
             case Op::norm:
             case Op::hypot:
@@ -200,7 +213,10 @@ private:
                 for (const Open& each : found->second)
                     include({each.at, each.smoothness, each.age + 1, 1, each.is_only_log});
         std::erase_if(open, [&](const Open& each) { return each.at->site.variable == node; });
-        insertion_sort(open, [](const Open& a, const Open& b) { return a.age < b.age; });
+        insertion_sort(open, [](const Open& a, const Open& b) {
+            return std::pair{a.at->site.is_periodic, a.age} <
+                   std::pair{b.at->site.is_periodic, b.age};
+        });
         open.resize(std::min(open.size(), max_open));
         return open;
     }
@@ -208,7 +224,7 @@ private:
     /// Updates how smooth the node is at the site. Gives its replacement, if it needs one and
     /// `current`, what other sites have made of it, is not one already.
     Expr at_site(const Expr& node, const Expr& current, Open& open) {
-        Expansions& at = *open.at;
+        Neighbourhood& at = *open.at;
         // A sum is smoother than a term only by another term.
         if (is_sum(node) ? open.count < 2 : open.is_only_log) return {};
         if (open.smoothness == pole && (node.op() == Op::log || (Power::of(node).base != node &&
@@ -222,11 +238,8 @@ private:
         const bool is_linear =
             node.info().facts.linear != Linear::in_none &&
             !(node.op() == Op::div && formulas_.depends(node.operand(1), at.site));
-        // A second pole of the same variable is another point, and not another guess at the first.
-        const Site* first = current != node ? &mended_.at(current).at->site : nullptr;
-        const bool is_new_point = first != nullptr && first->variable == at.site.variable &&
-                                  first->centre != at.site.centre && !first->centre.has_inputs() &&
-                                  !at.site.centre.has_inputs();
+        const bool is_new_point =
+            current != node && at.site.is_apart_from(mended_.at(current).at->site);
         if (open.smoothness >= 0 && !for_derivatives_) return {};
         if ((current != node && !is_new_point) || (meeting < 2 && is_linear)) return {};
         if (meeting < 2 && inverts && !has_pole(node.operands().back(), at) &&
@@ -236,67 +249,50 @@ private:
         // In (1 + c*t)^(1/t) it is the logarithm whose pole cancels.
         const bool by_logarithm = node.op() == Op::pow && has_pole(node.operand(1), at);
         const Expr subject = by_logarithm ? node.operand(1) * log(node.operand(0)) : node;
-        const int before = std::exchange(open.smoothness, smoothness_of(subject, at));
+        const int before = std::exchange(open.smoothness, at.smoothness_of(subject));
         if (open.smoothness <= before || open.smoothness < 1 || !at.series(subject).axes) return {};
-        if (!is_cancelled(subject, at, open.smoothness)) return {};
-        if (before >= 0 && !is_missed_by_conventions(subject, at, open.smoothness)) return {};
+        if (!at.is_cancelled(subject, open.smoothness)) return {};
+        if (before >= 0 && !at.is_missed_by_conventions(subject, open.smoothness)) return {};
         open.age = 0;
 
         // The inverse of a pole, as in 1/(1 + K/x), loses digits only very near it.
         const bool is_mild = before == pole && meeting < 2;
+        const Zone zone{is_mild && !by_logarithm && !at.site.is_periodic ? 0x1p-12 : 1,
+                        (is_mild && !by_logarithm) || at.site.is_periodic};
         Expr result = by_logarithm || is_new_point
-                          ? with_series(subject, node, at, false, is_new_point ? current : Expr{})
-                          : with_series_in_factors(node, at, is_mild);
+                          ? with_series(subject, node, at, zone, is_new_point ? current : Expr{})
+                          : with_series_in_factors(node, at, zone);
         if (!result.defined() || result == node) return {};
         mended_.emplace(result, Mended{&at, node});
         if (!result.operands().empty() && !is_arithmetic(result)) formulas_.note(result, node);
         return result;
     }
 
-    bool has_pole(const Expr& node, const Expansions& at) const {
+    /// A kink may cancel for some data alone: that of relu(x) - a*relu(-x) where a is 1, and that
+    /// of (norm(x) - a)^2 where a is 0.
+    Expr by_coincidence(const Expr& node, const Open& open) {
+        Neighbourhood& at = *open.at;
+        const bool is_linear = node.info().facts.linear != Linear::in_none;
+        if (!for_derivatives_ || open.count < (is_linear ? 2 : 1) || open.smoothness < 1 ||
+            open.smoothness > order_ || node.info().family != Family::pointwise)
+            return {};
+        const Sum kink = at.removable_kink(node, open.smoothness);
+        if (is_zero(kink)) return {};
+        const Expr result =
+            with_series(node, node, at, {1, true, has_vanished(kink, node.dtype())}, node);
+        if (result.defined()) formulas_.note(result, node);
+        return result;
+    }
+
+    bool has_pole(const Expr& node, const Neighbourhood& at) const {
         const auto found = open_.find(node);
         return found != open_.end() && std::ranges::any_of(found->second, [&](const Open& each) {
                    return each.at == &at && each.smoothness == pole;
                });
     }
 
-    static int smoothness_of(const Expr& node, Expansions& at) {
-        Series& series = at.series(node);
-        if (!series.axes) return smooth;
-        for (int order = series.lowest; order <= 0; ++order)
-            if (order < 0 ? !is_zero(series[order]) && (order < -1 || !may_vanish(series[order]))
-                          : has_log(series[order]))
-                return order < 0 ? pole : logarithmic;
-        for (int count = 2; count <= smooth; count *= 2) {
-            const Local local = at.local(node, count);
-            for (int order = 0; order < std::ssize(local.smooth); ++order) {
-                if (has_log(local.smooth[order])) return logarithmic;
-                if (!is_zero(local.kinked[order])) return order;
-            }
-        }
-        return smooth;
-    }
-
-    /// Whether there was a pole or kink to cancel. A site is only a guess until then.
-    static bool is_cancelled(const Expr& node, Expansions& at, int smoothness) {
-        const auto is_rougher = [&](const Expr& x) {
-            return is_real(x.dtype()) && smoothness_of(x, at) < smoothness;
-        };
-        if (std::ranges::any_of(node.operands(), is_rougher)) return true;
-        const bool is_singular =
-            node.op() == Op::div || Power::of(node).base != node || node.op() == Op::abs;
-        return is_singular && at.series(node.operand(node.op() == Op::div ? 1 : 0)).valuation() > 0;
-    }
-
-    /// With the slope 0 at a kink, all derivatives of relu(x)^2 that exist are right as they are.
-    static bool is_missed_by_conventions(const Expr& node, Expansions& at, int smoothness) {
-        const Local local = at.local(node, smoothness);
-        return std::ranges::any_of(std::span{local.smooth}.subspan(1),
-                                   [](const Sum& a) { return !is_zero(a); });
-    }
-
     /// In w/t*sin(t) only sin(t)/t needs a series, and w may be large.
-    Expr with_series_in_factors(const Expr& node, Expansions& at, bool is_mild) {
+    Expr with_series_in_factors(const Expr& node, Neighbourhood& at, const Zone& zone) {
         Product core;
         Product rest;
         if (is_product(node)) {
@@ -314,7 +310,7 @@ private:
         const bool stays_whole =
             std::ranges::none_of(rest.factors, &Expr::has_inputs, &Power::base);
         const Expr part = stays_whole ? node : in_written_order(core);
-        const Expr mended = with_series(part, part, at, is_mild);
+        const Expr mended = with_series(part, part, at, zone);
         if (!mended.defined() || stays_whole)
             return mended.defined() ? convert(mended, node.type()) : mended;
         if (mended.op() == Op::where) {
@@ -326,12 +322,13 @@ private:
 
     /// `node` near the site by the series of `subject`, which is the node or else its logarithm.
     /// Elsewhere it is as written, or `otherwise`.
-    Expr with_series(const Expr& subject, const Expr& node, Expansions& at, bool is_mild,
+    Expr with_series(const Expr& subject, const Expr& node, Neighbourhood& at, const Zone& zone,
                      const Expr& otherwise = {}) {
         Series& series = at.series(subject);
         if (!series.axes) return subject.has_inputs() ? Expr{} : subject;
         const Expr t = at.site.distance(*series.axes);
-        const Local local = at.local(subject, count_);
+        const bool is_at_site = zone.coincidence.defined();
+        const Local local = at.local(subject, is_at_site ? 2 * order_ + 2 : count_);
         if (detail::broadcast_shape("a series", std::array{t, node}) != node.shape() ||
             std::ranges::any_of(local.smooth, has_log) ||
             std::ranges::any_of(local.kinked, has_log))
@@ -340,8 +337,10 @@ private:
         if (local.is_exact && at.site.is_root &&
             std::ranges::all_of(local.smooth, [](const Sum& a) { return is_zero(a); }))
             return {};
-        auto [value, is_near] = approximation(local, at.site, t, {order_, is_mild ? 0x1p-12 : 1});
+        auto [value, is_near] = approximation(local, at.site, t, {order_, zone.shrink});
+        if (is_at_site) is_near = equal(t, 0) & zone.coincidence;
         is_near = detail::both(is_near, series.is_valid);
+        const Expr is_in_zone = is_near;
         if (const Sum& residue = series[-1]; !is_zero(residue)) {
             is_near = detail::both(is_near, has_vanished(residue, node.dtype()));
             value += make(Op::patched, {cast(1, DType::boolean), cast(0, node.dtype()),
@@ -363,12 +362,15 @@ private:
             is_near = detail::both(is_near, has_side & equal(value, value));
         }
         if (!is_near.defined()) return convert(value, node.type());
-        return where(is_mild ? rarely(is_near) : is_near, value,
-                     otherwise.defined() ? otherwise : direct);
+        const Expr& elsewhere = otherwise.defined() ? otherwise : direct;
+        if (!zone.is_rare || !is_in_zone.defined()) return where(is_near, value, elsewhere);
+        // Only the cheapest test is made for every entry.
+        return where(rarely(is_in_zone),
+                     is_near == is_in_zone ? value : where(is_near, value, elsewhere), elsewhere);
     }
 
     /// The node without the series that its parts have for the same site.
-    Expr as_written(const Expr& node, Expansions& at) {
+    Expr as_written(const Expr& node, Neighbourhood& at) {
         const auto is_outside = [&](const Expr& part) {
             return part != node && ((part.op() == Op::where && mended_.contains(part)) ||
                                     !formulas_.depends(part, at.site));
@@ -408,13 +410,14 @@ private:
     }
 
     Formulas formulas_;
+    HiddenKinks hidden_;
     /// A kink does no harm to a value.
     bool for_derivatives_;
     int order_;
     /// How many coefficients a polynomial has.
     int count_;
-    std::deque<Expansions> all_;
-    boost::unordered_flat_map<std::pair<Expr, Expr>, std::vector<Expansions*>> by_point_;
+    std::deque<Neighbourhood> all_;
+    boost::unordered_flat_map<std::pair<Expr, Expr>, std::vector<Neighbourhood*>> by_point_;
     ExprMap<std::vector<Open>> open_;
     ExprMap<Mended> mended_;
 };

@@ -1,6 +1,7 @@
 // Finds the points at which a denominator, or the operand of a kink, may vanish. These are only
 // guesses, which a series then tests: for 1 - exp(-r*T) they are r = 0 and T = 0, for log(x/y) the
-// guess is x = y, and for norm(x) it is a root of sum(x^2) = 0.
+// guess is x = y, for 1 + cos(t) the nearest odd multiple of pi, and for norm(x) a root of
+// sum(x^2) = 0.
 
 #include "teq/stabilize/series/sites.hpp"
 
@@ -39,6 +40,7 @@ Expr arithmetic_of(const Expr& node) {
         case Op::logsumexp: return log(sum(exp(node.operand(0)), node.attribute<Along>().axes));
         case Op::log1p: return log(1 + node.operand(0));
         case Op::relu: return maximum(node.operand(0), 0);
+        case Op::tan: return sin(node.operand(0)) / cos(node.operand(0));
         case Op::add:
         case Op::einsum: {
             const std::optional<Squares> squares = squares_in(node);
@@ -65,6 +67,43 @@ void add(std::vector<Site>& sites, Site site) {
         sites.push_back(std::move(site));
 }
 
+/// The quarter turns at which a polynomial in the sine and cosine of one angle is 0.
+void add_periodic_zeros(std::vector<Site>& sites, const Sum& polynomial) {
+    // Further out, the rounding of a multiple of pi would cost more digits than the series saves.
+    constexpr int max_turns = 4096;
+    Expr angle;
+    std::array<Number, 4> values{};
+    for (const auto& [coefficient, factors] : polynomial.terms) {
+        for (int quarter = 0; quarter < 4; ++quarter) {
+            Number value = coefficient;
+            for (const auto& [base, exponent] : factors) {
+                if ((base.op() != Op::sin && base.op() != Op::cos) || exponent < 0 ||
+                    !exponent.is_integer() || (angle.defined() && base.operand(0) != angle))
+                    return;
+                angle = base.operand(0);
+                const Number sine = std::array{0, 1, 0, -1, 0}[quarter + (base.op() == Op::cos)];
+                value = value * *sine.power(exponent);
+            }
+            values[quarter] = values[quarter] + value;
+        }
+    }
+    if (!angle.defined()) return;
+    // The site is in t if the angle is pi*t/2, so that it serves the other multiples of t too.
+    Expr variable = angle;
+    for (const auto& [base, exponent] : Product::of(angle).factors)
+        if (base.has_inputs() && exponent == 1) variable = base;
+    const Expr half_turn = Product::of(pi() * variable / angle).write();
+    for (const int quarter : {0, 1, 2, -1}) {
+        if (values[(quarter + 4) % 4] != 0) continue;
+        const Expr turns =
+            round(clip(angle / (2 * pi()) - Number{quarter, 4}, -max_turns, max_turns));
+        Sum centre;
+        centre.add(2 * turns * half_turn);
+        centre.add(half_turn, {quarter, 2});
+        add(sites, {.variable = variable, .centre = centre.write(), .is_periodic = true});
+    }
+}
+
 /// An epsilon, as in v @ v + 1e-32, prevents a division by zero but not the cancellation near it.
 bool keeps_off_zero(const Expr& z) {
     const auto is_epsilon = [](const Expr& term) {
@@ -78,6 +117,12 @@ bool keeps_off_zero(const Expr& z) {
 }
 
 }  // namespace
+
+bool Site::is_apart_from(const Site& other) const {
+    if (is_periodic != other.is_periodic) return true;
+    return variable == other.variable && centre != other.centre &&
+           (is_periodic || (!centre.has_inputs() && !other.centre.has_inputs()));
+}
 
 Expr Site::distance() const {
     if (is_zero(centre)) return variable;
@@ -194,6 +239,7 @@ void Formulas::add_zeros(std::vector<Site>& sites, const Expr& z, const Number& 
     if (z.op() == Op::acosh) return add(sites, {unclipped(z.operand(0)), 1, true});
     if (!exponent.is_integer()) return add(sites, {unclipped(z), 0, true});
 
+    add_periodic_zeros(sites, Sum::of(z));
     if (z.op() == Op::log) {
         const Expr& x = z.operand(0);
         const Product ratio = Product::of(x);
@@ -217,6 +263,10 @@ void Formulas::add_zeros_of_sum(std::vector<Site>& sites, const Expr& sum, int d
         whole.terms.size() == 2 && a.size() == 1 && b.size() == 1 &&
         a[0].exponent == b[0].exponent && a[0].exponent != 1)
         add_zeros(sites, a[0].base - b[0].base, 1, depth + 2);
+    const auto add_point = [&](const Expr& x, const Number& value) {
+        add(sites, {x, value});
+        if (is_sum(x) && depth < max_search_depth) add_zeros_of_sum(sites, x - value, depth + 2);
+    };
     Expr earlier;
     for (const Product& term : whole.terms) {
         for (const auto& [base, exponent] : term.factors) {
@@ -229,11 +279,16 @@ void Formulas::add_zeros_of_sum(std::vector<Site>& sites, const Expr& sum, int d
                 if (const Site site{base, rest.write()}; !depends(site.centre, site))
                     add(sites, site);
             }
-            if (exponent != 1 && whole.terms.size() == 2) add(sites, {base, 1});
-            if (is_even(exponent) && whole.terms.size() == 2) add(sites, {base, -1});
+            if (exponent != 1 && whole.terms.size() == 2) {
+                const Product& other = whole.terms[&term == whole.terms.data() ? 1 : 0];
+                const Number root =
+                    (-other.coefficient / term.coefficient).power(1 / exponent).value_or(1);
+                add_point(base, root);
+                if (is_even(exponent)) add_point(base, -root);
+            }
             if (!base.has_inputs() || !base.info().value || is_sum(base)) continue;
             // A function may be at its simplest there, or equal to the same of something else.
-            if (base.op() == Op::pow) add(sites, {base.operand(0), 1});
+            if (base.op() == Op::pow) add_point(base.operand(0), 1);
             const Expr& argument = base.operands().back();
             if (earlier.defined() && earlier.op() == base.op() && earlier.has_inputs())
                 add_zeros(sites, earlier.operands().back() - argument, 1, depth + 2);

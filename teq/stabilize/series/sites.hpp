@@ -16,7 +16,12 @@ struct Site {
     Expr centre = 0;
     bool is_root = false;
     int direction = 1;
+    /// Whether the centre is the nearest of points a whole turn apart, as the zeros of a cosine
+    /// are.
+    bool is_periodic = false;
 
+    /// Whether the two are different points, and not two guesses at one.
+    [[nodiscard]] bool is_apart_from(const Site& other) const;
     /// t, or under a root t^2.
     [[nodiscard]] Expr distance() const;
     /// The same, with the axes along which it varies at these places, counted back from -1.
