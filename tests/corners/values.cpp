@@ -59,9 +59,12 @@ TEST_CASE("a pole cancels at every multiple of pi") {
                "0.015074402679548688");
 }
 
-TEST_CASE("a pole that does not cancel for the data at hand stays") {
+TEST_CASE("a pole that the data does not cancel stays, until the formula does") {
     Routes routes;
     routes.add("sin(n*x)/sin(x)", "n=4.5; x=3.1", "23.629622145903285");
+    routes.add("grad(log(a + b + x)/x - log(a + b)/x, x)", "a=1; b=1; x=0", "-0.125");
+    routes.add("(sin(pi*(a + x))/x - sin(pi*a)/x)/pi", "a=0.25; x=0", "0.7071067811865476");
+    routes.add("log(a + b + x)/x*sin(x)/log(2)", "a=1; b=1; x=0", "1");
     routes.add("(pi - x)/sin(x)", "x=9.4", "-252.60544397884466");
 }
 
@@ -163,6 +166,8 @@ TEST_CASE("corners are found in mixtures, dot products and formulas by cases") {
     Routes routes;
     routes.add("(a*K^r + (1 - a)*L^r)^(1/r)", "a=0.5; K=2; L=8; r=0", "4");
     routes.add("p: [2]; grad(log(p @ exp(t*[1, 5]))/t, t)", "p=[0.5, 0.5]; t=0", "2");
+    routes.add("(p^q + (1 - p)^q)^(1/(1 - q)) + (p^q + r^q)^(1/(1 - q))", "p=0.5; r=0.5; q=1", "4");
+    routes.add("p: [2]; sum(p^q)^(1/(1 - q))", "p=[0.5, 0.5]; q=1", "2");
     routes.add("grad((sqrt(b^2 - 4*a*c) - b)/(2*a), a)", "a=0; b=2; c=-3", "-1.125");
     routes.add("(exp(a*t) - 1)/(t*a)", "a=2; t=0", "1");
     routes.add("grad(sign(x)*log(abs(x) + sqrt(x^2 + 1)), x)", "x=0", "1");

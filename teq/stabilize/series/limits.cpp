@@ -141,8 +141,7 @@ private:
         return terms.defined() ? einsum({terms}, {inputs[0]}, output, node.shape()) : terms;
     }
 
-    /// Likewise in the squares under a norm. Those can leave a float's range, which a norm does
-    /// not.
+    /// Likewise in the squares under a norm, as long as those are within a float's range.
     Expr of_norm(const Expr& node) {
         const Expr& x = node.operand(0);
         if (node.op() != Op::norm || !(has_kink(x) || hidden_.is_list(x))) return {};
@@ -249,16 +248,20 @@ private:
         // In (1 + c*t)^(1/t) it is the logarithm whose pole cancels.
         const bool by_logarithm = node.op() == Op::pow && has_pole(node.operand(1), at);
         const Expr subject = by_logarithm ? node.operand(1) * log(node.operand(0)) : node;
-        const int before = std::exchange(open.smoothness, at.smoothness_of(subject));
-        if (open.smoothness <= before || open.smoothness < 1 || !at.series(subject).axes) return {};
-        if (!at.is_cancelled(subject, open.smoothness)) return {};
-        if (before >= 0 && !at.is_missed_by_conventions(subject, open.smoothness)) return {};
+        const int smoothness = at.smoothness_of(subject);
+        const int before = std::exchange(open.smoothness, smoothness);
+        // A pole that is gone for some data alone may yet cancel for all.
+        if (at.has_residue(subject)) open.smoothness = pole;
+        if (at.has_residue(subject) && meeting < 2) return {};
+        if (smoothness <= before || smoothness < 1 || !at.series(subject).axes) return {};
+        if (!at.is_cancelled(subject, smoothness)) return {};
+        if (before >= 0 && !at.is_missed_by_conventions(subject, smoothness)) return {};
         open.age = 0;
 
         // The inverse of a pole, as in 1/(1 + K/x), loses digits only very near it.
-        const bool is_mild = before == pole && meeting < 2;
-        const Zone zone{is_mild && !by_logarithm && !at.site.is_periodic ? 0x1p-12 : 1,
-                        (is_mild && !by_logarithm) || at.site.is_periodic};
+        const bool is_mild = before == pole && meeting < 2 && !by_logarithm;
+        const Zone zone{is_mild && !at.site.is_periodic ? 0x1p-12 : 1,
+                        is_mild || at.site.is_periodic};
         Expr result = by_logarithm || is_new_point
                           ? with_series(subject, node, at, zone, is_new_point ? current : Expr{})
                           : with_series_in_factors(node, at, zone);

@@ -67,7 +67,11 @@ int Neighbourhood::smoothness_of(const Expr& node) {
 
 bool Neighbourhood::is_cancelled(const Expr& node, int smoothness) {
     const auto is_rougher = [&](const Expr& x) {
-        return is_real(x.dtype()) && smoothness_of(x) < smoothness;
+        // A residue that may be 0 must not come to divide.
+        const bool is_divisor =
+            Power::of(node).exponent < 0 || (node.op() == Op::div && x == node.operand(1));
+        return is_real(x.dtype()) && (smoothness_of(x) < smoothness ||
+                                      (has_residue(x) && !has_residue(node) && !is_divisor));
     };
     if (std::ranges::any_of(node.operands(), is_rougher)) return true;
     const auto is_zero_here = [&](const Expr& x) { return series(x).valuation() > 0; };

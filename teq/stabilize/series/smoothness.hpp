@@ -21,7 +21,9 @@ public:
     /// The first `count` terms.
     Local local(const Expr& node, int count);
 
+    /// A simple pole does not count if its residue may well be 0.
     int smoothness_of(const Expr& node);
+    bool has_residue(const Expr& node) { return !is_zero(series(node)[-1]); }
     /// Whether there was a pole or kink to cancel. A site is only a guess until then.
     bool is_cancelled(const Expr& node, int smoothness);
     /// With the slope 0 at a kink, all derivatives of relu(x)^2 that exist are right as they are.
