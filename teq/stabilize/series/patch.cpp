@@ -10,6 +10,7 @@
 #include <teq/transform.hpp>
 
 #include "teq/algebra/term.hpp"
+#include "teq/ir/expr_map.hpp"
 #include "teq/ops/conditions.hpp"
 #include "teq/stabilize/names/rules.hpp"
 #include "teq/stabilize/passes.hpp"

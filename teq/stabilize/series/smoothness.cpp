@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include <teq/pointwise.hpp>
+
 namespace teq::stable {
 namespace {
 
