@@ -35,29 +35,67 @@ Expr identity_tensor(const Shape& shape) {
                   detail::splice(shape, 0, 0, shape));
 }
 
-/// Algebra absorbs the identity that seeds a Jacobian, but not into a loop or a running sum. There
-/// the seed is carried whole, so it should be the smaller one. A named size counts as large.
-bool suits_forward_mode(const Expr& y, const std::vector<Expr>& xs) {
-    const auto estimate = [](const Expr& tensor) {
-        constexpr double large = 1000;
-        double count = 1;
-        for (const Dim& dim : tensor.shape())
-            count *= dim.literal() ? static_cast<double>(dim.value()) : large;
-        return count;
-    };
+/// The number of entries, in which a named size counts as large.
+double estimated_size(const Expr& tensor) {
+    constexpr double large = 1000;
+    double count = 1;
+    for (const Dim& dim : tensor.shape())
+        count *= dim.literal() ? static_cast<double>(dim.value()) : large;
+    return count;
+}
+
+bool has_fixed_size(const Expr& tensor) {
+    return std::ranges::all_of(tensor.shape(),
+                               [](const Dim& dim) { return dim.literal().has_value(); });
+}
+
+enum class Mode : std::uint8_t { reverse, forward, forward_for_values };
+
+/// Algebra absorbs the identity that seeds a Jacobian, and reverse mode then gives the best text.
+/// But a loop or a running sum carries the seed whole, so there it should be the smaller one. A
+/// `where` may stop it too, and corners bring their own. So the values of a tall Jacobian, whose
+/// reverse seed would be many times its own size, are taken forwards.
+Mode mode_for(const Expr& y, const std::vector<Expr>& xs) {
     double inputs = 0;
-    for (const Expr& x : xs) inputs += x.defined() ? estimate(x) : 0;
-    if (inputs >= estimate(y)) return false;
+    for (const Expr& x : xs) inputs += x.defined() ? estimated_size(x) : 0;
+    if (inputs >= estimated_size(y)) return Mode::reverse;
+
     const Graph graph{y};
     std::vector<Expr> sources = xs;
     for (const Expr& x : xs)
         if (x.defined())
             std::ranges::copy(detail::selected_variables(x), std::back_inserter(sources));
     const PathFinder paths{graph, sources};
-    for (Graph::Index node = 0; node < graph.size(); ++node)
-        if (paths.on_path(node) && (graph[node].op() == Op::scan || graph[node].op() == Op::cumsum))
-            return true;
-    return false;
+    const auto passes = [&](Op op) {
+        for (Graph::Index node = 0; node < graph.size(); ++node)
+            if (paths.on_path(node) && graph[node].op() == op) return true;
+        return false;
+    };
+    if (passes(Op::scan) || passes(Op::cumsum)) return Mode::forward;
+
+    constexpr double least_rows = 1024;
+    constexpr double least_ratio = 4;
+    const bool is_tall =
+        has_fixed_size(y) && estimated_size(y) >= std::max(least_rows, least_ratio * inputs) &&
+        std::ranges::all_of(xs, [](const Expr& x) { return x.defined() && has_fixed_size(x); });
+    // At repeated eigenvalues, a forward derivative of a forward derivative is out of reach.
+    return is_tall && !passes(Op::eigh) ? Mode::forward_for_values : Mode::reverse;
+}
+
+std::vector<Expr> by_rows(const Expr& y, const std::vector<Expr>& xs) {
+    const Expr seed = fresh_gradient(y);
+    return vmap(vjp({y}, xs, {seed}), {{seed, identity_tensor(y.shape())}});
+}
+
+std::vector<Expr> by_columns(const Expr& y, const std::vector<Expr>& xs) {
+    return mapped(xs, [&](const Expr& x) {
+        const Expr direction = fresh_gradient(x);
+        const Expr all =
+            vmap(std::array{jvp(y, x, direction)}, {{direction, identity_tensor(x.shape())}})
+                .front();
+        return transpose(all, detail::joined(detail::consecutive(y.rank(), x.rank()),
+                                             detail::consecutive(x.rank())));
+    });
 }
 
 Expr by_sweeps(const Expr& y, const Expr& x, int order,
@@ -85,10 +123,11 @@ std::vector<Expr> jvp(const std::vector<Expr>& ys, const std::vector<Expr>& xs,
                       const std::vector<Expr>& vs) {
     if (vs.size() != xs.size()) throw ValueError{"jvp needs one direction for each target"};
     const std::vector<Expr> seeds = mapped(ys, fresh_gradient);
-    // The result does not depend on the seeds, but its loops may still carry them.
+    // The result does not depend on the seeds, but its loops may still carry them, and its tests
+    // for steep slopes read them. Zeros would fold those tests away.
     Substitutions unused;
     for (const Expr& seed : seeds)
-        unused.emplace_back(seed, cast(zeros(seed.shape()), seed.dtype()));
+        unused.emplace_back(seed, cast(ones(seed.shape()), seed.dtype()));
     return substitute(vjp(vjp(ys, xs, seeds), seeds, vs), unused);
 }
 
@@ -105,20 +144,14 @@ Expr hvp(const Expr& y, const Expr& x, const Expr& v) {
 
 std::vector<Expr> jacobian(const Expr& y, const std::vector<Expr>& xs) {
     if (!y.defined() || y.rank() == 0) return derive(y, xs);
-    if (suits_forward_mode(y, xs)) {
-        std::vector<Expr> columns;
-        for (const Expr& x : xs) {
-            const Expr direction = fresh_gradient(x);
-            const Expr all =
-                vmap(std::array{jvp(y, x, direction)}, {{direction, identity_tensor(x.shape())}})
-                    .front();
-            columns.push_back(transpose(all, detail::joined(detail::consecutive(y.rank(), x.rank()),
-                                                            detail::consecutive(x.rank()))));
-        }
-        return columns;
-    }
-    const Expr seed = fresh_gradient(y);
-    return vmap(vjp({y}, xs, {seed}), {{seed, identity_tensor(y.shape())}});
+    const Mode mode = mode_for(y, xs);
+    if (mode == Mode::reverse) return by_rows(y, xs);
+    if (mode == Mode::forward) return by_columns(y, xs);
+    const detail::Forms columns =
+        detail::stable_forms(Graph{by_columns(y, xs)}, detail::Stable::values);
+    return detail::Forms{detail::printed_forms(by_rows(y, xs)),
+                         columns.values.empty() ? columns.text : columns.values}
+        .joined();
 }
 
 Expr jacobian(const Expr& y, const Expr& x) { return jacobian(y, std::vector{x}).front(); }

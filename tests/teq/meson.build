@@ -11,6 +11,7 @@ suites += {
       'stabilize/stabilize.cpp',
       'calculus/call_gradient.cpp',
       'calculus/implicit.cpp',
+      'calculus/jacobian.cpp',
       'calculus/while_loops.cpp',
     ),
   },
