@@ -236,6 +236,22 @@ TEST_CASE("the text stays the textbook's") {
     CHECK(evaluate(slope, {{x, 3e-9}}) == relatively_near(-1e-9, 1e-14));
 }
 
+TEST_CASE("a wave of a pole gets no series, and costs the other corners nothing") {
+    // A power of a quaternion. At q[3] = -1 its logarithm has a true pole, whose sine has no limit.
+    const auto power = [](const std::string& scale) {
+        return "q: [4]; t = acos(q[3]); v = a*q[:3]*(" + scale +
+               "); r = norm(v); grad(sin(r)/r*v[0], q)";
+    };
+    const auto size_of = [](const std::string& program) {
+        return Graph{stabilize(std::array{parse(program).root})}.size();
+    };
+    CHECK(size_of(power("t/sin(t)")) < 2 * size_of(power("sin(t)/t")));
+
+    Routes routes;
+    routes.add(power("t/sin(t)"), "q=[0, 0, 0, 1]; a=0.25", "[0.25, 0, 0, 0]");
+    routes.add("sin(1/x)*(1 - cos(x))/x^2", "x=9.313225746154785e-10", "-0.30866320752302107");
+}
+
 TEST_CASE("a stabilised result can be built upon") {
     const Expr x = symbol("x");
     const Expr t = symbol("t");

@@ -15,8 +15,6 @@ namespace {
 
 using namespace algebra;
 
-bool is_wave(const Expr& x) { return x.op() == Op::sin || x.op() == Op::cos; }
-
 /// Multiplies by a root of a positive number, prime by prime, so that sqrt(20) is 2*sqrt(5).
 void multiply_by_root(Product& product, const Number& radicand, const Number& exponent) {
     Number rest = radicand;

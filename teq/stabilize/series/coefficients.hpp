@@ -12,6 +12,7 @@ namespace teq::stable {
 using algebra::Product;
 using algebra::Sum;
 
+inline bool is_wave(const Expr& x) { return x.op() == Op::sin || x.op() == Op::cos; }
 inline bool is_zero(const Sum& a) { return a.terms.empty(); }
 /// The same by any identity of analytic functions, as for exp(-x) - 1/exp(x). It is tested at
 /// several fixed points, where the terms must cancel to within rounding.

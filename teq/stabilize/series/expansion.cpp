@@ -147,7 +147,18 @@ Series& Expansion::of(const Expr& node) {
         series = expand(node);
         --depth_;
     }
-    return *(series_[node] = series != nullptr && series->axes ? series : &parameter(node));
+    if (series != nullptr && series->axes) return *(series_[node] = series);
+
+    const auto makes_oscillate = [&](const Expr& operand) {
+        const auto known = series_.find(operand);
+        if (known == series_.end()) return false;
+        Series& x = *known->second;
+        return x.oscillates || (is_wave(node) && x.lowest < 0 && x.valuation().value_or(0) < 0);
+    };
+    Series& whole = parameter(node);
+    whole.oscillates = series != nullptr ? series->oscillates
+                                         : std::ranges::any_of(node.operands(), makes_oscillate);
+    return *(series_[node] = &whole);
 }
 
 Series& Expansion::added(Series series, const Parts& parts) {
@@ -155,6 +166,7 @@ Series& Expansion::added(Series series, const Parts& parts) {
         if (!series.axes) series.axes = part->axes;
         series.is_valid = detail::both(series.is_valid, part->is_valid);
         series.has_kink |= part->has_kink;
+        series.oscillates |= part->oscillates;
     }
     return all_.emplace_back(std::move(series));
 }

@@ -29,6 +29,8 @@ public:
     Expr is_valid{};
     /// Whether it passes through abs or the like, and so may differ between the sides of the site.
     bool has_kink = false;
+    /// Whether a parameter in it is like sin(1/t), which has no limit at the site.
+    bool oscillates = false;
     std::function<Sum(int order)> compute{};
 
     /// The coefficient of t^order.

@@ -329,6 +329,7 @@ private:
                      const Expr& otherwise = {}) {
         Series& series = at.series(subject);
         if (!series.axes) return subject.has_inputs() ? Expr{} : subject;
+        if (series.oscillates) return {};
         const Expr t = at.site.distance(*series.axes);
         const bool is_at_site = zone.coincidence.defined();
         const Local local = at.local(subject, is_at_site ? 2 * order_ + 2 : count_);
