@@ -15,6 +15,7 @@
 #include "teq/algebra/term.hpp"
 #include "teq/builders/labels.hpp"
 #include "teq/stabilize/names/rules.hpp"
+#include "teq/stabilize/series/coefficients.hpp"
 
 namespace teq::stable {
 namespace {
@@ -77,8 +78,8 @@ void add_periodic_zeros(std::vector<Site>& sites, const Sum& polynomial) {
         for (int quarter = 0; quarter < 4; ++quarter) {
             Number value = coefficient;
             for (const auto& [base, exponent] : factors) {
-                if ((base.op() != Op::sin && base.op() != Op::cos) || exponent < 0 ||
-                    !exponent.is_integer() || (angle.defined() && base.operand(0) != angle))
+                if (!is_wave(base) || exponent < 0 || !exponent.is_integer() ||
+                    (angle.defined() && base.operand(0) != angle))
                     return;
                 angle = base.operand(0);
                 const Number sine = std::array{0, 1, 0, -1, 0}[quarter + (base.op() == Op::cos)];
